@@ -1,0 +1,5 @@
+//! Typed SSA with block parameters, generic over an instruction set.
+
+mod error;
+
+pub use error::{Error, ErrorKind, Location, Result};

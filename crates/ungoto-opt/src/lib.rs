@@ -1,0 +1,1 @@
+//! Optimization passes for ungoto's IR.

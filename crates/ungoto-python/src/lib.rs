@@ -1,0 +1,1 @@
+//! Writes ungoto's IR as Python.

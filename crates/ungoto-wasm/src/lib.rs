@@ -1,0 +1,1 @@
+//! The WebAssembly front end and back ends of ungoto.
