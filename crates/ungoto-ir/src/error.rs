@@ -161,7 +161,8 @@ impl fmt::Display for Error {
             Some(Location::Text { line, column, width, text }) => {
                 gutter = " ".repeat(line.to_string().len());
                 let skipped = (column - 1).saturating_sub(EXCERPT_REACH);
-                let excerpt: String = text.chars().skip(skipped).take(2 * EXCERPT_REACH).map(printable).collect();
+                let excerpt: String =
+                    text.chars().skip(skipped).take(2 * EXCERPT_REACH).map(printable).collect();
                 let carets = " ".repeat(column - 1 - skipped) + &"^".repeat(EXCERPT_REACH.min(*width));
                 write!(out, "\n{gutter}--> {file}:{line}:{column}\n{gutter} |")?;
                 write!(out, "\n{line} | {excerpt}\n{gutter} | {carets}")?;

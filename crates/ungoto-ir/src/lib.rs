@@ -1,5 +1,30 @@
 //! Typed SSA with block parameters, generic over an instruction set.
+//!
+//! An [`InstructionSet`] says what its operations mean. A [`Function`] is a graph of blocks over those
+//! operations, made with a [`Builder`], checked by [`verify`], and questioned through [`analysis`].
 
+pub mod analysis;
+mod arithmetic;
+mod builder;
+pub mod edit;
+mod effects;
+mod entities;
 mod error;
+mod flow;
+mod function;
+mod print;
+mod set;
+mod variables;
+mod verify;
 
+pub use arithmetic::{Arithmetic, Comparison};
+pub use builder::Builder;
+pub use effects::{Access, Effects, Heap};
+pub use entities::{Block, FuncId, Inst, Position, Region, SecondaryMap, Value, Variable};
 pub use error::{Error, ErrorKind, Location, Result};
+pub use flow::{Branch, Case, Edge, Flow, Values};
+pub use function::{Definition, Function, RegionData, RegionKind, Results};
+pub use print::print_function;
+pub use set::{InstructionSet, Thrown, Types};
+pub use variables::Variables;
+pub use verify::{Violation, verify};

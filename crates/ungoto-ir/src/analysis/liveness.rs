@@ -1,0 +1,133 @@
+//! Where each value is live, as spans of points along the blocks' loop order.
+//!
+//! Each value is followed backwards from its uses, which costs the number of blocks that it crosses. To stay
+//! linear when many values cross many blocks, that work has a budget. Past it, a far-reaching value gets one
+//! span over every block that it could cross, which only ever adds interference.
+
+use super::Groups;
+use crate::{Block, Function, InstructionSet, Value};
+
+/// The points from `start` up to, but not including, `end`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Span {
+    /// Where the value is defined, or its block starts.
+    pub start: u32,
+    /// Where the value is last used, or its block ends.
+    pub end: u32,
+}
+
+/// Steps of exact search allowed for each point of the function.
+const BUDGET_PER_POINT: usize = 48;
+/// Steps that each value gets even when the budget is spent.
+const FREE_STEPS: usize = 24;
+
+/// The lives of values.
+#[derive(Debug)]
+pub struct Liveness {
+    spans: Groups<Span>,
+}
+
+impl Liveness {
+    /// Liveness with one point for each instruction, in the order that the blocks have them.
+    pub fn compute<S: InstructionSet>(func: &Function<S>) -> Self {
+        let (mut extents, mut definitions, mut uses) = (Vec::new(), Vec::new(), Vec::new());
+        let mut point = 0;
+        for &block in func.loops().order() {
+            let start = point;
+            definitions.extend(func.params(block).iter().map(|&param| (param, block, start)));
+            for inst in func.all_insts(block) {
+                point += 1;
+                uses.extend(func.args(inst).iter().map(|arg| (arg.as_u32(), (block, point))));
+                definitions.extend(func.results(inst).map(|result| (result, block, point)));
+            }
+            point += 1;
+            uses.extend(func.flow(block).values().map(|value| (value.as_u32(), (block, point))));
+            extents.push(Span { start, end: point });
+        }
+        Self::from_points(func, &extents, &definitions, &Groups::new(func.value_count(), &uses))
+    }
+
+    /// Liveness over the caller's own points, which increase along the loop order.
+    ///
+    /// `extents` has each block's points in that order. Only the values of `definitions` are followed. A
+    /// value that is used at a point doesn't interfere with one that is defined there.
+    pub fn from_points<S: InstructionSet>(
+        func: &Function<S>,
+        extents: &[Span],
+        definitions: &[(Value, Block, u32)],
+        uses: &Groups<(Block, u32)>,
+    ) -> Self {
+        let (cfg, loops) = (func.cfg(), func.loops());
+        let extent = |block| extents[loops.place(block) as usize];
+        let last_point = extents.last().map_or(0, |extent| extent.end);
+        let mut budget = BUDGET_PER_POINT * last_point as usize;
+        let mut outermost = Vec::new();
+        let mut live_in = vec![None; func.block_count()];
+        let (mut all, mut spans, mut work) = (Vec::with_capacity(definitions.len()), Vec::new(), Vec::new());
+        for &(value, home, defined) in definitions {
+            spans.push(Span { start: defined, end: defined + 1 });
+            work.extend_from_slice(uses.get(value.index()));
+            let mut steps = 0;
+            let allowed = budget + FREE_STEPS + work.len();
+            while steps < allowed
+                && let Some((block, end)) = work.pop()
+            {
+                steps += 1;
+                spans.push(Span { start: if block == home { defined } else { extent(block).start }, end });
+                if block != home && live_in[block.index()].replace(value) != Some(value) {
+                    let predecessors = cfg.predecessors(block);
+                    if steps + predecessors.len() > allowed {
+                        work.push((block, end));
+                        break;
+                    }
+                    work.extend(predecessors.iter().map(|edge| (edge.from, extent(edge.from).end)));
+                }
+            }
+            budget = budget.saturating_sub(steps + work.len());
+            if !work.is_empty() {
+                if outermost.is_empty() {
+                    outermost = outermost_ends(func, extents);
+                }
+                let ends =
+                    uses.get(value.index()).iter().map(|&(block, _)| outermost[loops.place(block) as usize]);
+                let start = if loops.is_reducible() { defined } else { 0 };
+                spans.push(Span { start, end: ends.max().unwrap_or(last_point) });
+                work.clear();
+            }
+            spans.sort_unstable();
+            spans.dedup_by(|next, kept| {
+                let touches = next.start <= kept.end;
+                kept.end = if touches { kept.end.max(next.end) } else { kept.end };
+                touches
+            });
+            all.extend(spans.drain(..).map(|span| (value.as_u32(), span)));
+        }
+        Liveness { spans: Groups::new(func.value_count(), &all) }
+    }
+
+    /// Where `value` is live: disjoint spans in increasing order.
+    pub fn spans(&self, value: Value) -> &[Span] {
+        self.spans.get(value.index())
+    }
+
+    /// Whether there may be a point where both values are needed, so that they can't share a variable.
+    pub fn interfere(&self, first: Value, second: Value) -> bool {
+        let others = self.spans(second);
+        self.spans(first).iter().any(|span| {
+            others
+                .get(others.partition_point(|other| other.end <= span.start))
+                .is_some_and(|other| other.start < span.end)
+        })
+    }
+}
+
+/// For each place in the loop order, the last point from which its block can be reached.
+fn outermost_ends<S: InstructionSet>(func: &Function<S>, extents: &[Span]) -> Vec<u32> {
+    let loops = func.loops();
+    let mut last = if loops.is_reducible() { 0 } else { extents.len() as u32 - 1 };
+    let ends = loops.order().iter().map(|&block| {
+        last = last.max(loops.last_place(block));
+        extents[last as usize].end
+    });
+    ends.collect()
+}

@@ -1,0 +1,142 @@
+//! Natural loops, innermost first with union-find (Tarjan, 1974), and the cycles that are not loops.
+
+use super::{Cfg, Dominators, Groups, UnionFind, strong_components};
+use crate::{Block, Function, InstructionSet};
+
+/// The loop forest. A loop is named by its header, which dominates all its blocks.
+#[derive(Debug)]
+pub struct Loops {
+    blocks: Vec<Entry>,
+    order: Vec<Block>,
+    is_reducible: bool,
+    is_empty: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Entry {
+    enclosing: Option<Block>,
+    is_header: bool,
+    depth: u32,
+    place: u32,
+    /// How many places the block takes, with its loop if it heads one.
+    size: u32,
+}
+
+impl Loops {
+    pub(crate) fn compute(cfg: &Cfg, dominators: &Dominators) -> Self {
+        let mut blocks = vec![Entry { size: 1, ..Entry::default() }; cfg.block_count()];
+        let mut collapsed = UnionFind::new(blocks.len());
+        let (mut is_reducible, mut is_empty) = (true, true);
+        let mut work = Vec::new();
+        for &header in cfg.blocks().iter().rev() {
+            for edge in cfg.predecessors(header).iter().filter(|edge| cfg.is_retreating(edge.from, header)) {
+                if dominators.dominates(header, edge.from) {
+                    work.push(edge.from);
+                    blocks[header.index()].is_header = true;
+                    is_empty = false;
+                } else {
+                    is_reducible = false;
+                }
+            }
+            while let Some(block) = work.pop() {
+                let member = collapsed.find(block.index());
+                if member != header.index() {
+                    collapsed.merge(member, header.index());
+                    blocks[member].enclosing = Some(header);
+                    blocks[header.index()].size += blocks[member].size;
+                    work.extend(
+                        cfg.predecessors(Block::from_u32(member as u32)).iter().map(|edge| edge.from),
+                    );
+                }
+            }
+        }
+        let mut order = cfg.blocks().to_vec();
+        let (mut next_outside, mut next_inside) = (0, vec![0; blocks.len()]);
+        for &block in cfg.blocks() {
+            let Entry { enclosing, is_header, size, .. } = blocks[block.index()];
+            let next = enclosing.map_or(&mut next_outside, |header| &mut next_inside[header.index()]);
+            let place = std::mem::replace(next, *next + size);
+            next_inside[block.index()] = place + 1;
+            order[place as usize] = block;
+            blocks[block.index()].place = place;
+            blocks[block.index()].depth =
+                enclosing.map_or(0, |header| blocks[header.index()].depth) + u32::from(is_header);
+        }
+        Loops { blocks, order, is_reducible, is_empty }
+    }
+
+    /// Whether there is no loop. There may still be irreducible cycles.
+    pub fn is_empty(&self) -> bool {
+        self.is_empty
+    }
+
+    /// Whether every cycle is a loop, entered through its header alone.
+    pub fn is_reducible(&self) -> bool {
+        self.is_reducible
+    }
+
+    /// Whether `block` heads a loop.
+    pub fn is_header(&self, block: Block) -> bool {
+        self.blocks[block.index()].is_header
+    }
+
+    /// The innermost loop that holds `block`, which may be the one that it heads.
+    pub fn innermost(&self, block: Block) -> Option<Block> {
+        if self.is_header(block) { Some(block) } else { self.enclosing(block) }
+    }
+
+    /// The innermost loop that holds `block`, other than one that it heads.
+    pub fn enclosing(&self, block: Block) -> Option<Block> {
+        self.blocks[block.index()].enclosing
+    }
+
+    /// How many loops hold `block`.
+    pub fn depth(&self, block: Block) -> u32 {
+        self.blocks[block.index()].depth
+    }
+
+    /// A guess at how often `block` runs for each call.
+    pub fn weight(&self, block: Block) -> u64 {
+        1 << (3 * self.depth(block).min(8))
+    }
+
+    /// Whether the loop of `header` holds the reachable `block`, at any depth.
+    pub fn contains(&self, header: Block, block: Block) -> bool {
+        (self.place(header)..=self.last_place(header)).contains(&self.place(block))
+    }
+
+    /// The reachable blocks in reverse postorder, except that each loop's blocks are together.
+    pub fn order(&self) -> &[Block] {
+        &self.order
+    }
+
+    /// The place of `block` in [`Loops::order`].
+    pub fn place(&self, block: Block) -> u32 {
+        self.blocks[block.index()].place
+    }
+
+    /// The place of the last block of the loop that `block` heads, or else its own.
+    pub fn last_place(&self, block: Block) -> u32 {
+        self.place(block) + self.blocks[block.index()].size - 1
+    }
+
+    /// The largest sets of blocks that still reach each other without the loops' own back edges.
+    pub fn irreducible_regions<S: InstructionSet>(&self, func: &Function<S>) -> Vec<Vec<Block>> {
+        let (cfg, dominators) = (func.cfg(), func.dominators());
+        let mut edges = Vec::new();
+        for &block in cfg.blocks() {
+            let targets = func.flow(block).branches().iter().map(|branch| branch.target);
+            let onward = targets.filter(|&target| !dominators.dominates(target, block));
+            edges.extend(onward.map(|target| (cfg.number(block), cfg.number(target))));
+        }
+        let count = cfg.blocks().len();
+        let components = strong_components(count, &Groups::new(count, &edges));
+        let members =
+            Groups::new(count, &components.into_iter().zip(cfg.blocks().iter().copied()).collect::<Vec<_>>());
+        (0..count)
+            .map(|component| members.get(component))
+            .filter(|blocks| blocks.len() > 1)
+            .map(<[_]>::to_vec)
+            .collect()
+    }
+}

@@ -1,0 +1,150 @@
+//! Memory SSA: the state of each heap at each point, as the write or the merge that last changed it.
+//!
+//! One walk in loop order. A loop's header is a merge for the heaps that the loop writes.
+
+use super::{Alias, alias};
+use crate::{Access, Block, Effects, Function, Heap, Inst, InstructionSet, SecondaryMap};
+
+/// What last changed a heap. Equal states of one heap hold equal contents where one point dominates the other.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum MemoryState {
+    /// As the function found it.
+    #[default]
+    Unknown,
+    /// This instruction wrote on top of [`MemorySsa::before`].
+    Write(Inst),
+    /// Paths with different states meet at this block.
+    Merge(Block),
+}
+
+type States = [MemoryState; Heap::COUNT];
+
+/// How many writes and merges a search for a clobber looks at.
+const SEARCH_STEPS: u32 = 64;
+
+/// The states of the heaps throughout a function.
+#[derive(Debug)]
+pub struct MemorySsa {
+    before: SecondaryMap<Inst, MemoryState>,
+    at_end: SecondaryMap<Block, States>,
+}
+
+impl MemorySsa {
+    /// Finds the states in `func`.
+    pub fn compute<S: InstructionSet>(set: &S, func: &Function<S>) -> Self {
+        let (cfg, loops) = (func.cfg(), func.loops());
+        let effects_of = |inst| {
+            let effects = set.effects(func, inst);
+            if effects.intersects(Effects::SYNCHRONIZES) { effects | Effects::WRITES_ALL } else { effects }
+        };
+        let mut within = SecondaryMap::<Block, Effects>::new();
+        for &block in loops.order().iter().rev().filter(|&&block| loops.depth(block) > 0) {
+            let effects = func.all_insts(block).fold(within[block], |all, inst| all | effects_of(inst));
+            within[block] = effects;
+            loops.enclosing(block).into_iter().for_each(|header| within[header] |= effects);
+        }
+        let mut ssa = MemorySsa {
+            before: SecondaryMap::with_capacity(func.inst_count()),
+            at_end: SecondaryMap::with_capacity(func.block_count()),
+        };
+        for &block in loops.order() {
+            let mut states = States::default();
+            for (index, edge) in cfg.predecessors(block).iter().enumerate() {
+                // Code that a region's boundary runs unseen, such as `finally`, may write anything.
+                let is_plain = func.region(edge.from) == func.region(block);
+                let is_forward = loops.place(edge.from) < loops.place(block);
+                let is_own_loop = loops.is_header(block) && loops.is_reducible() && func.regions().len() == 0;
+                for heap in Heap::all() {
+                    let (state, incoming) = (&mut states[heap.index()], ssa.at_end[edge.from][heap.index()]);
+                    if is_plain && is_forward && index == 0 {
+                        *state = incoming;
+                    } else if !is_plain
+                        || if is_forward {
+                            *state != incoming
+                        } else {
+                            !is_own_loop || within[block].intersects(Effects::writing(heap))
+                        }
+                    {
+                        *state = MemoryState::Merge(block);
+                    }
+                }
+            }
+            for inst in func.all_insts(block) {
+                let effects = effects_of(inst);
+                if let Some(heap) = only_heap(effects) {
+                    ssa.before[inst] = states[heap.index()];
+                }
+                if effects.intersects(Effects::WRITES_ALL) {
+                    let written = Heap::all().filter(|&heap| effects.intersects(Effects::writing(heap)));
+                    written.for_each(|heap| states[heap.index()] = MemoryState::Write(inst));
+                }
+            }
+            ssa.at_end[block] = states;
+        }
+        ssa
+    }
+
+    /// The state that `inst` finds, if it touches exactly one heap.
+    pub fn before<S: InstructionSet>(&self, set: &S, func: &Function<S>, inst: Inst) -> Option<MemoryState> {
+        let is_known = inst.index() < self.before.iter().len();
+        only_heap(set.effects(func, inst)).filter(|_| is_known).map(|_| self.before[inst])
+    }
+
+    /// The state of `heap` when `block` has run.
+    pub fn at_end(&self, block: Block, heap: Heap) -> MemoryState {
+        self.at_end[block][heap.index()]
+    }
+
+    /// The latest state, at or before `state`, that may have changed the place of `access`.
+    ///
+    /// The search is bounded, and goes past a merge outside loop headers when all its paths agree.
+    pub fn clobber<S: InstructionSet>(
+        &self,
+        set: &S,
+        func: &Function<S>,
+        access: &Access,
+        state: MemoryState,
+    ) -> MemoryState {
+        self.search(set, func, access, state, &mut { SEARCH_STEPS })
+    }
+
+    /// Recurses at most [`SEARCH_STEPS`] deep.
+    fn search<S: InstructionSet>(
+        &self,
+        set: &S,
+        func: &Function<S>,
+        access: &Access,
+        mut state: MemoryState,
+        steps: &mut u32,
+    ) -> MemoryState {
+        while *steps > 0 {
+            *steps -= 1;
+            match state {
+                MemoryState::Write(inst) => match set.access(func, inst) {
+                    Some(other) if alias(set, func, access, &other) == Alias::No => state = self.before[inst],
+                    _ => break,
+                },
+                MemoryState::Merge(block) if func.regions().len() == 0 => {
+                    let cfg = func.cfg();
+                    let edges = cfg.predecessors(block);
+                    if edges.len() > 4 || edges.iter().any(|edge| cfg.is_retreating(edge.from, block)) {
+                        break;
+                    }
+                    let mut found = edges.iter().map(|edge| {
+                        self.search(set, func, access, self.at_end(edge.from, access.heap), steps)
+                    });
+                    let first = found.next();
+                    return first.filter(|&first| found.all(|other| other == first)).unwrap_or(state);
+                }
+                _ => break,
+            }
+        }
+        state
+    }
+}
+
+fn only_heap(effects: Effects) -> Option<Heap> {
+    let mut heaps = effects.facts().take_while(|&fact| fact < 2 * Heap::COUNT).map(|fact| fact % Heap::COUNT);
+    let first = heaps.next()?;
+    heaps.all(|other| other == first).then(|| Heap::new(first))
+}

@@ -1,0 +1,86 @@
+//! Who uses each value.
+
+use super::Groups;
+use crate::{Block, Edge, Function, Inst, InstructionSet, Value};
+
+/// One use of a value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum User {
+    /// An argument of this instruction, which may be a flow's.
+    Inst(Inst),
+    /// The selector, or a returned value, of this block's flow.
+    Flow(Block),
+    /// The argument at this index of a branch.
+    Branch(Edge, u32),
+}
+
+impl User {
+    /// The block in which the use happens.
+    pub fn block<S: InstructionSet>(self, func: &Function<S>) -> Block {
+        match self {
+            User::Inst(inst) => func.block_of(inst),
+            User::Flow(block) | User::Branch(Edge { from: block, .. }, _) => block,
+        }
+    }
+}
+
+fn visit_uses<S: InstructionSet>(func: &Function<S>, mut visit: impl FnMut(Value, User)) {
+    for &block in func.cfg().blocks() {
+        for inst in func.all_insts(block) {
+            func.args(inst).iter().for_each(|&arg| visit(arg, User::Inst(inst)));
+        }
+        let flow = func.flow(block);
+        flow.operands().iter().for_each(|&value| visit(value, User::Flow(block)));
+        for (branch, index) in flow.branches().iter().zip(0..) {
+            let edge = Edge { from: block, index };
+            branch.args.iter().zip(0..).for_each(|(&arg, place)| visit(arg, User::Branch(edge, place)));
+        }
+    }
+}
+
+/// Every use of every value in the reachable blocks.
+#[derive(Debug)]
+pub struct Uses(Groups<User>);
+
+impl Uses {
+    /// Finds the uses in `func`.
+    pub fn compute<S: InstructionSet>(func: &Function<S>) -> Self {
+        let mut pairs = Vec::with_capacity(func.argument_count());
+        visit_uses(func, |value, user| pairs.push((value.as_u32(), user)));
+        Uses(Groups::new(func.value_count(), &pairs))
+    }
+
+    /// The uses of `value`, in reverse postorder.
+    pub fn of(&self, value: Value) -> &[User] {
+        self.0.get(value.index())
+    }
+}
+
+/// How often each value is used: cheaper than [`Uses`].
+#[derive(Clone, Debug)]
+pub struct UseCounts {
+    counts: Vec<u32>,
+    leaves_block: Vec<bool>,
+}
+
+impl UseCounts {
+    /// Counts the uses in `func`.
+    pub fn compute<S: InstructionSet>(func: &Function<S>) -> Self {
+        let (mut counts, mut leaves_block) = (vec![0; func.value_count()], vec![false; func.value_count()]);
+        visit_uses(func, |value, user| {
+            counts[value.index()] += 1;
+            leaves_block[value.index()] |= func.defining_block(value) != Some(user.block(func));
+        });
+        UseCounts { counts, leaves_block }
+    }
+
+    /// How often `value` is used. A value made since the count has 1.
+    pub fn of(&self, value: Value) -> u32 {
+        self.counts.get(value.index()).copied().unwrap_or(1)
+    }
+
+    /// Whether `value` is used outside the block that defines it. A value made since the count may be.
+    pub fn leaves_block(&self, value: Value) -> bool {
+        self.leaves_block.get(value.index()).copied().unwrap_or(true)
+    }
+}
