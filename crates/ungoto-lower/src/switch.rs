@@ -1,0 +1,243 @@
+//! Lowers switches to what a target has: two-way branches, and perhaps tables that count from zero.
+//!
+//! The cases are cut into clusters, each a range with one destination, a table, or a set of bit tests. A few
+//! clusters are tested in a chain, and more in a search tree.
+
+use ungoto_ir::{
+    Arithmetic, Block, Branch, Builder, Case, Comparison, Flow, Function, InstructionSet, Value,
+};
+
+/// When each form of a switch pays.
+#[derive(Clone, Copy, Debug)]
+pub struct SwitchCosts {
+    /// The fewest ranges for which a table is made.
+    pub min_table_ranges: usize,
+    /// The most entries of a table; 0 if the target has none.
+    pub max_table_size: u64,
+    /// The most entries that a table may spend for each of its ranges.
+    pub table_entries_per_range: u64,
+    /// The most leading entries that a table wastes to save a subtraction.
+    pub max_table_padding: u64,
+    /// The most destinations that bit tests may have; 0 for no bit tests.
+    pub max_bit_test_branches: usize,
+    /// The most clusters that are tested one after another.
+    pub max_chain: usize,
+}
+
+impl Default for SwitchCosts {
+    fn default() -> Self {
+        SwitchCosts {
+            min_table_ranges: 3,
+            max_table_size: 65_000,
+            table_entries_per_range: 8,
+            max_table_padding: 3,
+            max_bit_test_branches: 2,
+            max_chain: 3,
+        }
+    }
+}
+
+/// Consecutive selector values with one destination.
+#[derive(Clone, Copy)]
+struct Run {
+    low: u64,
+    high: u64,
+    branch: u32,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Form {
+    Range,
+    Table,
+    Bits,
+}
+
+/// Rewrites each switch on a fixed-width integer that is neither an `if` nor already a good table.
+///
+/// The instruction set must have operations for `Sub`, `And`, `ShiftLeft`, `Equal` and unsigned `Less`.
+pub fn lower_switches<S: InstructionSet>(set: &S, func: &mut Function<S>, costs: SwitchCosts) -> bool {
+    let mut changed = false;
+    for &block in func.cfg().blocks() {
+        let flow = func.flow(block);
+        let Flow::Switch { selector, cases, branches } = flow else { continue };
+        let Some(bits) = set.integer_bits(func.value_type(*selector)) else { continue };
+        let is_native = func.value_type(*selector) == set.constant_type(&set.selector(0));
+        if is_native && flow.as_branch_if().is_some() {
+            continue;
+        }
+        let runs = runs(cases);
+        let costs = SwitchCosts { max_table_size: if is_native { costs.max_table_size } else { 0 }, ..costs };
+        let clusters = clusters(&runs, bits, costs);
+        if matches!(clusters[..], [(Form::Table, runs)] if table_base(runs, costs) == 0) {
+            continue;
+        }
+        let (selector, branches) = (*selector, branches.to_vec());
+        let mut lowering = Lowering { builder: Builder::new(set, func), selector, branches, costs };
+        lowering.builder.switch_to(block);
+        lowering.search(&clusters);
+        changed = true;
+    }
+    changed
+}
+
+fn runs(cases: &[Case]) -> Vec<Run> {
+    let mut runs: Vec<Run> = Vec::new();
+    for case in cases.iter().filter(|case| case.branch != 0) {
+        match runs.last_mut() {
+            Some(run) if run.branch == case.branch && run.high + 1 == case.value => run.high = case.value,
+            _ => runs.push(Run { low: case.value, high: case.value, branch: case.branch }),
+        }
+    }
+    runs
+}
+
+fn table_base(runs: &[Run], costs: SwitchCosts) -> u64 {
+    if runs[0].low <= costs.max_table_padding && runs[runs.len() - 1].high < costs.max_table_size {
+        0
+    } else {
+        runs[0].low
+    }
+}
+
+fn destinations(runs: &[Run]) -> Vec<u32> {
+    let mut branches: Vec<u32> = runs.iter().map(|run| run.branch).collect();
+    branches.sort_unstable();
+    branches.dedup();
+    branches
+}
+
+fn clusters(mut runs: &[Run], bits: u32, costs: SwitchCosts) -> Vec<(Form, &[Run])> {
+    /// How far past the last good end of a table a better one is sought.
+    const LOOKAHEAD: usize = 16;
+    let mut clusters = Vec::new();
+    while let Some(first) = runs.first() {
+        let mut in_table = 0;
+        for (run, count) in runs.iter().zip(1..) {
+            if run.high - first.low >= costs.max_table_size || count > in_table + LOOKAHEAD {
+                break;
+            } else if run.high - first.low < costs.table_entries_per_range * count as u64 {
+                in_table = count;
+            }
+        }
+        let mut in_bits = runs.iter().take_while(|run| run.high - first.low < bits.into()).count();
+        while destinations(&runs[..in_bits]).len() > costs.max_bit_test_branches {
+            in_bits -= 1;
+        }
+        let (form, count) = if in_bits >= in_table && in_bits > 1 + destinations(&runs[..in_bits]).len() {
+            (Form::Bits, in_bits)
+        } else if in_table >= costs.min_table_ranges.max(1) {
+            (Form::Table, in_table)
+        } else {
+            (Form::Range, 1)
+        };
+        clusters.push((form, runs.split_off(..count).expect("the cluster is a prefix")));
+    }
+    clusters
+}
+
+struct Lowering<'a, S: InstructionSet> {
+    builder: Builder<'a, S>,
+    selector: Value,
+    branches: Vec<Branch>,
+    costs: SwitchCosts,
+}
+
+impl<S: InstructionSet> Lowering<'_, S> {
+    fn constant(&mut self, bits: u64) -> Value {
+        let ty = self.builder.func().value_type(self.selector);
+        self.builder.integer(ty, bits).expect("an integer type has constants")
+    }
+
+    fn apply(&mut self, arithmetic: Arithmetic, left: Value, right: u64) -> Value {
+        let right = self.constant(right);
+        self.builder.arithmetic(arithmetic, &[left, right]).expect("the instruction set has basic arithmetic")
+    }
+
+    fn offset(&mut self, base: u64) -> Value {
+        if base == 0 { self.selector } else { self.apply(Arithmetic::Sub, self.selector, base) }
+    }
+
+    fn at_most(&mut self, value: Value, limit: u64) -> Value {
+        self.apply(Arithmetic::Compare(Comparison::Less { signed: false }), value, limit + 1)
+    }
+
+    fn fork(&mut self, condition: Value, then: Branch, otherwise: Branch) {
+        self.builder.end(Flow::branch_if(condition, then, otherwise));
+    }
+
+    /// Recurses on halves, so at most 64 deep.
+    fn search(&mut self, clusters: &[(Form, &[Run])]) {
+        if clusters.len() > self.costs.max_chain.max(1) {
+            let (low, high) = clusters.split_at(clusters.len() / 2);
+            let blocks: [Block; 2] = [self.builder.add_block(&[]), self.builder.add_block(&[])];
+            let is_low = self.at_most(self.selector, high[0].1[0].low - 1);
+            self.fork(is_low, blocks[0].into(), blocks[1].into());
+            for (block, half) in blocks.into_iter().zip([low, high]) {
+                self.builder.switch_to(block);
+                self.search(half);
+            }
+            return;
+        }
+        self.builder.end(Flow::Jump(self.branches[0].clone()));
+        for (index, &(form, runs)) in clusters.iter().enumerate() {
+            let is_last = index + 1 == clusters.len();
+            let miss = if is_last { self.branches[0].clone() } else { self.builder.add_block(&[]).into() };
+            self.cluster(form, runs, miss.clone());
+            self.builder.switch_to(miss.target);
+        }
+    }
+
+    fn cluster(&mut self, form: Form, runs: &[Run], miss: Branch) {
+        let (low, high) = (runs[0].low, runs[runs.len() - 1].high);
+        match form {
+            Form::Range => {
+                let hits = if low == high {
+                    self.apply(Arithmetic::Compare(Comparison::Equal), self.selector, low)
+                } else {
+                    let offset = self.offset(low);
+                    self.at_most(offset, high - low)
+                };
+                self.fork(hits, self.branches[runs[0].branch as usize].clone(), miss);
+            }
+            Form::Table => {
+                let base = table_base(runs, self.costs);
+                let index = self.offset(base);
+                let entries =
+                    runs.iter().flat_map(|run| (run.low..=run.high).map(|value| (value - base, run.branch)));
+                let flow = Flow::switch(
+                    index,
+                    entries.map(|(value, branch)| (value, self.branches[branch as usize].clone())),
+                    miss,
+                );
+                self.builder.end(flow);
+            }
+            Form::Bits => {
+                let (offset, inside) = (self.offset(low), self.builder.add_block(&[]));
+                let is_inside = self.at_most(offset, high - low);
+                self.fork(is_inside, inside.into(), miss);
+                self.builder.switch_to(inside);
+                let one = self.constant(1);
+                let bit = self
+                    .builder
+                    .arithmetic(Arithmetic::ShiftLeft, &[one, offset])
+                    .expect("the instruction set has shifts");
+                for branch in destinations(runs) {
+                    let values =
+                        runs.iter().filter(|run| run.branch == branch).flat_map(|run| run.low..=run.high);
+                    let masked = self.apply(
+                        Arithmetic::And,
+                        bit,
+                        values.fold(0, |mask, value| mask | 1 << (value - low)),
+                    );
+                    let (misses, next) = (
+                        self.apply(Arithmetic::Compare(Comparison::Equal), masked, 0),
+                        self.builder.add_block(&[]),
+                    );
+                    self.fork(misses, next.into(), self.branches[branch as usize].clone());
+                    self.builder.switch_to(next);
+                }
+                self.builder.end(Flow::Jump(self.branches[0].clone()));
+            }
+        }
+    }
+}

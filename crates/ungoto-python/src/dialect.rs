@@ -1,0 +1,99 @@
+//! How an instruction set spells its operations in Python.
+
+use ungoto_ir::{Block, Function, Inst, InstructionSet};
+use ungoto_lower::Evaluation;
+
+use crate::Expr;
+use crate::stmt::Stmt;
+
+/// The Python for one instruction set.
+///
+/// Generated functions name their variables `v0`, `v1`, ..., `j`, `k` and `caught`. A dialect may use `t` as
+/// scratch within one operation. A method may be called more than once for the same instruction.
+#[allow(unused_variables)]
+pub trait Dialect<S: InstructionSet>: Evaluation<S> {
+    /// A constant.
+    fn constant(&mut self, constant: &S::Constant) -> Expr;
+
+    /// An instruction, from its arguments in their own order. Several results are a tuple.
+    ///
+    /// An instruction that isn't nested in another may write statements to `out`; one for which
+    /// [`Evaluation::is_expression`] is false never is. `None` says that the statements have done it all.
+    fn operation(
+        &mut self,
+        func: &Function<S>,
+        inst: Inst,
+        args: Vec<Expr>,
+        out: &mut Statements<'_>,
+    ) -> Option<Expr>;
+
+    /// A tail call, which must end in [`Statements::exit`].
+    fn tail_call(&mut self, func: &Function<S>, inst: Inst, args: Vec<Expr>, out: &mut Statements<'_>) {
+        let result = self.operation(func, inst, args, out);
+        out.exit(result.map_or("return".into(), |result| format!("return {result}")));
+    }
+
+    /// A return, which must end in [`Statements::exit`].
+    fn return_values(&mut self, values: Vec<Expr>, out: &mut Statements<'_>) {
+        let values: Vec<String> = values.into_iter().map(Expr::into_text).collect();
+        out.exit(if values.is_empty() { "return".into() } else { format!("return {}", values.join(", ")) });
+    }
+
+    /// The exception that reaching `unreachable` raises. It must be no [`Dialect::exception_class`].
+    fn trap(&mut self) -> Expr {
+        Expr::name("SystemExit").call([Expr::string("unreachable code was reached")])
+    }
+
+    /// The class of the exceptions that a `try` catches.
+    fn exception_class(&mut self) -> Expr {
+        Expr::name("Exception")
+    }
+
+    /// The least and the greatest integer that the selector of the switch in `block` can be.
+    ///
+    /// A case's value is read as a signed number if the least is negative.
+    fn selector_bounds(&self, func: &Function<S>, block: Block) -> (i128, i128) {
+        (i128::MIN, i128::MAX)
+    }
+}
+
+/// Where an operation writes its statements.
+pub struct Statements<'a> {
+    pub(crate) body: &'a mut Vec<Stmt>,
+    pub(crate) target: Option<&'a str>,
+}
+
+impl Statements<'_> {
+    /// The variable for the instruction's one result, if it has one of its own. An argument may be in it too.
+    pub fn target(&self) -> Option<&str> {
+        self.target
+    }
+
+    /// Writes a simple statement.
+    pub fn line(&mut self, text: impl Into<String>) {
+        self.body.push(Stmt::Line(text.into()));
+    }
+
+    /// Writes a `return` or a `raise`.
+    pub fn exit(&mut self, text: impl Into<String>) {
+        self.body.push(Stmt::Exit(text.into()));
+    }
+
+    /// Writes an `if` around what `then` writes.
+    pub fn when(&mut self, condition: Expr, then: impl FnOnce(&mut Statements<'_>)) {
+        self.either(condition, then, |_| {});
+    }
+
+    /// Writes an `if` with an `else`.
+    pub fn either(
+        &mut self,
+        condition: Expr,
+        then: impl FnOnce(&mut Statements<'_>),
+        otherwise: impl FnOnce(&mut Statements<'_>),
+    ) {
+        let (mut first, mut second) = (Vec::new(), Vec::new());
+        then(&mut Statements { body: &mut first, target: self.target });
+        otherwise(&mut Statements { body: &mut second, target: self.target });
+        self.body.push(Stmt::If(condition, first, second));
+    }
+}

@@ -1,0 +1,73 @@
+//! A whole function, within CPython's limits on nesting.
+
+use ungoto_ir::{Function, InstructionSet};
+use ungoto_lower::{Nesting, Schedule, Slots, Structure, make_reducible};
+
+use crate::control::Control;
+use crate::stmt::{self, Printer, Stmt};
+use crate::straight::Straight;
+use crate::{Dialect, label_loop};
+
+/// CPython takes 100 levels of indentation and 20 nested blocks. Some releases take a little less.
+const MAX_INDENTS: u32 = 90;
+const MAX_BLOCKS: u32 = 17;
+
+/// Limits on open arms and loops, tried in turn. Guards add a logarithm of the size to each open sequence,
+/// so the last always fits.
+const ATTEMPTS: [(u32, u32); 4] = [(60, 14), (24, 14), (6, 6), (0, 1)];
+
+/// What surrounds a function's body.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct FunctionStyle {
+    /// The level of indentation of the `def`: at most 4.
+    pub indent: usize,
+    /// Indents by one space instead of four, which makes large modules much smaller.
+    pub compact: bool,
+    /// Parameters to put after the function's own, as source text.
+    pub extra_params: Vec<String>,
+    /// Simple statements that come first, such as `global`.
+    pub prologue: Vec<String>,
+    /// Rebuilds no loops and `if`s, but dispatches on a label.
+    pub label_loop: bool,
+}
+
+/// The `def` of `func`, which is first made reducible. `name` must be an identifier.
+pub fn write_function<S: InstructionSet, D: Dialect<S>>(
+    set: &S,
+    func: &mut Function<S>,
+    dialect: &mut D,
+    name: &str,
+    style: &FunctionStyle,
+) -> String {
+    if !style.label_loop {
+        make_reducible(set, func);
+    }
+    let schedule = Schedule::compute(set, func, dialect);
+    let slots = Slots::compute(func, &schedule, |_| ());
+    let mut straight = Straight { func, dialect, schedule, slots };
+    let mut body =
+        if style.label_loop { label_loop::write(&mut straight) } else { structured(&mut straight) };
+    body.pop_if(|last| matches!(last, Stmt::Exit(text) if text == "return"));
+    body.splice(..0, style.prologue.iter().cloned().map(Stmt::Line));
+    let params = func.params(func.entry()).iter().filter_map(|&param| straight.variable(param));
+    let params: Vec<String> = params.chain(style.extra_params.iter().cloned()).collect();
+    let mut out = String::new();
+    let mut printer = Printer { out: &mut out, unit: if style.compact { " " } else { "    " } };
+    printer.line(style.indent, &["def ", name, "(", &params.join(", "), "):"]);
+    printer.body(style.indent + 1, &body);
+    out
+}
+
+fn structured<S: InstructionSet, D: Dialect<S>>(straight: &mut Straight<'_, S, D>) -> Vec<Stmt> {
+    let mut body = Vec::new();
+    for (max_arms, max_loops) in ATTEMPTS {
+        let nesting = Nesting { max_arms, max_loops, lone_arms: true, cases: true, exits_in_loops: true };
+        body = Control::write(straight, &Structure::compute(straight.func, nesting));
+        let depth = stmt::depth(&body);
+        if depth.indents <= MAX_INDENTS && depth.blocks <= MAX_BLOCKS {
+            break;
+        }
+    }
+    body
+}

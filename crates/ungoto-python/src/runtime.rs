@@ -1,0 +1,163 @@
+//! Pastes into a generated module the parts of its runtime that it uses.
+//!
+//! A runtime is a package of real Python files whose top-level names are unique. Their top level has only
+//! imports, `def`s, classes and assignments to one name. Relative imports, `from __future__`, docstrings and
+//! `if TYPE_CHECKING:` are left out.
+
+use rustc_hash::FxHashMap;
+
+/// The top-level definitions of some Python files.
+#[derive(Debug)]
+pub struct Runtime {
+    /// In the order of the files, each with whether it is an import.
+    definitions: Vec<(String, bool)>,
+    by_name: FxHashMap<String, usize>,
+}
+
+impl Runtime {
+    /// Cuts `files` up. A file comes after those whose names it needs while it is being imported.
+    pub fn new(files: &[&str]) -> Self {
+        let mut runtime = Runtime { definitions: Vec::new(), by_name: FxHashMap::default() };
+        for statement in files.iter().flat_map(|file| top_level_statements(file)) {
+            let head = statement.lines().find(|line| !line.starts_with(['@', ' ', ')'])).unwrap_or("");
+            let words: Vec<&str> = identifiers(head).collect();
+            match words[..] {
+                [] | ["if", ..] | ["from", "__future__", ..] => {}
+                ["from", ..] if head.starts_with("from .") => {}
+                ["from", ..] => {
+                    let (source, names) = statement.split_once(" import ").expect("`from` has an `import`");
+                    for name in names.split([',', '(', ')']).map(str::trim).filter(|name| !name.is_empty()) {
+                        runtime.define(
+                            name.rsplit(' ').next().unwrap_or(name),
+                            format!("{source} import {name}"),
+                            true,
+                        );
+                    }
+                }
+                ["import", .., "as", name] | ["import", name, ..] => {
+                    runtime.define(name, statement.into(), true)
+                }
+                ["def" | "class", name, ..] | ["async", "def", name, ..] | [name, ..] => {
+                    runtime.define(name, statement.into(), false)
+                }
+            }
+        }
+        runtime
+    }
+
+    fn define(&mut self, name: &str, text: String, is_import: bool) {
+        match self.by_name.get(name) {
+            Some(&earlier) => {
+                assert!(is_import && self.definitions[earlier].1, "the runtime defines `{name}` twice")
+            }
+            None => {
+                self.by_name.insert(name.to_owned(), self.definitions.len());
+                self.definitions.push((text, is_import));
+            }
+        }
+    }
+
+    /// Whether the runtime has a top-level `name`.
+    pub fn defines(&self, name: &str) -> bool {
+        self.by_name.contains_key(name)
+    }
+
+    /// The imports and definitions that `roots` need. Names that the runtime lacks are passed over.
+    pub fn bundle<'a>(&'a self, roots: impl IntoIterator<Item = &'a str>) -> String {
+        let mut is_needed = vec![false; self.definitions.len()];
+        let mut work: Vec<&str> = roots.into_iter().collect();
+        while let Some(name) = work.pop() {
+            if let Some(&index) = self.by_name.get(name).filter(|&&index| !is_needed[index]) {
+                is_needed[index] = true;
+                let (text, is_import) = &self.definitions[index];
+                work.extend(identifiers(text).filter(|_| !is_import));
+            }
+        }
+        let needed = || self.definitions.iter().zip(&is_needed).filter(|pair| *pair.1).map(|pair| pair.0);
+        let mut imports: Vec<&str> =
+            needed().filter(|definition| definition.1).map(|definition| &*definition.0).collect();
+        imports.sort_by_key(|line| (line.starts_with("from"), *line));
+        let mut out = String::from("from __future__ import annotations\n\n");
+        imports.iter().for_each(|line| out.extend([line, "\n"]));
+        needed()
+            .filter(|definition| !definition.1)
+            .for_each(|definition| out.extend(["\n\n", &definition.0, "\n"]));
+        out
+    }
+}
+
+/// The length of the string literal or the comment that `rest` begins with.
+fn opaque_length(rest: &[u8]) -> Option<usize> {
+    let closer: &[u8] = match rest {
+        [b'#', ..] => return Some(rest.iter().position(|&byte| byte == b'\n').unwrap_or(rest.len())),
+        [b'"', b'"', b'"', ..] | [b'\'', b'\'', b'\'', ..] => &rest[..3],
+        [b'"' | b'\'', ..] => &rest[..1],
+        _ => return None,
+    };
+    let mut at = closer.len();
+    while at < rest.len() && !rest[at..].starts_with(closer) {
+        at += if rest[at] == b'\\' { 2 } else { 1 };
+    }
+    Some(rest.len().min(at + closer.len()))
+}
+
+/// The names in Python source, but for attributes, and for those in comments and in strings other than f-strings.
+pub fn identifiers(source: &str) -> impl Iterator<Item = &str> {
+    let (bytes, mut at, mut format_end) = (source.as_bytes(), 0, 0);
+    let is_word = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
+    std::iter::from_fn(move || {
+        while at < bytes.len() {
+            let start = at;
+            at += bytes[start..].iter().take_while(|byte| is_word(byte)).count();
+            if at == start {
+                at += opaque_length(&bytes[at..]).filter(|_| at >= format_end).unwrap_or(1);
+            } else if &source[start..at] == "f"
+                && at >= format_end
+                && matches!(bytes.get(at), Some(b'"' | b'\''))
+            {
+                format_end = at + opaque_length(&bytes[at..]).unwrap_or(0);
+            } else if !bytes[start].is_ascii_digit() && (start == 0 || bytes[start - 1] != b'.') {
+                return Some(&source[start..at]);
+            }
+        }
+        None
+    })
+}
+
+/// Each top-level statement with its decorators, without the comments and blank lines after it.
+fn top_level_statements(file: &str) -> Vec<&str> {
+    let (bytes, mut at, mut brackets) = (file.as_bytes(), 0, 0);
+    let (mut statements, mut start, mut end, mut is_decorated) = (Vec::new(), 0, 0, false);
+    while at < bytes.len() {
+        let byte = bytes[at];
+        if brackets == 0 && (at == 0 || bytes[at - 1] == b'\n') && !byte.is_ascii_whitespace() && byte != b'#'
+        {
+            if !is_decorated {
+                statements.push(&file[start..end]);
+                start = at;
+            }
+            is_decorated = byte == b'@';
+        }
+        brackets += i32::from(b"([{".contains(&byte)) - i32::from(b")]}".contains(&byte));
+        at += opaque_length(&bytes[at..]).unwrap_or(1);
+        end = if byte == b'#' || byte.is_ascii_whitespace() { end } else { at };
+    }
+    statements.push(&file[start..end]);
+    statements
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_bundle_has_only_what_its_roots_reach() {
+        let first = "\"\"\"Doc.\n\nmore = 1\n\"\"\"\nimport os\nimport sys\nfrom math import inf, nan\n\nA = inf\n# on B\nB = os.sep\n";
+        let second = "from .first import A\n\n@staticmethod\ndef f(\n    x,\n):\n    \"B\"\n    return f\"{A}\", x.B  # B\n";
+        assert_eq!(
+            Runtime::new(&[first, second]).bundle(["f", "missing"]),
+            "from __future__ import annotations\n\nfrom math import inf\n\n\nA = inf\n\n\n\
+             @staticmethod\ndef f(\n    x,\n):\n    \"B\"\n    return f\"{A}\", x.B\n"
+        );
+    }
+}
