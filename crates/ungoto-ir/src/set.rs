@@ -87,6 +87,11 @@ pub trait InstructionSet: Sized + Sync {
         None
     }
 
+    /// Whether a call whose results are only returned may give up its caller's frame, though no one asked.
+    fn may_become_tail_call(&self, op: Self::Op) -> bool {
+        false
+    }
+
     /// The direct call that does what the indirect call `inst` does, if its target is known.
     fn direct_call(&self, func: &Function<Self>, inst: Inst) -> Option<(Self::Op, Vec<Value>)> {
         None

@@ -1,1 +1,16 @@
-//! Optimization passes for ungoto's IR.
+//! Optimization passes for ungoto's IR, written once for every instruction set.
+//!
+//! A [`Pipeline`] is a list of passes, chosen by [`Level`] or by name. It runs on one function at a time, or
+//! on a whole module with [`optimize_module`].
+
+mod context;
+mod level;
+mod module;
+mod passes;
+mod pipeline;
+
+pub use context::{Callees, Context, Site};
+pub use level::Level;
+pub use module::{is_worth_inlining, optimize_module};
+pub use passes::passes;
+pub use pipeline::Pipeline;

@@ -1,0 +1,57 @@
+//! The optimization levels, and the passes of each.
+
+/// How hard to optimize, and for what.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Level {
+    /// No passes.
+    O0,
+    /// Folding, and removal of dead code.
+    O1,
+    /// All that pays on most programs.
+    #[default]
+    O2,
+    /// More inlining, and a second round.
+    O3,
+    /// As `O2`, but nothing that grows the code.
+    Os,
+    /// As `Os`, with a second round and whatever else saves bytes.
+    Oz,
+}
+
+impl Level {
+    /// Whether size comes before speed.
+    pub fn favors_size(self) -> bool {
+        matches!(self, Level::Os | Level::Oz)
+    }
+
+    /// The passes in order. A pass is skipped when nothing has changed since it last found nothing to do.
+    pub(crate) fn pass_names(self) -> Vec<&'static str> {
+        // Inlining exposes allocations and constants, so it comes first. Blocks are fused before values are
+        // numbered, since that makes constants of parameters. Dead code hides empty blocks from threading.
+        const OPENING: &[&str] = &["direct-calls", "tail-recursion", "inline", "tries", "fuse", "scalars"];
+        const ROUND: &[&str] = &[
+            "simplify",
+            "branches",
+            "dce",
+            "thread",
+            "fuse",
+            "params",
+            "ranges",
+            "simplify",
+            "branches",
+            "dead-stores",
+        ];
+        const CLOSING: &[&str] = &["switches", "dce", "thread", "branches", "fuse", "params", "licm", "dce"];
+        match self {
+            Level::O0 => Vec::new(),
+            Level::O1 => {
+                vec!["tries", "fuse", "scalars", "simplify", "branches", "params", "dce", "thread", "fuse"]
+            }
+            Level::O2 | Level::Os => [OPENING, ROUND, CLOSING].concat(),
+            Level::O3 | Level::Oz => {
+                [OPENING, ROUND, &["sccp", "direct-calls", "tries", "scalars"], ROUND, CLOSING].concat()
+            }
+        }
+    }
+}

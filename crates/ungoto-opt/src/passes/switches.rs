@@ -1,0 +1,86 @@
+//! Merges a chain of tests of one value into one switch.
+//!
+//! A link is a switch on the value, or an `if` on its comparison with a constant. The chain goes on through
+//! the default branch, into a block that nothing else enters and that holds only the next link. Linear time.
+
+use rustc_hash::FxHashSet;
+use ungoto_ir::analysis::{UseCounts, operation};
+use ungoto_ir::{Arithmetic, Block, Branch, Comparison, Flow, Function, InstructionSet, Value};
+
+use crate::Context;
+
+/// Fewer comparisons than this cost no more than a switch, and keep the order that their author chose.
+const MIN_COMPARISONS: usize = 5;
+
+struct Link {
+    value: Value,
+    cases: Vec<(u64, Branch)>,
+    default: Branch,
+    /// Whether this is more than an `if`.
+    is_switch: bool,
+}
+
+pub(super) fn run<S: InstructionSet>(func: &mut Function<S>, cx: &Context<'_, S>) -> bool {
+    let (cfg, uses) = (func.cfg(), UseCounts::compute(func));
+    let mut is_taken = vec![false; func.block_count()];
+    let mut changed = false;
+    for &head in cfg.blocks() {
+        let Some(mut chain) = (!is_taken[head.index()]).then(|| link(cx.set, func, head)).flatten() else {
+            continue;
+        };
+        let mut length = 1;
+        loop {
+            let next = chain.default.target;
+            let is_bare = |inst: &_| {
+                func.results(*inst).len() == 1
+                    && [func.result(*inst)] == func.flow(next).operands()
+                    && uses.of(func.result(*inst)) == 1
+            };
+            let is_link = cfg.predecessors(next).len() == 1
+                && func.params(next).is_empty()
+                && func.region(next) == func.region(head);
+            let found =
+                (is_link && func.insts(next).iter().all(is_bare)).then(|| link(cx.set, func, next)).flatten();
+            let Some(link) = found.filter(|link| link.value == chain.value) else { break };
+            is_taken[next.index()] = true;
+            chain.cases.extend(link.cases);
+            (chain.default, chain.is_switch) = (link.default, chain.is_switch && link.is_switch);
+            length += 1;
+        }
+        if length >= if chain.is_switch { 2 } else { MIN_COMPARISONS } {
+            let mut seen = FxHashSet::default();
+            chain.cases.retain(|case| seen.insert(case.0));
+            func.set_flow(head, Flow::switch(chain.value, chain.cases, chain.default));
+            changed = true;
+        }
+    }
+    changed
+}
+
+fn link<S: InstructionSet>(set: &S, func: &Function<S>, block: Block) -> Option<Link> {
+    let flow = func.flow(block);
+    let Flow::Switch { selector, cases, branches } = flow else { return None };
+    if let Some((_, then, otherwise)) = flow.as_branch_if()
+        && let Some((
+            Arithmetic::Compare(relation @ (Comparison::Equal | Comparison::NotEqual)),
+            &[value, constant],
+        )) = operation(set, func, *selector)
+        && let Some(constant) =
+            func.integer(set, constant).filter(|_| set.is_selectable(func.value_type(value)))
+    {
+        let (hit, miss) = if relation == Comparison::Equal { (then, otherwise) } else { (otherwise, then) };
+        return Some(Link {
+            value,
+            cases: vec![(constant, hit.clone())],
+            default: miss.clone(),
+            is_switch: false,
+        });
+    }
+    let cases = cases.iter().map(|case| (case.value, branches[case.branch as usize].clone())).collect();
+    Some(Link {
+        value: *selector,
+        cases,
+        default: branches[0].clone(),
+        is_switch: flow.as_branch_if().is_none(),
+    })
+}

@@ -1,0 +1,163 @@
+//! Jump threading: a branch skips a block that only passes control on.
+//!
+//! Such a block defines nothing that is used elsewhere, and is empty but for what computes its selector.
+//! Blocks are visited in postorder, so a target has already been threaded and chains cost linear time. No
+//! branch skips the head of a cycle: that ends the search on empty cycles, and keeps the graph reducible.
+
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+use ungoto_ir::analysis::{Cfg, UseCounts};
+use ungoto_ir::{Block, Branch, Flow, Function, InstructionSet, Value};
+
+use crate::Context;
+
+/// How many blocks one branch may skip, beyond those that its target already has.
+const MAX_HOPS: usize = 4;
+/// How many instructions may compute a skipped selector.
+const MAX_INSTS: usize = 2;
+/// The most branches and arguments of a flow that is copied.
+const MAX_COPIED: usize = 16;
+
+pub(super) fn run<S: InstructionSet>(func: &mut Function<S>, cx: &Context<'_, S>) -> bool {
+    let (cfg, uses) = (func.cfg(), UseCounts::compute(func));
+    let mut is_skippable = vec![false; func.block_count()];
+    for &block in cfg.blocks() {
+        is_skippable[block.index()] = func.insts(block).len() <= MAX_INSTS
+            && func.flow(block).inst().is_none()
+            && cfg.predecessors(block).iter().all(|edge| !cfg.is_retreating(edge.from, block))
+            && func.params(block).iter().all(|&param| !uses.leaves_block(param))
+            && func.insts(block).iter().all(|&inst| {
+                func.results(inst).len() == 1
+                    && uses.of(func.result(inst)) == 1
+                    && !uses.leaves_block(func.result(inst))
+            });
+    }
+    let threader = Threader { cx, cfg, is_skippable };
+    let mut changed = false;
+    for &block in threader.cfg.blocks().iter().rev() {
+        for index in 0..func.flow(block).branches().len() {
+            for _ in 0..MAX_HOPS {
+                let Some(onward) = threader.onward(func, block, index) else { break };
+                func.branches_mut(block)[index] = onward;
+                changed = true;
+            }
+        }
+        if let Some(flow) = threader.adopted_flow(func, block) {
+            func.set_flow(block, flow);
+            changed = true;
+        }
+    }
+    changed
+}
+
+struct Threader<'a, S: InstructionSet> {
+    cx: &'a Context<'a, S>,
+    cfg: Arc<Cfg>,
+    is_skippable: Vec<bool>,
+}
+
+/// What `value`, as the target of `branch` sees it, is for the block that branches.
+fn substituted<S: InstructionSet>(func: &Function<S>, branch: &Branch, value: Value) -> Value {
+    func.params(branch.target)
+        .iter()
+        .position(|&param| param == value)
+        .map_or(value, |index| branch.args[index])
+}
+
+impl<S: InstructionSet> Threader<'_, S> {
+    fn can_skip(&self, func: &Function<S>, from: Block, branch: &Branch) -> bool {
+        self.is_skippable[branch.target.index()]
+            && branch.args.len() <= 4 * MAX_COPIED
+            && func.region(branch.target) == func.region(from)
+    }
+
+    /// Where branch `index` of `from` goes next, if that is known.
+    fn onward(&self, func: &Function<S>, from: Block, index: usize) -> Option<Branch> {
+        let branch = &func.flow(from).branches()[index];
+        let (middle, flow) = (branch.target, func.flow(branch.target));
+        let next = match flow {
+            _ if !self.can_skip(func, from, branch) => return None,
+            Flow::Jump(next) if func.insts(middle).is_empty() => {
+                // Constants are assigned on each branch that passes them, so a shared one stays shared.
+                let is_shared = self.cfg.predecessors(middle).len() > 1;
+                let grows = self.cx.favors_size
+                    && is_shared
+                    && next.args.iter().any(|&arg| func.defining_block(arg) != Some(middle));
+                Some(next).filter(|_| !grows)?
+            }
+            Flow::Switch { branches, .. } => &branches[self.decided(func, from, index)?],
+            _ => return None,
+        };
+        let is_local =
+            |&arg: &Value| func.defining_inst(arg).is_some_and(|inst| func.block_of(inst) == middle);
+        let is_possible = next.args.len() <= 4 * MAX_COPIED
+            && !next.args.iter().any(is_local)
+            && func.region(next.target) == func.region(from);
+        is_possible.then(|| Branch {
+            target: next.target,
+            args: next.args.iter().map(|&arg| substituted(func, branch, arg)).collect(),
+        })
+    }
+
+    /// Which branch the switch takes that branch `index` of `from` leads to.
+    fn decided(&self, func: &Function<S>, from: Block, index: usize) -> Option<usize> {
+        let (set, own) = (self.cx.set, func.flow(from));
+        let branch = &own.branches()[index];
+        let flow = func.flow(branch.target);
+        let mut folded = SmallVec::<[(Value, S::Constant); MAX_INSTS]>::new();
+        let constant = |folded: &[(Value, S::Constant)], value| {
+            let local = folded.iter().find(|pair| pair.0 == value).map(|pair| &pair.1);
+            local.or_else(|| func.constant(substituted(func, branch, value))).cloned()
+        };
+        for &inst in func.insts(branch.target) {
+            let args: SmallVec<[S::Constant; 2]> =
+                func.args(inst).iter().map(|&arg| constant(&folded, arg)).collect::<Option<_>>()?;
+            folded.push((
+                func.result(inst),
+                set.fold(func.op(inst), &args.iter().collect::<SmallVec<[_; 2]>>())?,
+            ));
+        }
+        let selector = flow.operands()[0];
+        if let Some(constant) = constant(&folded, selector) {
+            return Some(flow.selected(set.as_integer(&constant)?));
+        }
+        // The same value again: each way of taking our branch must lead to one of theirs.
+        let (Flow::Switch { selector: ours, cases, .. }, Flow::Switch { cases: theirs, .. }) = (own, flow)
+        else {
+            return None;
+        };
+        if *ours != substituted(func, branch, selector) || cases.len().max(theirs.len()) > 16 * MAX_COPIED {
+            return None;
+        } else if index == 0 {
+            return theirs.iter().all(|case| own.selected(case.value) != 0).then_some(0);
+        }
+        let mut taken =
+            cases.iter().filter(|case| case.branch as usize == index).map(|case| flow.selected(case.value));
+        taken.next().filter(|&first| taken.all(|other| other == first))
+    }
+
+    /// The flow of the empty block to which `block` jumps, if a copy of it is better than the jump.
+    fn adopted_flow(&self, func: &Function<S>, block: Block) -> Option<Flow> {
+        let Flow::Jump(branch) = func.flow(block) else { return None };
+        let flow = func.flow(branch.target);
+        let is_better = match flow {
+            Flow::Unreachable => true,
+            Flow::Return(values) => values.len() <= if self.cx.favors_size { 1 } else { MAX_COPIED },
+            // The copy tests a value of this block, which then needs no variable.
+            Flow::Switch { selector, cases, branches } => {
+                !self.cx.favors_size
+                    && func.defining_block(*selector) == Some(branch.target)
+                    && cases.len() <= MAX_COPIED
+                    && flow.values().take(MAX_COPIED + 1).count() <= MAX_COPIED
+                    && branches.iter().all(|next| func.region(next.target) == func.region(block))
+            }
+            _ => false,
+        };
+        (is_better && self.can_skip(func, block, branch) && func.insts(branch.target).is_empty()).then(|| {
+            let mut copy = flow.clone();
+            copy.map_values(|value| substituted(func, branch, value));
+            copy
+        })
+    }
+}
