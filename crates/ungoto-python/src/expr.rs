@@ -169,6 +169,11 @@ impl Expr {
         self.text
     }
 
+    /// How tightly it binds.
+    pub fn precedence(&self) -> Precedence {
+        self.precedence
+    }
+
     /// Whether this is a name or a literal.
     pub fn is_atom(&self) -> bool {
         self.precedence == Precedence::Atom
