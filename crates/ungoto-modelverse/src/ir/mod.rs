@@ -1,0 +1,218 @@
+//! The Modelverse as an instruction set.
+
+mod effects;
+mod expand;
+mod fold;
+mod ops;
+mod simplify;
+mod text;
+mod typing;
+
+use ungoto_ir::{Access, Builder, Effects, FuncId, Inst, InstructionSet, Position, Types, Value};
+
+pub(crate) use self::expand::{check, expand_primitive};
+pub use self::ops::{Constant, Layout, Op, Pace, Request, Type};
+use crate::graph::Graph;
+use crate::primitives::Primitive;
+
+pub(crate) type Function = ungoto_ir::Function<Modelverse>;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Signature {
+    pub name: String,
+    pub params: Vec<Type>,
+    pub result: Type,
+}
+
+/// What runs when a declaration is called through a value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Code {
+    Compiled(FuncId),
+    Primitive(Primitive),
+}
+
+/// An opaque function, as the program sees it.
+#[derive(Clone, Debug)]
+pub(crate) struct Declaration {
+    pub name: String,
+    pub arity: usize,
+    pub code: Code,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Global {
+    pub name: String,
+    pub ty: Type,
+    /// Whether it is a Python global, and not a cell of the store.
+    pub is_slot: bool,
+}
+
+/// A line of the source. Inlining keeps an instruction's place.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Place {
+    pub file: String,
+    pub line: u32,
+    pub function: String,
+}
+
+/// How far a module has come from the kernel's own way of holding values.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Stage {
+    /// Locals are cells, and primitives are called.
+    Literal,
+    /// Locals are values, and primitives are expanded. Functions take and give elements.
+    Expanded,
+    /// Scalars are nodes only where their identity can be seen, or the store holds them.
+    Unboxed,
+    /// Containers too. The code calls the store directly, and roots nothing.
+    Native,
+}
+
+/// All of a module but its functions' bodies.
+#[derive(Clone, Debug)]
+pub struct Modelverse {
+    pub(crate) stage: Stage,
+    pub(crate) signatures: Vec<Signature>,
+    pub(crate) declarations: Vec<Declaration>,
+    pub(crate) globals: Vec<Global>,
+    pub(crate) literals: Vec<Constant>,
+    pub(crate) local_names: Vec<String>,
+    /// A [`Position`] counts these from 1.
+    pub(crate) places: Vec<Place>,
+    /// The members of each [`Op::Batch`], with how many arguments each takes.
+    pub(crate) batches: Vec<Vec<(Op, usize)>>,
+    /// The mutable functions, which the kernel interprets.
+    pub(crate) interpreted: Option<Graph>,
+    pub(crate) initializer: FuncId,
+    /// Unless it is mutable.
+    pub(crate) main: Option<FuncId>,
+    /// Whether the interpreter may run, and so any function or global may be used by name.
+    pub(crate) is_open: bool,
+    pub(crate) may_start_tasks: bool,
+    pub(crate) is_traced: bool,
+}
+
+impl Modelverse {
+    pub(crate) fn place(&self, position: Position) -> Option<&Place> {
+        self.places.get((position.0 as usize).checked_sub(1)?)
+    }
+
+    /// The declaration that `value` is known to be.
+    pub(crate) fn declaration(&self, func: &Function, value: Value) -> Option<&Declaration> {
+        match *func.constant(value)? {
+            Constant::Function(index) => self.declarations.get(index as usize),
+            _ => None,
+        }
+    }
+}
+
+/// Every instruction that can run, each block's flow included.
+pub(crate) fn instructions(func: &Function) -> Vec<Inst> {
+    func.cfg().blocks().iter().flat_map(|&block| func.all_insts(block)).collect()
+}
+
+/// Every value that an instruction or a flow uses.
+pub(crate) fn used_values(func: &Function) -> Vec<Value> {
+    let mut values = Vec::new();
+    for &block in func.cfg().blocks() {
+        values.extend(func.all_insts(block).flat_map(|inst| func.args(inst)));
+        values.extend(func.flow(block).values());
+    }
+    values
+}
+
+impl InstructionSet for Modelverse {
+    type Op = Op;
+    type Type = Type;
+    type Constant = Constant;
+
+    fn result_types(&self, op: Op, args: &[Type]) -> Result<Types<Self>, String> {
+        typing::result_types(self, op, args)
+    }
+
+    fn effects(&self, func: &Function, inst: Inst) -> Effects {
+        effects::of(self, func, inst)
+    }
+
+    fn constant_type(&self, constant: &Constant) -> Type {
+        match constant {
+            Constant::Integer(_) | Constant::Long(_) => Type::Integer,
+            Constant::Float(_) => Type::Float,
+            Constant::String(_) => Type::String,
+            Constant::Boolean(_) => Type::Boolean,
+            Constant::Literal(_) | Constant::TaskRoot => Type::Element,
+            Constant::Function(_) | Constant::Void => Type::Opaque,
+        }
+    }
+
+    fn as_integer(&self, constant: &Constant) -> Option<u64> {
+        match *constant {
+            Constant::Boolean(truth) => Some(truth.into()),
+            Constant::Integer(number) => number.try_into().ok(),
+            _ => None,
+        }
+    }
+
+    fn selector(&self, index: u32) -> Constant {
+        Constant::Integer(index.into())
+    }
+
+    fn is_subtype(&self, actual: Type, expected: Type) -> bool {
+        actual.is_subtype_of(expected)
+    }
+
+    fn is_selectable(&self, ty: Type) -> bool {
+        matches!(ty, Type::Boolean | Type::Integer | Type::Never)
+    }
+
+    fn fold(&self, op: Op, args: &[&Constant]) -> Option<Constant> {
+        fold::fold(self, op, args)
+    }
+
+    fn simplify(&self, builder: &mut Builder<'_, Self>, inst: Inst) -> Option<Value> {
+        simplify::simplify(builder, inst)
+    }
+
+    fn is_commutative(&self, op: Op) -> bool {
+        use Primitive::*;
+        matches!(op, Op::Apply(IntegerAddition | IntegerMultiplication | ValueEq | ValueNeq))
+    }
+
+    fn cost(&self, op: Op) -> u32 {
+        // Most of these go when scalars are unboxed.
+        u32::from(!matches!(op, Op::Read(_) | Op::Box | Op::Check(_) | Op::Refine))
+    }
+
+    fn callee(&self, op: Op) -> Option<FuncId> {
+        if let Op::Call(callee) = op { Some(callee) } else { None }
+    }
+
+    fn direct_call(&self, func: &Function, inst: Inst) -> Option<(Op, Vec<Value>)> {
+        match simplify::known_callee(self, func, inst)? {
+            Code::Compiled(callee) => Some((Op::Call(callee), func.args(inst)[1..].to_vec())),
+            Code::Primitive(_) => None,
+        }
+    }
+
+    fn access(&self, func: &Function, inst: Inst) -> Option<Access> {
+        match func.op(inst) {
+            Op::LoadGlobal(global) => Some(Access::load(effects::GLOBALS, global, None)),
+            Op::StoreGlobal(global) => {
+                Some(Access::store(effects::GLOBALS, global, None, func.args(inst)[0]))
+            }
+            _ => None,
+        }
+    }
+
+    fn write_op(&self, op: Op, out: &mut String) {
+        text::write_op(op, out);
+    }
+
+    fn write_type(&self, ty: Type, out: &mut String) {
+        out.push_str(&text::word(ty));
+    }
+
+    fn write_constant(&self, constant: &Constant, out: &mut String) {
+        text::write_constant(constant, out);
+    }
+}

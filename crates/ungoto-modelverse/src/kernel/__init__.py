@@ -1,0 +1,1 @@
+"""The Modelverse kernel. A compiled program carries a copy of the parts that it needs."""

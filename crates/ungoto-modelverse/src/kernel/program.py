@@ -1,0 +1,143 @@
+"""A whole program, and its command line."""
+
+from __future__ import annotations
+
+import argparse
+import gc
+import os
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from .calls import call_value
+from .console import write_log
+from .elements import Element, Opaque
+from .errors import EndOfInput
+from .handler import DEPTH_BUDGET, Requests
+from .heap import heap
+from .requested import requested_load_global
+from .state import StateError, load_state, save_state
+from .stats import stats
+from .tasks import Task, scheduler
+
+INITIALIZER = "<globals>"
+# Code above `-O0` takes one nop in this many.
+NOP_PERIOD = 1_000
+
+
+class Pace:
+    """Counts down to the next nop, in the prologues of compiled functions."""
+
+    def __init__(self) -> None:
+        self.period = self.left = NOP_PERIOD
+
+
+pace = Pace()
+
+
+def by_name(functions: Sequence[Opaque]) -> dict[str, Element]:
+    return {function.name: function for function in functions}
+
+
+class Program:
+    """What the compiler hands to the kernel.
+
+    `functions` are those that exist as values. If `binds_functions`, interpreted code may look them up
+    by name. `initializer` and `main` are in the kernel's convention; without them, the functions of
+    those names are called. `slots` are the Python globals in `namespace` that each task has its own of.
+    """
+
+    def __init__(
+        self,
+        functions: dict[str, Element],
+        *,
+        binds_functions: bool = False,
+        initializer: Callable[..., Any] | None = None,
+        main: Callable[..., Any] | None = None,
+        slots: tuple[str, ...] = (),
+        namespace: dict[str, Any] | None = None,
+        roots_its_values: bool = True,
+        trace: bool = False,
+    ) -> None:
+        self.functions = functions
+        self.binds_functions = binds_functions
+        self.initializer = initializer
+        self.main = main
+        heap.pinned += functions.values()
+        if not roots_its_values:
+            heap.leave_to_python()
+        scheduler.slot_names = slots
+        scheduler.namespace = namespace or {}
+        scheduler.is_tracing = trace
+        scheduler.prepare = self.prepare
+
+    def prepare(self, task_root: Element) -> Requests[None]:
+        """The start of every task."""
+        yield [("TRY", [])]
+        yield [("CATCH", [EndOfInput, lambda _: None])]
+        [names] = yield [("CN", [])]
+        yield [("CD", [task_root, "globals", names])]
+        for name, function in self.functions.items():
+            if self.binds_functions and name.isidentifier():
+                [cell] = yield [("CN", [])]
+                yield [("CD", [names, name, cell]), ("CD", [cell, "value", function])]
+                if type(function) is Opaque and "mutable" not in function.entries:
+                    yield [("CD", [cell, "fixed", function])]
+        if self.initializer is None:
+            yield from call_value(self.functions[INITIALIZER], (), task_root)
+        else:
+            yield [("CALL_ARGS", [self.initializer, (task_root,)])]
+
+    def first_task(self, task_root: Element) -> Requests[None]:
+        yield from self.prepare(task_root)
+        if self.main is None:
+            yield from call_value((yield from requested_load_global(task_root, "main")), (), task_root)
+        else:
+            yield [("CALL_ARGS", [self.main, (task_root,)])]
+
+    def run(self, arguments: Sequence[str]) -> int:
+        """Runs the program as this process, and gives the exit status."""
+        options = parse_options(arguments)
+        sys.setrecursionlimit(max(sys.getrecursionlimit(), DEPTH_BUDGET + 2_000))
+        if hasattr(gc, "freeze"):
+            gc.freeze()
+            gc.set_threshold(50_000)
+        if options.gc_stress:
+            heap.stress()
+            pace.period = pace.left = 1
+        try:
+            if options.state is not None:
+                load_state(options.state, self.functions)
+            scheduler.tasks.append(Task(self.first_task, ()))
+            status = scheduler.run()
+            if options.state is not None:
+                save_state(options.state, self.functions)
+        except StateError as error:
+            write_log(f"error: the state file {options.state!r} was left as it is, because {error}")
+            return 1
+        except OSError as error:
+            # Python flushes once more as it exits.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            write_log(f"error: the output cannot be written: {error.strerror}")
+            return 1
+        except KeyboardInterrupt:
+            return 130
+        if options.stats:
+            sys.stderr.write(stats.report())
+        return status
+
+
+def parse_options(arguments: Sequence[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        description="A Modelverse program. It reads and writes one JSON value a line."
+    )
+    parser.add_argument("--state", metavar="FILE", help="load the shared root from FILE, and save it there")
+    parser.add_argument("--stats", action="store_true", help="write counts and times to standard error")
+    parser.add_argument("--gc-stress", action="store_true", help="collect garbage as often as is bearable")
+    return parser.parse_args(arguments)
+
+
+def allow_long_integers() -> None:
+    """Integers are unbounded, so their text is too."""
+    if hasattr(sys, "set_int_max_str_digits"):
+        sys.set_int_max_str_digits(0)

@@ -1,0 +1,19 @@
+//! The Modelverse's action language, compiled to Python.
+//!
+//! [`parse`] turns source into an instruction [`Graph`]. [`compile`] turns a graph into one Python file,
+//! which carries the parts of the kernel that it needs. [`Module`] has the steps in between.
+
+mod graph;
+mod ir;
+mod lift;
+mod module;
+mod passes;
+mod primitives;
+mod syntax;
+mod to_python;
+
+pub use graph::Graph;
+pub use ir::{Constant, Layout, Modelverse, Op, Pace, Request, Type};
+pub use module::{Engine, Module, Options, compile};
+pub use primitives::Primitive;
+pub use syntax::parse;

@@ -1,0 +1,259 @@
+//! Lifts the statements of one function, with an explicit stack: a chain of `elif`s nests without bound.
+
+use rustc_hash::FxHashMap;
+use ungoto_ir::{Block, Builder, Flow, Result, Value, Variable};
+
+use super::{Lifter, action_of, operand, text_of, unliftable};
+use crate::graph::{INITIALIZER, Node, parameter_name};
+use crate::ir::{Constant, Function, Modelverse, Op, Request, Stage, Type, check};
+
+#[derive(Clone, Copy)]
+enum Local {
+    Cell(Value),
+    Values {
+        content: Variable,
+        /// Whether it has been assigned since its declaration.
+        is_filled: Variable,
+        /// The depth of its block, until an assignment right in that block settles `is_filled`.
+        unsettled: Option<usize>,
+    },
+}
+
+enum Step {
+    /// A statement and those after it.
+    Run(Option<Node>),
+    /// Starts a block of the source in a block of the IR.
+    Open(Block),
+    /// Ends a block of the source with a jump.
+    Close(Block),
+    /// Goes on after an `if` or a `while`.
+    Resume(Block),
+}
+
+pub(super) struct Body<'a> {
+    pub lifter: &'a Lifter<'a>,
+    pub builder: Builder<'a, Modelverse>,
+    name: &'a str,
+    locals: FxHashMap<Node, Local>,
+    /// The variables of each open block.
+    scopes: Vec<Vec<Node>>,
+    /// Each open `while`, with where `continue` and `break` go.
+    loops: Vec<(Node, Block, Block)>,
+    steps: Vec<Step>,
+}
+
+pub(super) fn lift(lifter: &Lifter, name: &str, function: Node) -> Result<Function> {
+    let graph = lifter.graph;
+    let params = operand(graph, function, "params")?;
+    let mut func = Function::new(&vec![Type::Element; graph.entries(params).len()], &[Type::Element]);
+    let args = func.params(func.entry()).to_vec();
+    let builder = Builder::new(&lifter.set, &mut func);
+    let steps = vec![Step::Run(Some(operand(graph, function, "body")?))];
+    let mut body = Body {
+        lifter,
+        builder,
+        name,
+        locals: FxHashMap::default(),
+        scopes: vec![Vec::new()],
+        loops: Vec::new(),
+        steps,
+    };
+    body.enter_place(function);
+    for (index, arg) in args.into_iter().enumerate() {
+        let variable = operand(graph, params, &parameter_name(index))?;
+        body.declare(variable);
+        body.store(variable, arg)?;
+    }
+    while let Some(step) = body.steps.pop() {
+        body.step(step)?;
+    }
+    body.enter_place(function);
+    let failure = body.builder.detached(Op::NoReturn, &[]);
+    body.builder.end(Flow::Throw(failure));
+    body.builder.finish();
+    Ok(func)
+}
+
+impl Body<'_> {
+    /// Says whether `node` has a place.
+    fn enter_place(&mut self, node: Node) -> bool {
+        let position = self.lifter.place(self.name, node).and_then(|place| self.lifter.places.get(&place));
+        position.inspect(|&&position| self.builder.set_position(position)).is_some()
+    }
+
+    fn step(&mut self, step: Step) -> Result<()> {
+        match step {
+            Step::Run(None) => {}
+            Step::Run(Some(statement)) => self.statement(statement)?,
+            Step::Open(block) => {
+                self.scopes.push(Vec::new());
+                self.builder.switch_to(block);
+            }
+            Step::Close(target) => {
+                for variable in self.scopes.pop().expect("a block is open") {
+                    self.locals.remove(&variable);
+                }
+                self.builder.jump(target, &[]);
+            }
+            Step::Resume(block) => {
+                self.loops.pop_if(|open| open.2 == block);
+                self.builder.switch_to(block);
+            }
+        }
+        Ok(())
+    }
+
+    fn statement(&mut self, node: Node) -> Result<()> {
+        let graph = self.lifter.graph;
+        let action = action_of(graph, node);
+        self.steps.push(Step::Run(graph.get(node, "next")));
+        if action == Some("while") {
+            let header = self.builder.add_block(&[]);
+            self.builder.jump(header, &[]);
+            self.builder.switch_to(header);
+        }
+        if self.enter_place(node) && self.lifter.set.is_traced {
+            self.builder.inst(Op::Trace, &[]);
+        }
+        match action {
+            Some("if") => {
+                let [then, otherwise] = self.branch(node)?;
+                let after = self.builder.add_block(&[]);
+                self.steps.push(Step::Resume(after));
+                for (block, key) in [(otherwise, "else"), (then, "then")] {
+                    self.steps.extend([
+                        Step::Close(after),
+                        Step::Run(graph.get(node, key)),
+                        Step::Open(block),
+                    ]);
+                }
+            }
+            Some("while") => {
+                let header = self.builder.block();
+                let [body, after] = self.branch(node)?;
+                self.loops.push((node, header, after));
+                let first = graph.get(node, "body");
+                self.steps.extend([
+                    Step::Resume(after),
+                    Step::Close(header),
+                    Step::Run(first),
+                    Step::Open(body),
+                ]);
+            }
+            Some(jump @ ("break" | "continue")) => {
+                let named = operand(graph, node, "while")?;
+                let open = self.loops.iter().rfind(|open| open.0 == named);
+                let &(_, header, after) = open.ok_or_else(|| unliftable("a jump is outside its loop"))?;
+                self.leave(Flow::Jump(if jump == "break" { after } else { header }.into()));
+            }
+            Some("return") => {
+                let flow = self.returning(graph.get(node, "value"))?;
+                self.leave(flow);
+            }
+            Some("declare") => self.declare(operand(graph, node, "var")?),
+            Some("global") if self.name == INITIALIZER => {
+                let global = self.global(operand(graph, node, "var")?)?;
+                self.builder.inst(Op::DeclareGlobal(global), &[]);
+            }
+            Some("assign") => {
+                let value = self.expression(operand(graph, node, "value")?)?;
+                self.store(self.variable_of(node)?, value)?;
+            }
+            Some("output") => {
+                let value = self.expression(operand(graph, node, "value")?)?;
+                let scalar = check(&mut self.builder, value, Type::Scalar);
+                self.builder.inst(Op::Output, &[scalar]);
+            }
+            _ => drop(self.expression(node)?),
+        }
+        Ok(())
+    }
+
+    /// Ends the block on the condition of `node`. Gives the blocks for true and for false.
+    fn branch(&mut self, node: Node) -> Result<[Block; 2]> {
+        let condition = self.expression(operand(self.lifter.graph, node, "cond")?)?;
+        let truth = check(&mut self.builder, condition, Type::Boolean);
+        let arms = [(); 2].map(|()| self.builder.add_block(&[]));
+        self.builder.end(Flow::branch_if(truth, arms[0], arms[1]));
+        Ok(arms)
+    }
+
+    /// Ends the block. What follows it in the source is unreachable.
+    fn leave(&mut self, flow: Flow) {
+        self.builder.end(flow);
+        let rest = self.builder.add_block(&[]);
+        self.builder.switch_to(rest);
+    }
+
+    /// The variable of an `access` or an `assign`.
+    pub fn variable_of(&self, node: Node) -> Result<Node> {
+        let graph = self.lifter.graph;
+        let resolve =
+            Some(operand(graph, node, "var")?).filter(|&cell| action_of(graph, cell) == Some("resolve"));
+        operand(graph, resolve.ok_or_else(|| unliftable("a `resolve` is missing"))?, "var")
+    }
+
+    fn global(&self, variable: Node) -> Result<u32> {
+        let name = text_of(self.lifter.graph, variable)?;
+        let global = self.lifter.globals.get(name).filter(|_| !self.lifter.locals.contains_key(&variable));
+        global.copied().ok_or_else(|| unliftable(format_args!("{name:?} is no variable where it is used")))
+    }
+
+    fn declare(&mut self, variable: Node) {
+        let builder = &mut self.builder;
+        let local = if self.lifter.set.stage == Stage::Literal {
+            Local::Cell(builder.value(Op::Request(Request::CN, Type::Element), &[]))
+        } else {
+            let [content, is_filled] = [Type::Element, Type::Boolean].map(|ty| builder.declare(ty));
+            for (variable, start) in [(content, Constant::Void), (is_filled, Constant::Boolean(false))] {
+                let start = builder.constant(start);
+                builder.assign(variable, start);
+            }
+            Local::Values { content, is_filled, unsettled: Some(self.scopes.len()) }
+        };
+        self.locals.insert(variable, local);
+        self.scopes.last_mut().expect("a block is open").push(variable);
+    }
+
+    fn store(&mut self, variable: Node, value: Value) -> Result<()> {
+        match self.locals.get_mut(&variable) {
+            Some(&mut Local::Cell(cell)) => {
+                let key = self.builder.constant(Constant::String("value".into()));
+                self.builder.inst(Op::Request(Request::CD, Type::Any), &[cell, key, value]);
+            }
+            Some(Local::Values { content, is_filled, unsettled }) => {
+                let truth = self.builder.constant(Constant::Boolean(true));
+                self.builder.assign(*content, value);
+                self.builder.assign(*is_filled, truth);
+                unsettled.take_if(|depth| *depth == self.scopes.len());
+            }
+            None => drop(self.builder.inst(Op::StoreGlobal(self.global(variable)?), &[value])),
+        }
+        Ok(())
+    }
+
+    pub fn load(&mut self, variable: Node) -> Result<Value> {
+        let lifter = self.lifter;
+        Ok(match self.locals.get(&variable) {
+            Some(&Local::Cell(cell)) => {
+                let key = self.builder.constant(Constant::String("value".into()));
+                let reply = self.builder.value(Op::Request(Request::RD, Type::Element), &[cell, key]);
+                self.builder.value(Op::Filled(lifter.locals[&variable]), &[reply])
+            }
+            Some(&Local::Values { content, is_filled, unsettled }) => {
+                if unsettled.is_some() {
+                    let is_filled = self.builder.read(is_filled);
+                    self.builder.inst(Op::Require(lifter.locals[&variable]), &[is_filled]);
+                }
+                self.builder.read(content)
+            }
+            // An opaque function's global can't be assigned, so its name is a constant.
+            None => match lifter.declarations.get(text_of(lifter.graph, variable)?) {
+                Some(&index) if !lifter.locals.contains_key(&variable) => {
+                    self.builder.constant(Constant::Function(index))
+                }
+                _ => self.builder.value(Op::LoadGlobal(self.global(variable)?), &[]),
+            },
+        })
+    }
+}

@@ -1,0 +1,90 @@
+//! Makes one check of a value's type serve for all its later uses. Both passes take linear time.
+
+use ungoto_ir::{Block, Builder, Definition, Edge, Flow, InstructionSet, SecondaryMap, Value, edit};
+
+use crate::ir::{Function, Modelverse, Op};
+
+/// After an element's scalar has passed a check, the uses that this dominates see an [`Op::Refine`] of it.
+///
+/// So inference knows the type also where the element is passed on, returned or stored.
+pub(super) fn refine(set: &Modelverse, func: &mut Function) {
+    let dominators = func.dominators();
+    // An entry that doesn't dominate the current block never will again, so it may be overwritten.
+    let mut refined = SecondaryMap::<Value, Option<(Value, Block)>>::new();
+    let mut builder = Builder::new(set, func);
+    for &block in dominators.preorder() {
+        let current = |refined: &SecondaryMap<Value, Option<(Value, Block)>>, value: Value| {
+            refined[value].filter(|entry| dominators.dominates(entry.1, block)).map_or(value, |entry| entry.0)
+        };
+        builder.switch_to(block);
+        for inst in builder.func_mut().take_insts(block) {
+            let func = builder.func_mut();
+            func.args_mut(inst).iter_mut().for_each(|arg| *arg = current(&refined, *arg));
+            func.append(block, inst);
+            if matches!(func.op(inst), Op::Check(ty) if ty.is_exact_scalar())
+                && let Some(read) = func.defining_inst(func.args(inst)[0])
+                && let (Op::Read(_), &[element]) = (func.op(read), func.args(read))
+                && func.constant(element).is_none()
+                && current(&refined, element) == element
+            {
+                let checked = func.result(inst);
+                refined[element] = Some((builder.value(Op::Refine, &[element, checked]), block));
+            }
+        }
+        let func = builder.func_mut();
+        if let Some(inst) = func.flow(block).inst() {
+            func.args_mut(inst).iter_mut().for_each(|arg| *arg = current(&refined, *arg));
+        }
+        func.map_flow_values(block, |_, value| current(&refined, value));
+    }
+}
+
+/// Moves the checks with which a loop's header starts onto the branches that lead there.
+///
+/// They run at the same moment as before. But on a back edge the type is mostly known, so they fold away.
+pub(super) fn hoist(set: &Modelverse, func: &mut Function) {
+    let (cfg, loops) = (func.cfg(), func.loops());
+    for &header in cfg.blocks().iter().filter(|&&block| loops.is_header(block)) {
+        let mut edges = cfg.predecessors(header).to_vec();
+        let entries: Vec<usize> =
+            (0..edges.len()).filter(|&at| !loops.contains(header, edges[at].from)).collect();
+        let mut is_at_start = true;
+        for inst in func.take_insts(header) {
+            func.resolve_args(inst);
+            if let (true, Op::Check(ty), &[arg]) = (is_at_start, func.op(inst), func.args(inst)) {
+                let is_param = func.definition(arg) == Definition::Param(header);
+                if is_param && ty.is_subtype_of(func.value_type(arg)) {
+                    let index =
+                        func.params(header).iter().position(|&param| param == arg).expect("it is one");
+                    for edge in &mut edges {
+                        let block = landing(func, edge);
+                        let passed = func.branch(*edge).args[index];
+                        let check = func.add_inst(Op::Check(ty), &[passed], &[ty], func.position(inst));
+                        func.append(block, check);
+                        func.branch_args_mut(*edge)[index] = func.result(check);
+                    }
+                    func.set_value_type(arg, ty);
+                    func.replace(func.result(inst), arg);
+                    continue;
+                }
+                if let (&[entry], false) = (&entries[..], func.defining_block(arg) == Some(header)) {
+                    let block = landing(func, &mut edges[entry]);
+                    func.append(block, inst);
+                    continue;
+                }
+            }
+            is_at_start &= set.effects(func, inst).is_none();
+            func.append(header, inst);
+        }
+    }
+    func.resolve_aliases();
+}
+
+/// A block that runs just when `edge` is taken, and from which it then leads.
+fn landing(func: &mut Function, edge: &mut Edge) -> Block {
+    let is_own = matches!(func.flow(edge.from), Flow::Jump(branch) if branch.target != edge.from);
+    if !is_own {
+        *edge = Edge { from: edit::split_edge(func, *edge), index: 0 };
+    }
+    edge.from
+}

@@ -1,0 +1,200 @@
+//! Holds every value as [inference](super::inference) allows: in plain form unless its identity can be seen.
+//!
+//! Parameters, results, globals and containers get their new types. A value keeps the form of the place that
+//! it comes from, and is converted where a use wants the other; value numbering then shares the conversions.
+//! An element that nobody can see may be boxed anew as often as it takes. Linear time.
+
+use smallvec::SmallVec;
+use ungoto_ir::{Block, Edge, Flow, FuncId, Inst, SecondaryMap, Value};
+
+use super::entries;
+use super::flows::{Flows, Spot};
+use super::inference::Facts;
+use crate::Module;
+use crate::ir::{Constant, Function, Layout, Op, Stage, Type};
+use crate::primitives::Primitive;
+
+pub(super) fn run(module: &mut Module, stage: Stage) {
+    let mut is_open = module.set.interpreted.is_some() || module.set.main.is_none();
+    let (before, reach, flows, mut facts) = loop {
+        let mut trial = module.clone();
+        trial.set.is_open = is_open;
+        entries::run(&mut trial);
+        let reach = trial.reach();
+        let flows = Flows::collect(&trial, &reach);
+        let mut facts = Facts::infer(&flows);
+        // A container that is called is a function that the program has built, which can name anything.
+        let calls_graphs =
+            flows.callees.iter().any(|&callee| facts.kinds(Spot::Cell(callee)).may_be_container());
+        if is_open || !(calls_graphs || flows.hides_task_starts) {
+            break (trial, reach, flows, facts);
+        }
+        is_open = true;
+    };
+
+    module.set = before.set.clone();
+    let set = &mut module.set;
+    (set.stage, set.may_start_tasks) = (stage, is_open || flows.starts_tasks);
+    for (global, index) in set.globals.iter_mut().zip(0..) {
+        let cell = flows.global(index);
+        let ty = facts.best_type(Spot::Cell(cell));
+        // Below `Native` the collector must find every element, so those stay in cells.
+        global.is_slot = if stage == Stage::Native { cell != super::flows::WORLD } else { ty.is_scalar() };
+        global.ty = if global.is_slot { ty } else { Type::Element };
+    }
+    for ((signature, body), index) in set.signatures.iter_mut().zip(&before.bodies).zip(0..) {
+        let function = FuncId::from_u32(index);
+        let params = body.params(body.entry()).iter().map(|&param| flows.value(function, param));
+        signature.params = params.map(|cell| facts.best_type(Spot::Cell(cell))).collect();
+        signature.result = facts.best_type(Spot::Cell(flows.result(function)));
+    }
+    module.bodies = set.signatures.iter().map(|it| Function::new(&it.params, &[it.result])).collect();
+    for &function in &reach.functions {
+        let func = before.bodies[function.index()].clone();
+        let (plain, refined) = Default::default();
+        let (before, after, flows, facts) = (&before, &*module, &flows, &mut facts);
+        let rewriter =
+            Rewriter { before, after, flows, facts, function, block: func.entry(), func, plain, refined };
+        module.bodies[function.index()] = rewriter.run();
+    }
+}
+
+struct Rewriter<'a> {
+    before: &'a Module,
+    after: &'a Module,
+    flows: &'a Flows,
+    facts: &'a mut Facts,
+    function: FuncId,
+    func: Function,
+    block: Block,
+    /// The plain form of an old value, where that is at hand.
+    plain: SecondaryMap<Value, Option<Value>>,
+    /// The element of which an old value is a refinement.
+    refined: SecondaryMap<Value, Option<Value>>,
+}
+
+impl Rewriter<'_> {
+    fn spot(&self, value: Value) -> Spot {
+        Spot::Cell(self.flows.value(self.function, value))
+    }
+
+    fn run(mut self) -> Function {
+        let cfg = self.func.cfg();
+        let result = self.after.set.signatures[self.function.index()].result;
+        self.func.set_result_types(&[result]);
+        for &block in cfg.blocks() {
+            for param in self.func.params(block).to_vec() {
+                let ty = self.facts.best_type(self.spot(param));
+                self.func.set_value_type(param, ty);
+            }
+        }
+        for &block in cfg.blocks() {
+            self.block = block;
+            for inst in self.func.take_insts(block) {
+                if self.rewrite(inst) {
+                    self.func.append(block, inst);
+                }
+            }
+            self.rewrite_flow(result);
+        }
+        self.func
+    }
+
+    fn rewrite_flow(&mut self, result: Type) {
+        let block = self.block;
+        let flow = self.func.flow(block).clone();
+        if let Some(inst) = flow.inst() {
+            self.rewrite(inst);
+        }
+        if let &[operand] = flow.operands() {
+            let converted = self.convert(operand, matches!(flow, Flow::Return(_)) && result == Type::Element);
+            self.func.map_flow_values(block, |_, value| if value == operand { converted } else { value });
+        }
+        for (branch, index) in flow.branches().iter().zip(0..) {
+            for (at, &arg) in branch.args.iter().enumerate() {
+                let wanted = self.func.value_type(self.func.params(branch.target)[at]);
+                let converted = self.convert(arg, wanted == Type::Element);
+                self.func.branch_args_mut(Edge { from: block, index })[at] = converted;
+            }
+        }
+    }
+
+    /// The old `value` as an element, or in plain form.
+    fn convert(&mut self, mut value: Value, as_element: bool) -> Value {
+        if as_element {
+            while let Some(element) = self.refined[value] {
+                value = element;
+            }
+        } else if let Some(plain) = self.plain[value] {
+            return plain;
+        } else if let Some(&Constant::Literal(index)) = self.func.constant(value) {
+            return self.func.add_constant(&self.after.set, self.after.set.literals[index as usize].clone());
+        }
+        let (op, ty) = match self.func.value_type(value) {
+            Type::Element if !as_element => {
+                let ty = self.facts.kinds(self.spot(value)).to_type();
+                (Op::Read(ty), ty)
+            }
+            ty if as_element && !ty.is_subtype_of(Type::Element) => (Op::Box, Type::Element),
+            _ => return value,
+        };
+        let conversion = self.func.add_inst(op, &[value], &[ty], Default::default());
+        self.func.append(self.block, conversion);
+        self.func.result(conversion)
+    }
+
+    /// How values are held in `spot`. Below `Native`, containers are all in the store.
+    fn type_in(&mut self, spot: Spot) -> Type {
+        let is_in_store = self.after.set.stage != Stage::Native && matches!(spot, Spot::Values(_));
+        if is_in_store { Type::Element } else { self.facts.best_type(spot) }
+    }
+
+    /// Says whether `inst` stays.
+    fn rewrite(&mut self, inst: Inst) -> bool {
+        let (old_op, old_args) =
+            (self.func.op(inst), SmallVec::<[Value; 4]>::from_slice(self.func.args(inst)));
+        let result = self.func.results(inst).next();
+        if let (Op::Read(_) | Op::Refine, Some(result)) = (old_op, result) {
+            self.plain[result] = Some(self.convert(old_args[old_args.len() - 1], false));
+            self.refined[result] = (old_op == Op::Refine).then_some(old_args[0]);
+            return false;
+        }
+        let set = &self.after.set;
+        let mut args = old_args.clone();
+        for (index, arg) in args.iter_mut().enumerate() {
+            let wanted = match (old_op, self.flows.destination(self.before, self.function, inst, index)) {
+                (Op::StoreGlobal(global), _) => set.globals[global as usize].ty,
+                (_, None | Some(Spot::Keys(_))) => Type::Any,
+                (_, Some(spot)) => self.type_in(spot),
+            };
+            *arg = self.convert(*arg, wanted == Type::Element);
+        }
+        let origin = self.flows.origin(&self.before.bodies[self.function.index()], self.function, inst);
+        let mut ty = match (old_op, origin) {
+            (Op::LoadGlobal(global), _) => set.globals[global as usize].ty,
+            (_, Some(origin)) => self.type_in(origin),
+            _ => result.map_or(Type::Never, |result| self.func.value_type(result)),
+        };
+        let op = match old_op {
+            Op::CallValue(_) => Op::CallValue(ty),
+            Op::Collect(primitive, ..) => {
+                let makes =
+                    matches!(primitive, Primitive::CreateNode | Primitive::StringSplit | Primitive::DictKeys);
+                let container = result.filter(|_| makes).unwrap_or_else(|| old_args[0]);
+                let layout = match set.stage {
+                    Stage::Native => self.facts.best_layout(self.flows.value(self.function, container)),
+                    _ => Layout::Store,
+                };
+                ty = if makes && layout != Layout::Store { Type::Container } else { ty };
+                Op::Collect(primitive, layout, ty)
+            }
+            other => other,
+        };
+        self.func.rewrite(inst, op, &args);
+        if let Some(result) = result {
+            self.func.set_value_type(result, ty);
+            self.plain[result] = (op == Op::Box).then(|| args[0]);
+        }
+        true
+    }
+}

@@ -1,0 +1,162 @@
+//! The first reading: follows includes and collects every global's header, skipping all code.
+
+use std::path::{Path, PathBuf};
+
+use rustc_hash::FxHashSet;
+use ungoto_ir::{Error, Result};
+
+use super::Declared;
+use super::cursor::Cursor;
+use super::source::{Kind, PRIMITIVE_PREFIX, Source, Token, unescape};
+use crate::graph::MAX_ARITY;
+use crate::primitives::Primitive;
+
+const BUILT_IN_HEADER: &str = "primitives.alh";
+
+pub(super) enum Definition {
+    /// A variable, with the index of its initializer's first token.
+    Variable(Option<usize>),
+    /// A function, with the index of its body's first token.
+    Body(usize),
+    Primitive(Primitive),
+    Prototype,
+}
+
+pub(super) struct Item {
+    pub source: usize,
+    pub name: Token,
+    pub ty: Declared,
+    pub is_mutable: bool,
+    pub params: Vec<(Token, Declared)>,
+    pub definition: Definition,
+}
+
+/// A program's items, in the order that copying its includes in would give.
+pub(super) struct Outline {
+    pub sources: Vec<Source>,
+    pub items: Vec<Item>,
+    pub has_built_ins: bool,
+}
+
+fn identity(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| path.to_owned())
+}
+
+fn read_included(path: &Path) -> std::io::Result<Vec<u8>> {
+    // A device or a pipe might never end.
+    if !path.metadata()?.is_file() {
+        return Err(std::io::Error::other("it is not a file"));
+    }
+    std::fs::read(path)
+}
+
+impl Outline {
+    pub fn read(main: Source) -> Result<Self> {
+        let mut seen = FxHashSet::from_iter([identity(&main.path)]);
+        let mut outline = Outline { sources: vec![main], items: Vec::new(), has_built_ins: false };
+        let mut open = vec![(0, 0)];
+        while let Some((source, index)) = open.pop() {
+            let mut cursor = Cursor { source: &outline.sources[source], index };
+            if cursor.peek().kind == Kind::End {
+                continue;
+            }
+            if !cursor.accept("include") {
+                outline.items.push(item(&mut cursor, source)?);
+                open.push((source, cursor.index));
+                continue;
+            }
+            let token = cursor.expect(Kind::String, "a file's name in quotes")?;
+            cursor.end_line()?;
+            open.push((source, cursor.index));
+            let name = unescape(cursor.text(token));
+            let path = cursor.source.path.parent().unwrap_or(Path::new("")).join(&name);
+            if name == BUILT_IN_HEADER {
+                outline.has_built_ins = true;
+            } else if seen.insert(identity(&path)) {
+                let bytes = read_included(&path).map_err(|why| {
+                    let error = cursor.error(token, format!("cannot include {path:?}: {why}"));
+                    error.with_help("the name is relative to the including file")
+                })?;
+                open.push((outline.sources.len(), 0));
+                outline.sources.push(Source::new(&path, &bytes)?);
+            }
+        }
+        Ok(outline)
+    }
+
+    pub fn name(&self, item: &Item) -> &str {
+        &self.sources[item.source].text[item.name.start..item.name.end]
+    }
+
+    pub fn error(&self, item: &Item, message: impl Into<String>) -> Error {
+        self.sources[item.source].error(item.name.start..item.name.end, message)
+    }
+}
+
+fn item(cursor: &mut Cursor, source: usize) -> Result<Item> {
+    let ty =
+        cursor.declared_type().ok_or_else(|| cursor.unexpected("`include`, a variable or a function"))?;
+    let is_mutable = cursor.accept("mutable");
+    if is_mutable {
+        cursor.require("function")?;
+    } else if !cursor.accept("function") {
+        let name = cursor.expect(Kind::Name, "a name or `function`")?;
+        cursor.check_variable(ty, name)?;
+        let initializer = cursor.accept("=").then_some(cursor.index);
+        while initializer.is_some() && !matches!(cursor.peek().kind, Kind::Newline | Kind::End) {
+            cursor.advance();
+        }
+        cursor.end_line()?;
+        let definition = Definition::Variable(initializer);
+        return Ok(Item { source, name, ty, is_mutable, params: Vec::new(), definition });
+    }
+    let name = cursor.expect(Kind::Name, "the function's name")?;
+    let params = parameters(cursor)?;
+    let definition = if cursor.accept("=") {
+        Definition::Primitive(primitive(cursor, params.len())?)
+    } else if cursor.eat(Kind::Newline).is_some() {
+        if cursor.peek().kind == Kind::Indent {
+            return Err(cursor.error(name, "this header has a body, so it needs a `:` at its end"));
+        }
+        Definition::Prototype
+    } else {
+        cursor.open_block()?;
+        let body = cursor.index;
+        cursor.skip_block();
+        Definition::Body(body)
+    };
+    Ok(Item { source, name, ty, is_mutable, params, definition })
+}
+
+fn parameters(cursor: &mut Cursor) -> Result<Vec<(Token, Declared)>> {
+    cursor.require("(")?;
+    let mut params = Vec::new();
+    while !cursor.accept(")") {
+        if !params.is_empty() && !cursor.accept(",") {
+            return Err(cursor.unexpected("`,` or `)`"));
+        }
+        let name = cursor.expect(Kind::Name, "a parameter, such as `n : Integer`")?;
+        cursor.require(":")?;
+        let ty = cursor.declared_type().ok_or_else(|| cursor.unexpected("a type"))?;
+        cursor.check_variable(ty, name)?;
+        if params.len() == MAX_ARITY {
+            return Err(cursor.error(name, format!("a function has at most {MAX_ARITY} parameters")));
+        }
+        params.push((name, ty));
+    }
+    Ok(params)
+}
+
+fn primitive(cursor: &mut Cursor, arity: usize) -> Result<Primitive> {
+    let token = cursor.expect(Kind::Primitive, "a primitive, such as `?primitives/integer_addition`")?;
+    let name = &cursor.text(token)[PRIMITIVE_PREFIX.len()..];
+    let primitive = Primitive::named(name)
+        .ok_or_else(|| cursor.error(token, format!("there is no primitive `{name}`")))?;
+    let wanted = primitive.operands().len();
+    if wanted != arity {
+        let takes = super::count_arguments(wanted);
+        return Err(cursor.error(token, format!("`{name}` takes {takes}, but the header has {arity}")));
+    }
+    cursor.end_line()?;
+    Ok(primitive)
+}

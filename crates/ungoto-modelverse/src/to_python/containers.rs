@@ -1,0 +1,91 @@
+//! Operations on containers that are Python's own.
+//!
+//! A missing key is left to Python: the kernel words a `KeyError` from a marked line.
+
+use smallvec::smallvec;
+use ungoto_python::{Expr, Operand, Operands, Precedence, Statements};
+
+use super::scalars::{call, is_within};
+use crate::ir::{Layout, Type};
+use crate::primitives::Primitive;
+
+pub(super) fn operands(primitive: Primitive, layout: Layout, count: usize) -> Operands {
+    use Primitive::*;
+    let (once, repeated, conditional) = (Operand::once, Operand::repeated, Operand::conditional);
+    match (primitive, layout) {
+        (DictRead | DictIn, Layout::List) | (SetPop, _) => (0..count).map(repeated).collect(),
+        (DictIn, _) => smallvec![once(1), once(0)],
+        (DictOverwrite, _) => smallvec![once(2), once(0), once(1)],
+        (DictAdd, _) => smallvec![repeated(0), repeated(1), conditional(2)],
+        (SetAdd, _) => smallvec![once(0), once(1), conditional(2)],
+        (ListAppend, Layout::Array) => smallvec![once(1), repeated(0)],
+        (ListAppend, Layout::Dict | Layout::Table) => smallvec![repeated(0), conditional(1)],
+        _ => (0..count).map(once).collect(),
+    }
+}
+
+/// `mark` goes before each statement that may fail.
+pub(super) fn spell(
+    (primitive, layout): (Primitive, Layout),
+    mut args: Vec<Expr>,
+    types: &[Type],
+    mark: &str,
+    out: &mut Statements<'_>,
+) -> Option<Expr> {
+    use Primitive::*;
+    let class = if layout == Layout::Table { "Table" } else { "dict" };
+    // Only Floats and Booleans can be mistaken for other keys.
+    let needs_tag = |ty| matches!(ty, Type::Float | Type::Boolean | Type::Scalar | Type::Any);
+    if matches!(primitive.operands().as_bytes().get(1), Some(b'A' | b'M')) && needs_tag(types[1]) {
+        let is_kept = matches!(primitive, DictAdd | DictOverwrite | SetAdd);
+        args[1] = call(if is_kept { "new_key_of" } else { "key_of" }, [args[1].clone()]);
+    }
+    let entry = |key: &Expr| args[0].clone().index(key.clone());
+    let contains = |key: &Expr| {
+        let [key, owner] = [key, &args[0]].map(|operand| operand.clone().binding(Precedence::BitOr));
+        Expr::raw(format!("{key} in {owner}"), Precedence::Comparison)
+    };
+    let mut add = |mut key: Expr, value: &Expr| {
+        if !key.is_atom() {
+            // Not `t`, which the value may use.
+            out.line(format!("key = {mark}{key}"));
+            key = Expr::name("key");
+        }
+        out.when(contains(&key), |out| out.line(format!("{mark}fail_present_key({key})")));
+        format!("{} = {value}", entry(&key))
+    };
+    let statement = match (primitive, layout) {
+        (DictAdd, _) => add(args[1].clone(), &args[2]),
+        (ListAppend, Layout::Dict | Layout::Table) => add(call("len", [args[0].clone()]), &args[1]),
+        (ListAppend, Layout::Array) => format!("{} = {}", entry(&call("len", [args[0].clone()])), args[1]),
+        (DictOverwrite, _) => format!("{mark}{} = {}", entry(&args[1]), args[2]),
+        (DictDelete, _) => format!("{mark}del {}", entry(&args[1])),
+        _ => {
+            let method = |name, rest: &[Expr]| args[0].clone().attribute(name).call(rest.to_vec());
+            return Some(match (primitive, layout) {
+                (CreateNode, Layout::Table) => call(class, []),
+                (CreateNode, _) => {
+                    Expr::raw(if layout == Layout::List { "[]" } else { "{}" }, Precedence::Postfix)
+                }
+                (StringSplit, Layout::List) => call("split_string", args),
+                (StringSplit, _) => call(class, [call("enumerate", [call("split_string", args)])]),
+                (DictKeys, _) => call(class, [call("native_key_pairs", args)]),
+                (DictRead, Layout::List) => is_within(&args[1], &args[0])
+                    .choose(entry(&args[1]), call("fail_missing_key", [args[1].clone()])),
+                (DictRead, _) => entry(&args[1]),
+                (DictIn, Layout::List) => is_within(&args[1], &args[0]),
+                (DictIn, _) => contains(&args[1]),
+                (DictLen, _) => call("len", args),
+                (ListAppend, _) => method("append", &args[1..]),
+                (SetAdd, _) => method("setdefault", &args[1..]),
+                (SetPop, _) => {
+                    let value = method("popitem", &[Expr::name("False")]).index(Expr::integer(1));
+                    args[0].clone().choose(value, call("fail_empty_set", []))
+                }
+                _ => call(&format!("native_{}", primitive.name()), args),
+            });
+        }
+    };
+    out.line(statement);
+    None
+}

@@ -1,0 +1,106 @@
+//! Lowers one function for its style, and writes its `def`.
+
+use std::collections::BTreeSet;
+
+use ungoto_ir::{Error, FuncId, Result, verify};
+use ungoto_python::{FunctionStyle, write_function};
+
+use super::calls::TURNS;
+use super::conventions::{Convention, Conventions, has_cycle};
+use super::dialect::{Speller, Style};
+use super::{batches, function_name, lines, nops, roots, slot_name, twin_name};
+use crate::graph::parameter_name;
+use crate::ir::{Function, Modelverse, Op, Stage, instructions};
+
+pub(super) struct FunctionWriter<'a> {
+    pub set: &'a mut Modelverse,
+    pub conventions: &'a Conventions,
+    pub is_baseline: bool,
+    pub verifies: bool,
+    pub literals: BTreeSet<u32>,
+    /// With the marks of [`lines`].
+    pub code: String,
+}
+
+impl FunctionWriter<'_> {
+    /// `is_entry` says that the kernel may call it, and so pass the task root.
+    pub fn write(&mut self, function: FuncId, mut func: Function, is_entry: bool) -> Result<()> {
+        let name = function_name(self.set, function);
+        let spare = is_entry.then_some("task_root=None");
+        match self.conventions[function] {
+            _ if self.set.stage != Stage::Native => {
+                let is_plain = self.is_baseline || self.set.stage == Stage::Literal;
+                nops::place(&mut func, !is_plain);
+                batches::lower_to_requests(&mut func);
+                roots::place(self.set, &mut func);
+                batches::gather(self.set, &mut func);
+                let style = if is_plain { Style::Keywords } else { Style::Positional };
+                self.define(function, &name, func, style, Some("task_root"))
+            }
+            Convention::Generator => {
+                nops::place(&mut func, true);
+                self.define(function, &name, func, Style::Generator, spare)
+            }
+            Convention::Plain => self.define(function, &name, func, Style::Ordinary, spare),
+            Convention::Budgeted => self.define(function, &name, func, Style::Ordinary, Some("depth")),
+            Convention::Twinned => {
+                self.define(function, &twin_name(self.set, function), func.clone(), Style::Generator, spare)?;
+                let params = func.params(func.entry()).to_vec();
+                let descent = func.add_inst(Op::Descend, &params, &[], Default::default());
+                func.insert(func.entry(), 0, descent);
+                self.define(function, &name, func, Style::Ordinary, Some("depth"))
+            }
+        }
+    }
+
+    fn define(
+        &mut self,
+        function: FuncId,
+        name: &str,
+        mut func: Function,
+        style: Style,
+        extra: Option<&str>,
+    ) -> Result<()> {
+        let set = &*self.set;
+        if self.verifies {
+            verify(set, &func).map_err(|violation| {
+                Error::internal(format!("`{name}` is broken by lowering: {violation}"))
+            })?;
+        }
+        let mut layout = FunctionStyle::default();
+        layout.label_loop = self.is_baseline;
+        layout.extra_params.extend(extra.map(String::from));
+        let stored = instructions(&func).into_iter().filter_map(|inst| match func.op(inst) {
+            Op::StoreGlobal(global) if set.globals[global as usize].is_slot => Some(global),
+            _ => None,
+        });
+        let stored: BTreeSet<u32> = stored.collect();
+        layout.prologue.extend(stored.into_iter().map(|global| format!("global {}", slot_name(set, global))));
+        if style == Style::Generator && !set.may_start_tasks {
+            // A twin has no nops. Without a `yield`, its tail calls would be made on Python's stack.
+            layout.prologue.push("if False: yield".into());
+        } else if matches!(style, Style::Positional | Style::Generator) && has_cycle(&func) {
+            layout.prologue.push(format!("{TURNS} = pace.period"));
+        }
+        let stands_alone = lines::standing_alone(set, &func);
+        let (conventions, literals) = (self.conventions, &mut self.literals);
+        let mut speller = Speller { set, conventions, function, style, stands_alone, literals };
+        let text = write_function(set, &mut func, &mut speller, name, &layout);
+        self.code += "\n\n";
+        self.code += &if style == Style::Keywords { with_named_parameters(&text) } else { text };
+        Ok(())
+    }
+}
+
+/// Gives the parameters of a `def` the names by which the kernel passes them.
+fn with_named_parameters(definition: &str) -> String {
+    let parts =
+        definition.split_once('(').and_then(|(head, rest)| Some((head, rest.split_once(", task_root):\n")?)));
+    match parts.filter(|(_, (variables, _))| !variables.contains('\n')) {
+        Some((head, (variables, body))) => {
+            let names = (0..variables.split(',').count()).map(parameter_name).collect::<Vec<_>>().join(", ");
+            format!("{head}({names}, task_root):\n    {variables} = {names}\n{body}")
+        }
+        None => definition.to_owned(),
+    }
+}
