@@ -126,11 +126,6 @@ pub trait InstructionSet: Sized + Sync {
         None
     }
 
-    /// The operation that throws a caught exception again, unchanged.
-    fn rethrow(&self) -> Option<Self::Op> {
-        None
-    }
-
     /// The width of `ty`, at most 64, if it is a fixed-width integer.
     fn integer_bits(&self, ty: Self::Type) -> Option<u32> {
         None

@@ -3,7 +3,7 @@
 use std::fmt::{self, Write};
 
 /// Python's levels of binding, loosest first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 #[allow(missing_docs)]
 pub enum Precedence {
@@ -231,6 +231,14 @@ impl Expr {
         }
     }
 
+    /// `not self`, always as a `bool`.
+    pub fn inverted(self) -> Self {
+        match self.negation {
+            Negation::Strip(_) => Expr { negation: Negation::Plain, ..self }.negated(),
+            _ => self.negated(),
+        }
+    }
+
     /// `then if self else otherwise`.
     pub fn choose(self, then: Expr, otherwise: Expr) -> Self {
         let text =
@@ -275,13 +283,13 @@ pub fn string_literal(value: &str) -> String {
     text + "\""
 }
 
-/// A `bytes` literal in printable ASCII.
+/// A `bytes` literal in printable ASCII, without an apostrophe.
 pub fn bytes_literal(value: &[u8]) -> String {
     let mut text = String::from("b\"");
     for (index, &byte) in value.iter().enumerate() {
         let _ = match byte {
             b'"' | b'\\' => write!(text, "\\{}", char::from(byte)),
-            0x20..0x7F => text.write_char(byte.into()),
+            0x20..0x7F if byte != b'\'' => text.write_char(byte.into()),
             ..8 if !value.get(index + 1).is_some_and(u8::is_ascii_digit) => write!(text, "\\{byte}"),
             _ => write!(text, "\\x{byte:02x}"),
         };

@@ -1,1 +1,16 @@
 //! The WebAssembly front end and back ends of ungoto.
+//!
+//! [`Module::decode`] validates a module and reads its declarations. Bodies are lifted to the IR one at a
+//! time, as a back end asks for them.
+
+mod eval;
+mod lift;
+mod module;
+mod ops;
+mod optimize;
+mod to_python;
+mod work;
+
+pub use module::Module;
+pub use to_python::PythonOptions;
+pub use work::Progress;

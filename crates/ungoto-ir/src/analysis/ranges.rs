@@ -37,6 +37,17 @@ impl Ranges {
         func: &Function<S>,
         implied: impl Fn(Inst) -> Option<(Value, Range)>,
     ) -> Self {
+        let ranges = Self::unknown(set, func);
+        let mut walk = Walk { set, func, current: ranges.defined.clone(), ranges, trail: Vec::new() };
+        walk.run(&implied, false);
+        if !func.loops().is_empty() {
+            walk.run(&implied, true);
+        }
+        walk.ranges
+    }
+
+    /// Ranges that know the constants and nothing else.
+    pub fn unknown<S: InstructionSet>(set: &S, func: &Function<S>) -> Self {
         let defined: Vec<Range> = (0..func.value_count() as u32)
             .map(Value::from_u32)
             .map(|value| match (set.integer_bits(func.value_type(value)), func.integer(set, value)) {
@@ -44,25 +55,24 @@ impl Ranges {
                 (bits, _) => Range::full(bits.unwrap_or(64)),
             })
             .collect();
-        let (mut starts, mut branches, mut flow_count) = (vec![(0, 0); func.block_count()], Vec::new(), 0);
+        let (mut starts, mut branches, mut flows) =
+            (vec![(0, 0); func.block_count()], Vec::new(), Vec::new());
+        let mut arguments = vec![Range::full(64); func.argument_count()];
+        let range_of = |value: &Value| defined[value.index()];
         for &block in func.cfg().blocks() {
-            starts[block.index()] = (flow_count, branches.len() as u32);
-            flow_count += func.flow(block).operands().len() as u32;
+            for inst in func.all_insts(block) {
+                func.argument_span(inst)
+                    .zip(func.args(inst))
+                    .for_each(|(slot, arg)| arguments[slot] = range_of(arg));
+            }
+            starts[block.index()] = (flows.len() as u32, branches.len() as u32);
+            flows.extend(func.flow(block).operands().iter().map(range_of));
             for branch in func.flow(block).branches() {
-                branches.push(flow_count);
-                flow_count += branch.args.len() as u32;
+                branches.push(flows.len() as u32);
+                flows.extend(branch.args.iter().map(range_of));
             }
         }
-        let unknown = |count| vec![Range::full(64); count];
-        let (current, arguments, flows) =
-            (defined.clone(), unknown(func.argument_count()), unknown(flow_count as usize));
-        let ranges = Ranges { defined, arguments, starts, branches, flows };
-        let mut walk = Walk { set, func, ranges, current, trail: Vec::new() };
-        walk.run(&implied, false);
-        if !func.loops().is_empty() {
-            walk.run(&implied, true);
-        }
-        walk.ranges
+        Ranges { defined, arguments, starts, branches, flows }
     }
 
     /// The range of `value` wherever it exists.

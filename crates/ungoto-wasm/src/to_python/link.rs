@@ -1,0 +1,274 @@
+//! Writes the statements of `_link` that build an instance around its functions.
+
+use ungoto_ir::{Error, Result};
+use ungoto_python::{Expr, Operator, bytes_literal, string_literal};
+use wasmparser::{ExternalKind, MemoryType, TableType};
+
+use super::low::Literal;
+use super::names::Names;
+use super::runtime::RUNTIME;
+use super::select::literal;
+use super::{spell, wasi};
+use crate::Module;
+use crate::module::{Initializer, Mode, Term};
+use crate::ops::{Code, Type};
+
+pub(super) struct Link<'a> {
+    pub module: &'a Module,
+    pub names: &'a Names,
+    pub lines: Vec<String>,
+    /// The globals that the lines assign.
+    pub globals: Vec<String>,
+}
+
+fn python_bool(value: bool) -> &'static str {
+    if value { "True" } else { "False" }
+}
+
+fn limits(initial: u64, maximum: Option<u64>) -> String {
+    format!("{initial}, {}", maximum.map_or("None".into(), |maximum| maximum.to_string()))
+}
+
+fn memory_details(ty: &MemoryType) -> String {
+    format!("shared={}, address_type=\"{}\"", python_bool(ty.shared), ty.index_type())
+}
+
+fn table_details(ty: &TableType) -> String {
+    format!("type={}, address_type=\"{}\"", type_name(Type::Ref(ty.element_type)), ty.index_type())
+}
+
+fn type_name(ty: Type) -> String {
+    string_literal(&ty.to_string())
+}
+
+/// A list, with a few items on each line.
+pub(super) fn list(items: impl Iterator<Item = String>) -> String {
+    let (mut text, mut line_start) = (String::from("["), 0);
+    for item in items {
+        if text.len() - line_start + item.len() > 100 {
+            line_start = text.len();
+            text.push_str("\n        ");
+        } else if text.len() > 1 {
+            text.push(' ');
+        }
+        text.extend([&*item, ","]);
+    }
+    text.trim_end_matches(',').to_owned() + "]"
+}
+
+impl Link<'_> {
+    fn assign(&mut self, name: String, value: impl std::fmt::Display) {
+        self.lines.push(format!("{name} = {value}"));
+        self.globals.push(name);
+    }
+
+    /// What comes before the functions: types and imports.
+    pub fn imports(&mut self) {
+        let set = &self.module.set;
+        let words =
+            |types: &[Type]| string_literal(&types.iter().map(Type::to_string).collect::<Vec<_>>().join(" "));
+        let types = (0..set.types.len() as u32).map(|index| {
+            set.func_type(index)
+                .map_or("None".into(), |ty| format!("_Type({}, {})", words(ty.params()), words(ty.results())))
+        });
+        self.assign("Y".into(), list(types));
+        for import in &set.imports {
+            let (index, source) = (
+                import.index,
+                format!("{}, {}", string_literal(&import.module), string_literal(&import.name)),
+            );
+            match import.kind {
+                ExternalKind::Func | ExternalKind::FuncExact => {
+                    let built_in = wasi::implementation(import, set.signature_of(index))
+                        .filter(|name| RUNTIME.defines(name));
+                    let built_in = built_in.map_or(String::new(), |name| format!(", _from_wasi({name})"));
+                    let (name, ty) = (self.names.function(index), set.functions[index as usize]);
+                    self.lines
+                        .push(format!("linker.import_function({source}, \"{name}\", Y[{ty}]{built_in})"));
+                }
+                ExternalKind::Memory => {
+                    let ty = &set.memories[index as usize];
+                    self.assign(
+                        format!("M{index}"),
+                        format!(
+                            "linker.import_limited({source}, \"memory\", {}, {})",
+                            limits(ty.initial, ty.maximum),
+                            memory_details(ty)
+                        ),
+                    );
+                }
+                ExternalKind::Table => {
+                    let ty = &set.tables[index as usize].ty;
+                    self.assign(
+                        format!("T{index}"),
+                        format!(
+                            "linker.import_limited({source}, \"table\", {}, {})",
+                            limits(ty.initial, ty.maximum),
+                            table_details(ty)
+                        ),
+                    );
+                }
+                ExternalKind::Global => {
+                    let ty = set.globals[index as usize].ty;
+                    self.assign(
+                        format!("G{index}"),
+                        format!(
+                            "linker.import_global({source}, {}, {})",
+                            type_name(ty.content_type),
+                            python_bool(ty.mutable)
+                        ),
+                    );
+                    if !ty.mutable {
+                        self.assign(format!("g{index}"), format!("G{index}._raw"));
+                    }
+                }
+                ExternalKind::Tag => {}
+            }
+        }
+    }
+
+    /// The module's own globals, memories, tables and segments, and its exports.
+    pub fn definitions(&mut self) -> Result<()> {
+        let set = &self.module.set;
+        let exported = |kind| {
+            set.exports
+                .iter()
+                .filter(|export| export.kind == kind)
+                .map(|export| export.index)
+                .collect::<rustc_hash::FxHashSet<_>>()
+        };
+        let exported_globals = exported(ExternalKind::Global);
+        for (global, index) in set.globals.iter().zip(0..).skip(set.imported.globals as usize) {
+            let mut value = self.evaluate(&global.initializer)?.into_text();
+            if !self.names.is_shared(index) {
+                self.assign(format!("g{index}"), std::mem::replace(&mut value, format!("g{index}")));
+            }
+            if exported_globals.contains(&index) {
+                self.assign(
+                    format!("G{index}"),
+                    format!(
+                        "linker.shared_global({}, {}, {value})",
+                        type_name(global.ty.content_type),
+                        python_bool(global.ty.mutable)
+                    ),
+                );
+            }
+        }
+        for (ty, index) in set.memories.iter().zip(0..).skip(set.imported.memories as usize) {
+            self.assign(
+                format!("M{index}"),
+                format!("linker.memory({}, {})", limits(ty.initial, ty.maximum), memory_details(ty)),
+            );
+        }
+        for (table, index) in set.tables.iter().zip(0..).skip(set.imported.tables as usize) {
+            let first = self.evaluate(&table.initializer)?;
+            self.assign(
+                format!("T{index}"),
+                format!(
+                    "linker.table({}, {first}, {})",
+                    limits(table.ty.initial, table.ty.maximum),
+                    table_details(&table.ty)
+                ),
+            );
+        }
+        let mut segments = Vec::new();
+        for segment in &set.elements {
+            let items = segment
+                .items
+                .iter()
+                .filter(|_| !matches!(segment.mode, Mode::Declared))
+                .map(|item| self.evaluate(item).map(Expr::into_text));
+            segments.push(list(items.collect::<Result<Vec<_>>>()?.into_iter()));
+        }
+        self.assign("E".into(), list(segments.into_iter()));
+        self.assign(
+            "D".into(),
+            list(set.data.iter().map(|segment| bytes_literal(&self.module.bytes[segment.range.clone()]))),
+        );
+        let exports = set.exports.iter().map(|export| {
+            let (name, index) = (string_literal(&export.name), export.index);
+            match export.kind {
+                ExternalKind::Func | ExternalKind::FuncExact => format!("({name}, R[{index}])"),
+                ExternalKind::Table => format!("({name}, T{index})"),
+                ExternalKind::Memory => format!("({name}, M{index})"),
+                ExternalKind::Global => format!("({name}, G{index})"),
+                ExternalKind::Tag => format!("({name}, X{index})"),
+            }
+        });
+        self.lines.push(format!("_export(linker, dict({}))", list(exports)));
+        Ok(())
+    }
+
+    /// Copies the active segments in, and runs what runs first.
+    pub fn start(&mut self) -> Result<()> {
+        let set = &self.module.set;
+        for (segment, index) in set.elements.iter().zip(0..) {
+            if let Mode::Active(table, offset) = &segment.mode {
+                let offset = self.evaluate(offset)?;
+                self.lines.push(format!(
+                    "_table_init(T{table}, E, {index}, {offset}, 0, {}); E[{index}] = []",
+                    segment.items.len()
+                ));
+            }
+        }
+        for (segment, index) in set.data.iter().zip(0..) {
+            if let Mode::Active(memory, offset) = &segment.mode {
+                let offset = self.evaluate(offset)?;
+                self.lines.push(format!(
+                    "_memory_init(M{memory}, D, {index}, {offset}, 0, {}); D[{index}] = b\"\"",
+                    segment.range.len()
+                ));
+            }
+        }
+        self.lines.extend(
+            set.start
+                .into_iter()
+                .chain(wasi::entry_point(set, "_initialize"))
+                .map(|function| format!("R[{function}]()")),
+        );
+        Ok(())
+    }
+
+    /// A constant expression. Each operation's result gets a statement, so that no depth is too great.
+    fn evaluate(&mut self, terms: &Initializer) -> Result<Expr> {
+        let mut stack: Vec<Expr> = Vec::new();
+        for &term in terms {
+            let value = match term {
+                Term::Constant(constant) => match literal(constant) {
+                    Literal::Integer(value) => Expr::integer(value),
+                    Literal::Float(bits) => spell::float(bits),
+                    Literal::Name(text) => Expr::name(text),
+                },
+                Term::Op(op) if op.code == Code::GlobalGet => Expr::name(self.names.global(op.index())),
+                Term::Op(op) if op.code == Code::RefFunc => Expr::name(format!("R[{}]", op.index())),
+                Term::Op(op) => {
+                    let operator = match op.code.narrow_form().unwrap_or(op.code) {
+                        Code::I32Add => Operator::Add,
+                        Code::I32Sub => Operator::Subtract,
+                        Code::I32Mul => Operator::Multiply,
+                        _ => {
+                            return Err(Error::unsupported(format!(
+                                "the Python target does not support `{}`",
+                                op.code.info().name
+                            )));
+                        }
+                    };
+                    let (right, left) = stack.pop().zip(stack.pop()).expect("the expression is valid");
+                    let mask = Expr::integer(if op.code.narrow_form().is_some() {
+                        u64::MAX.into()
+                    } else {
+                        u32::MAX.into()
+                    });
+                    let name = Expr::name(format!("v{}", self.lines.len()));
+                    self.lines.push(format!(
+                        "{name} = {}",
+                        left.binary(operator, right).binary(Operator::BitAnd, mask)
+                    ));
+                    name
+                }
+            };
+            stack.push(value);
+        }
+        Ok(stack.pop().unwrap_or_else(|| Expr::name("None")))
+    }
+}

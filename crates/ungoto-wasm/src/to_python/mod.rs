@@ -1,0 +1,185 @@
+//! The Python back end: one module, with the parts of the runtime that it uses.
+
+mod forms;
+mod link;
+mod low;
+mod names;
+mod runtime;
+mod select;
+mod spell;
+mod wasi;
+
+use std::collections::BTreeSet;
+
+use link::Link;
+use low::Low;
+use names::Names;
+use runtime::{PUBLIC_NAMES, RUNTIME};
+use spell::Speller;
+use ungoto_ir::{FuncId, Result};
+use ungoto_opt::{Context, Level, Pipeline};
+use ungoto_python::{FunctionStyle, identifiers, write_function};
+use wasmparser::{Validator, WasmFeatures};
+
+use crate::module::errors;
+use crate::optimize::Optimizer;
+use crate::{Module, Progress, work};
+
+/// From this many bytes of code, byte-compiling all of it would be felt at each start.
+const LAZY_FROM: usize = 24 << 10;
+
+/// How to write Python.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct PythonOptions {
+    /// Indents large modules as widely as small ones. Functions always carry their names.
+    pub keep_names: bool,
+    /// Whether each function is byte-compiled at its first call. By default, those of large modules are.
+    pub lazy: Option<bool>,
+}
+
+/// Compiles one function at a time.
+struct Compiler<'a> {
+    module: &'a Module,
+    names: Names,
+    optimizer: Optimizer<'a>,
+    /// What runs on Python's own operations.
+    cleanup: Pipeline,
+    is_tuned: bool,
+    style: FunctionStyle,
+}
+
+impl Compiler<'_> {
+    fn function(&self, function: u32) -> Result<String> {
+        let body = self.optimizer.optimized(function)?;
+        let select::Selected { mut func, selector_bounds } =
+            select::select(&self.module.set, &self.names, &body, self.is_tuned)?;
+        drop(body);
+        self.cleanup.run(&mut func, &Context::new(&Low, FuncId::from_u32(function)))?;
+        let mut style = self.style.clone();
+        let globals = Vec::from_iter(spell::assigned_globals(&self.names, &func));
+        style.prologue.extend((!globals.is_empty()).then(|| format!("global {}", globals.join(", "))));
+        let mut speller = Speller { names: &self.names, selector_bounds };
+        Ok(write_function(&Low, &mut func, &mut speller, self.names.function(function), &style))
+    }
+}
+
+impl Module {
+    /// The source of a Python module that needs only the standard library.
+    pub fn to_python(
+        &self,
+        pipeline: &Pipeline,
+        options: &PythonOptions,
+        progress: Progress<'_>,
+    ) -> Result<String> {
+        self.require_python_features()?;
+        let is_large = self.sources.iter().map(|source| source.range.len()).sum::<usize>() >= LAZY_FROM;
+        let (is_lazy, is_tuned) = (options.lazy.unwrap_or(is_large), pipeline.level() != Level::O0);
+        let mut style = FunctionStyle::default();
+        (style.indent, style.compact) = (usize::from(!is_lazy), is_lazy && !options.keep_names);
+        let cleanup = pipeline.with_passes(if is_tuned { &["dce", "cse", "licm"] } else { &[] })?;
+        let compiler = Compiler {
+            module: self,
+            names: Names::new(&self.set),
+            optimizer: Optimizer::new(self, pipeline),
+            cleanup,
+            is_tuned,
+            style,
+        };
+        let compile = |function| {
+            let source = compiler.function(function)?;
+            let used: BTreeSet<String> = identifiers(&source)
+                .filter(|name| is_provided(name))
+                .collect::<BTreeSet<_>>()
+                .into_iter()
+                .map(String::from)
+                .collect();
+            Ok((source, used))
+        };
+        let (sources, used): (Vec<String>, Vec<_>) =
+            work::for_each_function(self, self.defined_functions().collect(), progress, compile)?
+                .into_iter()
+                .unzip();
+        self.assemble_python(&compiler.names, sources, &used.into_iter().flatten().collect(), is_lazy)
+    }
+
+    fn require_python_features(&self) -> Result<()> {
+        let mut validator = Validator::new_with_features(WasmFeatures::WASM2.difference(WasmFeatures::SIMD));
+        validator.validate_all(&self.bytes).map(|_| ()).map_err(|error| {
+            let cause = error.message().to_owned();
+            let place = errors::from_binary(error).location().cloned().expect("it has an offset");
+            let error = ungoto_ir::Error::unsupported(format!(
+                "the Python target takes WebAssembly 2.0 without SIMD: {cause}"
+            ));
+            error.at(place).with_help("build the module without that feature")
+        })
+    }
+
+    fn assemble_python(
+        &self,
+        names: &Names,
+        sources: Vec<String>,
+        used: &BTreeSet<String>,
+        is_lazy: bool,
+    ) -> Result<String> {
+        let mut link = Link { module: self, names, lines: Vec::new(), globals: Vec::new() };
+        link.imports();
+        let quote = if is_lazy { "\"" } else { "" };
+        let listed = self.defined_functions().map(|function| {
+            format!("({quote}{}{quote}, {})", names.function(function), self.set.functions[function as usize])
+        });
+        let listed = link::list(listed);
+        link.lines.push(if is_lazy {
+            format!("_define_lazily(linker, {listed}, _SOURCES.__getitem__)")
+        } else {
+            format!("linker.define({listed})")
+        });
+        link.definitions()?;
+        for (cells, maker) in
+            [(&["AS_F32"][..], "_rounding_cell"), (&["AS_F64", "AS_U64", "AS_S64"], "_punning_cells")]
+        {
+            if used.contains(cells[0]) {
+                link.lines.push(format!("{} = {maker}()", cells.join(", ")));
+                link.globals.extend(cells.iter().map(|&cell| cell.to_owned()));
+            }
+        }
+        if !is_lazy {
+            link.lines.push(format!("linker.provide_all({})", self.set.imported.functions));
+            link.globals.extend(self.defined_functions().map(|function| names.function(function).to_owned()));
+        }
+        link.start()?;
+
+        let is_command = wasi::entry_point(&self.set, "_start").is_some();
+        let roots =
+            link.lines.iter().flat_map(|line| identifiers(line)).chain(used.iter().map(String::as_str));
+        let runtime = RUNTIME.bundle(roots.chain(PUBLIC_NAMES).chain(is_command.then_some("_main")));
+        let mut out = format!(
+            "\"\"\"A WebAssembly module, compiled by ungoto {}. Call `instantiate`.\"\"\"\n\n{runtime}\n\n",
+            env!("CARGO_PKG_VERSION")
+        );
+        out.reserve(
+            sources
+                .iter()
+                .map(|source| source.len() + 16)
+                .chain(link.lines.iter().map(|line| line.len() + 8))
+                .sum(),
+        );
+        if is_lazy {
+            out.push_str("_SOURCES = (\n");
+            sources.iter().for_each(|source| out.extend(["r'''", source, "''',\n"]));
+            out.push_str(")\n\n\n");
+        }
+        out.push_str("def _link(linker):\n");
+        link.globals.chunks(8).for_each(|names| out.extend(["    global ", &names.join(", "), "\n"]));
+        sources.iter().filter(|_| !is_lazy).for_each(|source| out.extend(["\n", source]));
+        out.push('\n');
+        link.lines.iter().for_each(|line| out.extend(["    ", line, "\n"]));
+        out.push_str(if is_command { "\n\nif __name__ == \"__main__\":\n    _main()\n" } else { "" });
+        Ok(out)
+    }
+}
+
+/// Whether a name in generated code is one that the module has to define around its functions.
+fn is_provided(name: &str) -> bool {
+    !name.starts_with(['v', 'U', 'S']) && (name.starts_with("AS_") || RUNTIME.defines(name))
+}

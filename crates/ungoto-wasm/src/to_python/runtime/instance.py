@@ -1,0 +1,114 @@
+"""What a generated module offers: `instantiate`, and running as a command."""
+
+from __future__ import annotations
+
+import sys
+from types import FunctionType
+from typing import TYPE_CHECKING
+
+from .errors import Exit, LinkError, Trap
+from .linker import _Linker
+from .wasi import Wasi, _bind_wasi, _command_wasi, _WasiState
+
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable, Iterator, Mapping
+    from typing import Any
+
+    def _link(linker: _Linker) -> None:
+        """The compiler writes this."""
+
+
+class Exports:
+    """An instance's exports, by subscript or as attributes."""
+
+    __slots__ = ("__by_name", "__dict__")
+
+    def __init__(self, by_name: dict[str, Any]) -> None:
+        self.__by_name = by_name
+        self.__dict__.update(item for item in by_name.items() if not item[0].startswith("__") or item[0][-2:] != "__")
+
+    def __getitem__(self, name: str) -> Any:
+        return self.__by_name[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.__by_name
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.__by_name)
+
+    def __len__(self) -> int:
+        return len(self.__by_name)
+
+    def __repr__(self) -> str:
+        return f"<exports {list(self.__by_name)}>"
+
+    def keys(self) -> Iterable[str]:
+        return self.__by_name.keys()
+
+    def items(self) -> Iterable[tuple[str, Any]]:
+        return self.__by_name.items()
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any: ...
+
+
+class Instance:
+    """One copy of the module's state."""
+
+    def __init__(self) -> None:
+        self.exports = Exports({})
+
+
+def _export(linker: _Linker, exports: dict[str, Any]) -> None:
+    assert isinstance(linker.instance, Instance)
+    linker.instance.exports = Exports(exports)
+
+
+def _from_wasi(function: Callable[..., int | None]) -> Callable[[_Linker], Any]:
+    def bind(linker: _Linker) -> Any:
+        if not isinstance(linker.wasi, _WasiState):
+            linker.wasi = _WasiState(linker.wasi or Wasi())  # type: ignore[arg-type]
+        names, no_memory = linker.names, bytearray()
+        return _bind_wasi(function, linker.wasi, lambda: names["M0"]._data if "M0" in names else no_memory)
+
+    return bind
+
+
+def instantiate(
+    imports: Mapping[str, Any] | None = None,
+    *,
+    wasi: Wasi | None = None,
+    max_memory: int | None = None,
+    fuel: int | None = None,
+    missing_imports: str = "error",
+) -> Instance:
+    """Makes an instance, and runs its start function and `_initialize`.
+
+    `imports` maps each module name to a mapping of names, such as another instance's exports. `max_memory`
+    is in bytes. With `missing_imports="trap"`, a function that isn't given fails only when it is called.
+    """
+    if missing_imports not in ("error", "trap"):
+        raise ValueError(f'missing_imports must be "error" or "trap", not {missing_imports!r}')
+    if fuel is not None:
+        raise ValueError("fuel needs a module compiled with --fuel")
+    instance = Instance()
+    linker = _Linker(instance, imports or {}, wasi, max_memory, missing_imports == "trap")
+    FunctionType(_link.__code__, linker.names)(linker)
+    return instance
+
+
+def _main() -> None:
+    import os
+
+    try:
+        instantiate(wasi=_command_wasi(sys.argv)).exports["_start"]()
+    except Exit as done:
+        sys.exit(done.code)
+    except LinkError as error:
+        sys.exit(f"error: {error}")
+    except Trap as trap:
+        print(f"error: wasm trap: {trap}", file=sys.stderr)
+        sys.exit(134)
+    except KeyboardInterrupt:
+        os._exit(130)

@@ -1,0 +1,41 @@
+"""Functions that are byte-compiled at their first call."""
+
+from __future__ import annotations
+
+from types import CodeType
+from typing import TYPE_CHECKING
+
+from .functions import Function
+from .linker import _Linker
+
+if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
+    from typing import Any
+
+# Shared by all instances.
+_compiled: dict[int, CodeType] = {}
+
+
+def _define_lazily(linker: _Linker, functions: Sequence[tuple[str, int]], source_of: Callable[[int], str]) -> None:
+    """Takes each function's name and type. `source_of` gets its place in that list."""
+    names, types = linker.names, linker.names["Y"]
+
+    def with_thunk(place: int, name: str, type: int) -> Function:
+        def first_call(*args: Any) -> Any:
+            if function._call is first_call:
+                if place not in _compiled:
+                    _compiled[place] = compile(source_of(place), f"<{__name__}>", "exec", dont_inherit=True)
+                for constant in _compiled[place].co_consts:
+                    if isinstance(constant, CodeType):
+                        linker.provide(constant)
+                # Only a function that `def` makes gets its calls specialized.
+                exec(_compiled[place], names)
+                function._replace_thunk(names[name])
+            return function._call(*args)
+
+        function = Function(first_call, types[type])
+        function._holders = []
+        names[name] = first_call
+        return function
+
+    linker.functions += [with_thunk(place, name, type) for place, (name, type) in enumerate(functions)]

@@ -1,0 +1,140 @@
+"""Builds one instance: a generated `_link` function calls these methods, in the specification's order.
+
+An instance's code has a dictionary of globals to itself, whose names say what they hold:
+
+    f7, g0          a function, a global's value     R, Y        all functions, all types
+    M0, T0, G0      a Memory, a Table, a Global      D, E        data and element segments
+    U32_8, U32_8_1  a view: kind, offset, memory     t0_3        table 0's functions of type 3
+"""
+
+from __future__ import annotations
+
+from types import CodeType
+from typing import TYPE_CHECKING
+
+from .errors import LinkError, Trap
+from .functions import Function, _from_host, _Type
+from .memory import Memory
+from .tables import Global, Table
+from .views import _VIEW_FORMATS
+
+if TYPE_CHECKING:
+    from collections.abc import Callable, Mapping, Sequence
+    from typing import Any
+
+_NOT_GIVEN = object()
+
+
+class _Linker:
+    def __init__(
+        self,
+        instance: object,
+        imports: Mapping[str, Any],
+        wasi: object,
+        max_memory: int | None,
+        traps_when_missing: bool,
+    ) -> None:
+        self.instance = instance
+        self.imports = imports
+        self.wasi = wasi
+        self.max_memory = max_memory
+        self.traps_when_missing = traps_when_missing
+        self.functions: list[Function] = []
+        self.names: dict[str, Any] = {**globals(), "__instance__": instance, "R": self.functions}
+
+    def provide(self, code: CodeType) -> None:
+        """Makes the views and dispatchers that `code` names."""
+        names = self.names
+        for name in code.co_names:
+            if name not in names:
+                head, *numbers = name.split("_")
+                if head in _VIEW_FORMATS:
+                    offset, memory, *_ = *numbers, "0", "0"
+                    names["M" + memory]._bind(names, name, head, int(offset))
+                elif head[:1] == "t" and head[1:].isdigit():
+                    names[name] = names["T" + head[1:]]._dispatcher(names["Y"][int(numbers[0])], self.instance)
+
+    def _find(self, module: str, name: str) -> Any:
+        try:
+            return self.imports[module][name]
+        except KeyError:
+            return _NOT_GIVEN
+
+    def _require(self, module: str, name: str, given: Any, fits: bool, wanted: str) -> Any:
+        if given is _NOT_GIVEN:
+            raise LinkError(f"unknown import {module!r} {name!r}: pass {wanted} for it in `imports`")
+        if not fits:
+            raise LinkError(f"incompatible import type for {module!r} {name!r}: it must be {wanted}")
+        return given
+
+    def import_function(
+        self, module: str, name: str, local: str, type: _Type, built_in: Callable[[_Linker], Any] | None = None
+    ) -> None:
+        given = self._find(module, name)
+        given = getattr(given, "host", given) if getattr(given, "kind", None) == "function" else given
+        if given is _NOT_GIVEN and built_in is not None:
+            given = Function(built_in(self), type)
+        elif given is _NOT_GIVEN and self.traps_when_missing:
+
+            def missing(*args: object) -> None:
+                raise Trap(f"the import {module!r} {name!r} was not given")
+
+            given = Function(missing, type)
+        elif callable(given) and getattr(given, "kind", None) != "function":
+            given = Function(_from_host(given, type, self.instance), type)
+        fits = getattr(given, "kind", None) == "function" and given._place(self.names, local, type, self.instance)
+        self.functions.append(self._require(module, name, given, fits, f"a function {type.key}"))
+
+    def import_limited(
+        self, module: str, name: str, kind: str, minimum: int, maximum: int | None, **details: object
+    ) -> Any:
+        """Imports a memory or a table, whose attributes must equal `details`."""
+        given = self._find(module, name)
+        fits = (
+            getattr(given, "kind", None) == kind
+            and given.size >= minimum
+            and (maximum is None or (given.maximum is not None and given.maximum <= maximum))
+            and all(getattr(given, key) == value for key, value in details.items())
+        )
+        arguments = "".join(f", {key}={value!r}" for key, value in details.items())
+        self._require(module, name, given, fits, f"a {kind.title()}({minimum}, {maximum}{arguments})")
+        return self._capped(given) if kind == "memory" else given
+
+    def import_global(self, module: str, name: str, type: str, mutable: bool) -> Any:
+        given = self._find(module, name)
+        if not mutable and isinstance(given, int if type[0] == "i" else (int, float)) and type[1:].isdigit():
+            given = Global(type, given)
+        fits = getattr(given, "kind", None) == "global" and (given.type, given.mutable) == (type, mutable)
+        return self._require(module, name, given, fits, f"a Global({type!r}, ..., mutable={mutable})")
+
+    def _capped(self, memory: Memory) -> Memory:
+        if self.max_memory is not None:
+            self._check_size(memory.size)
+            memory._limit = min(memory._limit, self.max_memory >> 16)
+        return memory
+
+    def _check_size(self, pages: int) -> None:
+        if self.max_memory is not None and pages << 16 > self.max_memory:
+            raise LinkError(f"the module needs {pages << 16} bytes of memory, and max_memory is {self.max_memory}")
+
+    def memory(self, minimum: int, maximum: int | None, **details: Any) -> Memory:
+        self._check_size(minimum)
+        return self._capped(Memory(minimum, maximum, **details))
+
+    def table(self, minimum: int, maximum: int | None, first: object, **details: Any) -> Table:
+        table = Table(minimum, maximum, **details)
+        table._write(0, [first] * minimum)
+        return table
+
+    def shared_global(self, type: str, mutable: bool, raw: object) -> Global:
+        made = Global.__new__(Global)
+        made.type, made.mutable, made._raw = type, mutable, raw
+        return made
+
+    def define(self, functions: Sequence[tuple[Callable[..., Any], int]]) -> None:
+        """Takes each compiled function with its type."""
+        self.functions += [Function(call, self.names["Y"][type]) for call, type in functions]
+
+    def provide_all(self, first: int) -> None:
+        for function in self.functions[first:]:
+            self.provide(function._call.__code__)

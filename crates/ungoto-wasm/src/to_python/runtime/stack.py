@@ -1,0 +1,43 @@
+"""Room for deep recursion while WebAssembly runs.
+
+The recursion limit belongs to the process, and other generated modules change it too. So it is raised and
+lowered by a fixed amount, each in one step that no thread can interrupt, and never saved and restored.
+"""
+
+from __future__ import annotations
+
+import sys
+from _thread import allocate_lock, get_ident
+
+from .errors import Trap
+
+# Before 3.11, each Python call also takes C stack.
+_STACK_FRAMES = 25000 if sys.version_info >= (3, 11) else 11000
+# Each call from the host takes C stack on every version.
+_MAX_REENTRIES = 500
+
+_stack_lock = allocate_lock()
+_entries_by_thread: dict[int, int] = {}
+_raise_limit = map(sys.setrecursionlimit, map(_STACK_FRAMES.__add__, iter(sys.getrecursionlimit, None)))
+_lower_limit = map(sys.setrecursionlimit, map(_STACK_FRAMES.__rsub__, iter(sys.getrecursionlimit, None)))
+
+
+def _enter_stack() -> None:
+    thread = get_ident()
+    with _stack_lock:
+        entries = _entries_by_thread.get(thread, 0)
+        if entries >= _MAX_REENTRIES:
+            raise Trap("call stack exhausted")
+        if not _entries_by_thread:
+            next(_raise_limit)
+        _entries_by_thread[thread] = entries + 1
+
+
+def _leave_stack() -> None:
+    thread = get_ident()
+    with _stack_lock:
+        entries = _entries_by_thread.pop(thread) - 1
+        if entries:
+            _entries_by_thread[thread] = entries
+        elif not _entries_by_thread and sys.getrecursionlimit() > _STACK_FRAMES:
+            next(_lower_limit)

@@ -1,0 +1,140 @@
+"""Tables and globals."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from .errors import Trap
+from .functions import _to_host, _to_wasm, _Type
+from .memory import _OutOfBounds
+
+if TYPE_CHECKING:
+    from typing import Any, NoReturn
+
+_MAX_TABLE_SIZE = 10_000_000
+
+
+class Table:
+    """A table of `minimum` references, that can grow to `maximum`. A `funcref` may be any Python callable."""
+
+    kind = "table"
+
+    def __init__(
+        self, minimum: int, maximum: int | None = None, type: str = "funcref", *, address_type: str = "i32"
+    ) -> None:
+        if minimum < 0 or (maximum is not None and maximum < minimum):
+            raise ValueError(f"a table can't have from {minimum} to {maximum} elements")
+        if minimum > _MAX_TABLE_SIZE:
+            raise MemoryError(f"a table can have at most {_MAX_TABLE_SIZE} elements, not {minimum}")
+        self.maximum = maximum
+        self.type = type
+        self.address_type = address_type
+        self._items: list[Any] = [None] * minimum
+        # For each type that an instance calls, just the functions of that type, by index. So a call checks
+        # nothing: a missing key is the trap.
+        self._dispatchers: list[tuple[dict[int, Any], _Type, object]] = []
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    @property
+    def size(self) -> int:
+        return len(self._items)
+
+    def get(self, index: int) -> Any:
+        return _to_host(self.type, self._read(index, 1)[0])
+
+    def set(self, index: int, value: Any) -> None:
+        self._write(index, [_to_wasm(self.type, value)])
+
+    def grow(self, count: int, value: Any = None) -> int:
+        """Adds `count` elements and returns the old size, or -1 if it can't."""
+        return self._grow(_to_wasm(self.type, value), count)
+
+    def _grow(self, item: Any, count: int) -> int:
+        old = len(self._items)
+        if not 0 <= count <= min(_MAX_TABLE_SIZE, _MAX_TABLE_SIZE if self.maximum is None else self.maximum) - old:
+            return -1
+        self._items += [None] * count
+        self._write(old, [item] * count)
+        return old
+
+    def _check(self, start: int, count: int) -> None:
+        if start < 0 or start + count > len(self._items):
+            raise _OutOfBounds("out of bounds table access")
+
+    def _read(self, start: int, count: int) -> list[Any]:
+        self._check(start, count)
+        return self._items[start : start + count]
+
+    def _write(self, start: int, items: list[Any]) -> None:
+        self._check(start, len(items))
+        self._items[start : start + len(items)] = items
+        for dispatcher, type, caller in self._dispatchers:
+            _dispatch(dispatcher, type, caller, start, items)
+
+    def _dispatcher(self, type: _Type, caller: object) -> dict[int, Any]:
+        dispatcher: dict[int, Any] = {}
+        _dispatch(dispatcher, type, caller, 0, self._items)
+        self._dispatchers.append((dispatcher, type, caller))
+        return dispatcher
+
+    def _why_not_callable(self, index: int) -> str:
+        if index >= len(self._items):
+            return "undefined element"
+        return f"uninitialized element {index}" if self._items[index] is None else "indirect call type mismatch"
+
+
+def _dispatch(dispatcher: dict[int, Any], type: _Type, caller: object, start: int, items: list[Any]) -> None:
+    for index, item in enumerate(items, start):
+        if item is None or not item._place(dispatcher, index, type, caller):
+            dispatcher.pop(index, None)
+
+
+def _not_callable(table: Table, index: int) -> NoReturn:
+    raise Trap(table._why_not_callable(index))
+
+
+def _table_get(table: Table, index: int) -> Any:
+    return table._read(index, 1)[0]
+
+
+def _table_set(table: Table, index: int, item: Any) -> None:
+    table._write(index, [item])
+
+
+def _table_fill(table: Table, start: int, item: Any, count: int) -> None:
+    table._check(start, count)
+    table._write(start, [item] * count)
+
+
+def _table_copy(target: Table, source: Table, to: int, start: int, count: int) -> None:
+    target._write(to, source._read(start, count))
+
+
+def _table_init(table: Table, segments: list[list[Any]], index: int, to: int, start: int, count: int) -> None:
+    if start + count > len(segments[index]):
+        raise Trap("out of bounds table access")
+    table._write(to, segments[index][start : start + count])
+
+
+class Global:
+    """A global of `type`, such as "i32"."""
+
+    __slots__ = ("_raw", "mutable", "type")
+    kind = "global"
+
+    def __init__(self, type: str, value: Any, mutable: bool = False) -> None:
+        self.type = type
+        self.mutable = mutable
+        self._raw = _to_wasm(type, value)
+
+    @property
+    def value(self) -> Any:
+        return _to_host(self.type, self._raw)
+
+    @value.setter
+    def value(self, value: Any) -> None:
+        if not self.mutable:
+            raise AttributeError("the global is immutable")
+        self._raw = _to_wasm(self.type, value)

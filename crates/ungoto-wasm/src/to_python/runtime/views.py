@@ -1,0 +1,151 @@
+"""Views of memory in which `view[address]` is the number at that byte, however it is aligned.
+
+On CPython that is a `memoryview` with a stride of one byte, which only the C API can make, so it is asked
+for through `ctypes`. Such a view checks its bounds like any other, but does not own its bytes: whoever makes
+one keeps the pin that comes with it, and releases the view before dropping the pin. Without `ctypes`, and on
+PyPy, whose JIT inlines it, a small class does the same through `struct`.
+"""
+
+from __future__ import annotations
+
+import sys
+from struct import Struct
+from struct import error as struct_error
+from typing import TYPE_CHECKING
+
+from .errors import Trap
+from .numbers import _f32_round
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+_VIEW_FORMATS = {
+    "U8": b"B", "S8": b"b", "U16": b"H", "S16": b"h", "U32": b"I", "S32": b"i",
+    "U64": b"Q", "S64": b"q", "F32": b"f", "F64": b"d",
+}  # fmt: skip
+
+
+class _StructView:
+    __slots__ = ("data", "offset", "pack_into", "unpack_from")
+
+    def __init__(self, data: bytearray, code: bytes, offset: int) -> None:
+        layout = Struct(b"<" + code)
+        self.data = data
+        self.offset = offset
+        self.pack_into = layout.pack_into
+        self.unpack_from = layout.unpack_from
+
+    def __getitem__(self, address: int) -> Any:
+        try:
+            return self.unpack_from(self.data, address + self.offset)[0]
+        except (struct_error, OverflowError, IndexError):
+            raise Trap("out of bounds memory access") from None
+
+    def __setitem__(self, address: int, value: float) -> None:
+        try:
+            self.pack_into(self.data, address + self.offset, value)
+        except (struct_error, OverflowError, IndexError):
+            raise Trap("out of bounds memory access") from None
+
+
+_strider: list[Callable[[bytearray, bytes], tuple[memoryview, object]] | None] = []
+
+
+def _make_strider() -> Callable[[bytearray, bytes], tuple[memoryview, object]] | None:
+    if sys.implementation.name != "cpython" or sys.byteorder != "little":
+        return None
+    # A view must not outlive its pin, and without the GIL another thread could be using it.
+    if not getattr(sys, "_is_gil_enabled", lambda: True)():
+        return None
+    try:
+        import ctypes
+
+        size, pointer = ctypes.c_ssize_t, ctypes.c_void_p
+
+        class Buffer(ctypes.Structure):
+            _fields_ = (
+                ("buf", pointer), ("obj", pointer), ("len", size), ("itemsize", size),
+                ("readonly", ctypes.c_int), ("ndim", ctypes.c_int), ("format", ctypes.c_char_p),
+                ("shape", pointer), ("strides", pointer), ("suboffsets", pointer), ("internal", pointer),
+            )  # fmt: skip
+
+        prototype = ctypes.PYFUNCTYPE(ctypes.py_object, pointer)
+        from_buffer = prototype(("PyMemoryView_FromBuffer", ctypes.pythonapi))
+
+        def stride(data: bytearray, code: bytes) -> tuple[memoryview, object]:
+            width = Struct(code).size
+            pin, count, step = ctypes.c_char.from_buffer(data), size(len(data) - width + 1), size(1)
+            start, shape, strides = map(ctypes.addressof, (pin, count, step))
+            buffer = Buffer(start, None, count.value * width, width, 0, 1, code, shape, strides)
+            return from_buffer(ctypes.addressof(buffer)), pin
+
+        probe, _pin = stride(bytearray(b"\1\2\3\4\5"), _VIEW_FORMATS["U32"])
+        return stride if len(probe) == 2 and probe[1] == 0x05040302 else None
+    except Exception:  # An audit hook may refuse ctypes with any exception.
+        return None
+
+
+class _Views:
+    """The views of one `bytearray`, which can't be resized until they are released."""
+
+    def __init__(self, data: bytearray) -> None:
+        self.data = data
+        self.made: dict[tuple[str, int], Any] = {}
+        self.pins: list[object] = []
+
+    def get(self, kind: str, offset: int) -> Any:
+        view = self.made.get((kind, offset))
+        if view is None:
+            view = self.made[kind, offset] = self._make(kind, offset)
+        return view
+
+    def _make(self, kind: str, offset: int) -> Any:
+        if not _strider:
+            _strider.append(_make_strider())
+        stride, code = _strider[0], _VIEW_FORMATS[kind]
+        if (kind, offset) == ("U8", 0):
+            return self.data
+        if stride is None or not self.data:
+            return _StructView(self.data, code, offset)
+        if offset:
+            return memoryview(self.get(kind, 0))[offset:]
+        view, pin = stride(self.data, code)
+        self.pins.append(pin)
+        return view
+
+    def release(self) -> None:
+        for view in self.made.values():
+            if isinstance(view, memoryview):
+                view.release()
+        self.made.clear()
+        self.pins.clear()
+
+
+class _Rounder:
+    __slots__ = ("value",)
+
+    def __setitem__(self, index: int, value: float) -> None:
+        self.value = _f32_round(value)
+
+    def __getitem__(self, index: int) -> float:
+        return self.value
+
+
+def _rounding_cell() -> Any:
+    """A one-element sequence that rounds to f32 what is stored in it: the fastest that overflows quietly."""
+    from array import array
+
+    for cell in memoryview(bytearray(4)).cast("f"), array("f", [0.0]):
+        try:
+            cell[0] = 1e300
+        except (OverflowError, ValueError):
+            continue
+        return cell
+    return _Rounder()
+
+
+def _punning_cells() -> tuple[Any, Any, Any]:
+    """One f64, one unsigned and one signed i64, all in the same bytes."""
+    raw = memoryview(bytearray(8))
+    return raw.cast("d"), raw.cast("Q"), raw.cast("q")

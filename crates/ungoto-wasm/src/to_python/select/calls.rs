@@ -1,0 +1,147 @@
+//! Calls, globals, and the operations that the runtime does. All take and give integers unsigned.
+
+use ungoto_ir::{Effects, Inst, Value, Values};
+use ungoto_python::{Operator, Precedence};
+
+use super::held::Held;
+use super::{Selector, Use};
+use crate::ops::{Code, TABLES};
+use crate::to_python::low::Action;
+
+impl Selector<'_> {
+    pub(super) fn other(&mut self, inst: Inst, effects: Effects, args: &[Use]) -> Option<()> {
+        let op = self.source.op(inst);
+        if matches!(op.code, Code::Select | Code::TypedSelect) {
+            let result = self.source.result(inst);
+            let held = self.select(result, args);
+            self.define(result, held);
+            return Some(());
+        }
+        let raws: Values = args.iter().map(|&arg| self.plain(arg)).collect();
+        let (index, second) = (op.index(), op.second_index());
+        let (action, args) = match op.code {
+            Code::Call => self.call(&[self.names.function(index).to_owned()], &raws),
+            Code::CallIndirect => {
+                let (&place, raws) = raws.split_last()?;
+                (
+                    Action::Call,
+                    [self.dispatch(second, index, place)].into_iter().chain(raws.iter().copied()).collect(),
+                )
+            }
+            Code::GlobalGet => (Action::GetGlobal(index), raws),
+            Code::GlobalSet => (Action::SetGlobal(index), raws),
+            Code::MemorySize => {
+                return self.computed(
+                    inst,
+                    "len($0) >> 16",
+                    Precedence::Shift,
+                    effects,
+                    &format!("M{index}"),
+                    &raws,
+                );
+            }
+            Code::MemoryGrow => {
+                return self.computed(
+                    inst,
+                    "$0.grow($1)",
+                    Precedence::Postfix,
+                    effects,
+                    &format!("M{index}"),
+                    &raws,
+                );
+            }
+            Code::TableSize => {
+                return self.computed(
+                    inst,
+                    "len($0)",
+                    Precedence::Postfix,
+                    effects,
+                    &format!("T{index}"),
+                    &raws,
+                );
+            }
+            Code::TableGrow => {
+                return self.computed(
+                    inst,
+                    "$0._grow($1, $2)",
+                    Precedence::Postfix,
+                    effects,
+                    &format!("T{index}"),
+                    &raws,
+                );
+            }
+            Code::RefFunc => {
+                let raw = self.name(format!("R[{index}]"));
+                self.define(self.source.result(inst), Held::opaque(raw));
+                return Some(());
+            }
+            Code::RefIsNull => {
+                (Action::Binary(Operator::Is), Values::from_slice(&[raws[0], self.name("None")]))
+            }
+            Code::DataDrop => {
+                (Action::Statement("D[$0] = b\"\""), Values::from_slice(&[self.number(index.into())]))
+            }
+            Code::ElemDrop => {
+                (Action::Statement("E[$0] = []"), Values::from_slice(&[self.number(index.into())]))
+            }
+            Code::MemoryFill => self.call(&["_memory_fill".into(), format!("M{index}")], &raws),
+            Code::MemoryCopy => {
+                self.call(&["_memory_copy".into(), format!("M{index}"), format!("M{second}")], &raws)
+            }
+            Code::MemoryInit => self
+                .call(&["_memory_init".into(), format!("M{second}"), "D".into(), index.to_string()], &raws),
+            Code::TableGet => self.call(&["_table_get".into(), format!("T{index}")], &raws),
+            Code::TableSet => self.call(&["_table_set".into(), format!("T{index}")], &raws),
+            Code::TableFill => self.call(&["_table_fill".into(), format!("T{index}")], &raws),
+            Code::TableCopy => {
+                self.call(&["_table_copy".into(), format!("T{index}"), format!("T{second}")], &raws)
+            }
+            Code::TableInit => {
+                self.call(&["_table_init".into(), format!("T{second}"), "E".into(), index.to_string()], &raws)
+            }
+            _ => return None,
+        };
+        let made = self.emit(action, effects, &args, self.source.results(inst).len());
+        for (result, raw) in self.source.results(inst).zip(self.out.func().results(made)) {
+            self.define(result, Held::within(raw, self.ranges.of(result), false));
+        }
+        Some(())
+    }
+
+    /// A call of the first of `names`, with the others before `args`.
+    fn call(&mut self, names: &[String], args: &[Value]) -> (Action, Values) {
+        (Action::Call, names.iter().map(|name| self.name(name)).chain(args.iter().copied()).collect())
+    }
+
+    /// A size, or -1, from an object.
+    fn computed(
+        &mut self,
+        inst: Inst,
+        text: &'static str,
+        precedence: Precedence,
+        effects: Effects,
+        object: &str,
+        args: &[Value],
+    ) -> Option<()> {
+        let args: Values = [self.name(object)].into_iter().chain(args.iter().copied()).collect();
+        let raw = self.template(text, precedence, effects, &args);
+        self.define(self.source.result(inst), Held::new(raw, if args.len() > 1 { -1 } else { 0 }, 1 << 30));
+        Some(())
+    }
+
+    /// The function at `place` of a table, which must have the type.
+    fn dispatch(&mut self, table: u32, ty: u32, place: Value) -> Value {
+        let dispatcher = self.name(format!("t{table}_{}", self.set.canonical_types[ty as usize]));
+        let is_fixed = self.set.tables[table as usize].fixed_contents.is_some();
+        // Even a fixed table's entries change, from thunks to compiled functions, but either will do.
+        let effects = Effects::TRAPS_ALIKE | if is_fixed { Effects::NONE } else { Effects::reading(TABLES) };
+        match table {
+            // The runtime takes a missing key to be the first table's.
+            0 => self.template("$0[$1]", Precedence::Postfix, effects, &[dispatcher, place]),
+            _ => {
+                let args = [dispatcher, place, self.name(format!("T{table}"))];
+                self.template("$0.get($1) or _not_callable($2, $1)", Precedence::Or, effects, &args)
+            }
+        }
+    }
+}

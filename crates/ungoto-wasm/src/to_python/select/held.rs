@@ -1,0 +1,194 @@
+//! How an integer is held, and how it is brought into the range that a use needs.
+
+use ungoto_ir::Value;
+use ungoto_ir::analysis::{Range, as_offset};
+use ungoto_python::Operator;
+
+use super::{Selector, Use, literal};
+use crate::to_python::low::{Action, Wrap};
+
+/// Bounds stop growing here. What reaches it is taken to be unbounded.
+const HUGE: i128 = 1 << 120;
+
+/// A Python value from `low` to `high`, which for an integer has the residue of the WebAssembly one.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Held {
+    pub raw: Value,
+    pub low: i128,
+    pub high: i128,
+}
+
+/// The signed or the unsigned range of a width.
+pub(super) fn window(bits: u32, signed: bool) -> (i128, i128) {
+    if signed { (-1 << (bits - 1), (1 << (bits - 1)) - 1) } else { (0, (1 << bits) - 1) }
+}
+
+impl Held {
+    pub fn new(raw: Value, low: i128, high: i128) -> Self {
+        if low <= -HUGE || high >= HUGE {
+            Held { raw, low: -HUGE, high: HUGE }
+        } else {
+            Held { raw, low, high }
+        }
+    }
+
+    /// What is no integer.
+    pub fn opaque(raw: Value) -> Self {
+        Held { raw, low: 0, high: u64::MAX.into() }
+    }
+
+    pub fn boolean(raw: Value) -> Self {
+        Held { raw, low: 0, high: 1 }
+    }
+
+    /// A member of `range`, held as signed or as unsigned.
+    pub fn within(raw: Value, range: Range, signed: bool) -> Self {
+        let (low, high) = range.bounds(signed);
+        Held { raw, low, high }
+    }
+
+    pub fn fits(self, bits: u32, signed: bool) -> bool {
+        let (least, greatest) = window(bits, signed);
+        least <= self.low && self.high <= greatest
+    }
+
+    pub fn is_wrapped(self, bits: u32) -> bool {
+        self.fits(bits, false) || self.fits(bits, true)
+    }
+
+    /// Whether no two of its possible values have the same residue.
+    pub fn is_distinct(self, bits: u32) -> bool {
+        (self.high - self.low) >> bits == 0
+    }
+
+    /// The first integer from `low` up with the residue of `value`.
+    pub fn congruent(self, value: i128, bits: u32) -> i128 {
+        self.low + ((value - self.low) & ((1 << bits) - 1))
+    }
+
+    /// The greatest distance from zero.
+    pub fn size(self) -> i128 {
+        self.high.max(-self.low)
+    }
+
+    fn narrowed(self, range: Range) -> Self {
+        let (low, high) =
+            if self.high < HUGE { range.within(self.low, self.high) } else { (self.low, self.high) };
+        Held { low, high, ..self }
+    }
+}
+
+impl Selector<'_> {
+    /// Records how `value` is held, after wrapping it if its uses would otherwise do that at least as often.
+    pub(super) fn define(&mut self, value: Value, mut held: Held) {
+        if let Some(bits) = self.bits(value) {
+            let range = self.ranges.of(value);
+            held = held.narrowed(range);
+            let signed = self.is_held_signed(value);
+            let is_early = match held.is_wrapped(bits) {
+                _ if !self.is_tuned => true,
+                true => signed && self.forms.signed_demand(value) > self.weight,
+                false => self.forms.demand(value) >= self.weight,
+            };
+            if is_early {
+                held = self.wrap(held, bits, signed, self.forms.is_mixed(value)).narrowed(range);
+            }
+        }
+        self.held[value.index()] = Some(held);
+    }
+
+    /// The value as it is held. A constant is the residue nearest to zero, unless that is large anyway.
+    pub(super) fn get(&mut self, used: Use) -> Held {
+        match (self.held[used.value.index()], self.source.constant(used.value)) {
+            (Some(held), _) if self.bits(used.value).is_some() => held.narrowed(used.range),
+            (Some(held), _) => held,
+            (_, Some(_)) if let Some(signed) = self.constant_of(used, true) => {
+                self.constant_in_form(used, signed > -1 << 29).expect("it is an integer constant")
+            }
+            (_, Some(&constant)) => Held::opaque(self.out.constant(literal(constant))),
+            (None, None) => Held::boolean(self.number(0)),
+        }
+    }
+
+    pub(super) fn constant_of(&self, used: Use, signed: bool) -> Option<i128> {
+        Some(
+            Range::constant(self.bits(used.value)?, self.source.integer(self.set, used.value)?)
+                .bounds(signed)
+                .0,
+        )
+    }
+
+    pub(super) fn constant_in_form(&mut self, used: Use, signed: bool) -> Option<Held> {
+        self.constant_of(used, signed).map(|value| Held { raw: self.number(value), low: value, high: value })
+    }
+
+    /// The value as a signed or as an unsigned number, if it is an integer.
+    pub(super) fn in_form(&mut self, used: Use, signed: bool) -> Held {
+        self.constant_in_form(used, signed).unwrap_or_else(|| {
+            let held = self.get(used);
+            let is_mixed = self.forms.is_mixed(used.value);
+            self.bits(used.value)
+                .map_or(held, |bits| self.wrap(held, bits, signed, is_mixed).narrowed(used.range))
+        })
+    }
+
+    /// The value as calls, globals and the runtime take it.
+    pub(super) fn plain(&mut self, used: Use) -> Value {
+        self.in_form(used, false).raw
+    }
+
+    /// The value, held so that its residue tells it from every other that it could be.
+    pub(super) fn distinct(&mut self, used: Use) -> Held {
+        let held = self.get(used);
+        if held.is_distinct(used.range.bits()) {
+            held
+        } else {
+            self.in_form(used, self.is_held_signed(used.value))
+        }
+    }
+
+    /// If the value is another plus a constant: that one, as it is held, and the constant.
+    pub(super) fn split_offset(&mut self, used: Use) -> Option<(Held, i128)> {
+        let (base, amount) = as_offset(self.set, self.source, used.value).filter(|_| self.is_tuned)?;
+        let inst = self.source.defining_inst(used.value)?;
+        let range = self.ranges.arguments(self.source, inst)[0];
+        let range = range.meet(used.range.shifted_by(amount.wrapping_neg())).unwrap_or(range);
+        Some((self.get(Use { value: base, range }), Range::constant(range.bits(), amount).bounds(true).0))
+    }
+
+    /// A distinct value, and what to add to it to get `used`. That spares a sum that nothing else needs.
+    pub(super) fn distinct_base(&mut self, used: Use) -> (Held, i128) {
+        let split = (self.uses.of(used.value) == 1).then(|| self.split_offset(used)).flatten();
+        split
+            .filter(|(base, _)| base.is_distinct(used.range.bits()))
+            .unwrap_or_else(|| (self.distinct(used), 0))
+    }
+
+    /// Something that is true exactly when the value is not zero.
+    pub(super) fn truth(&mut self, used: Use) -> Value {
+        let held = self.get(used);
+        if held.size() >> used.range.bits() == 0 {
+            held.raw
+        } else {
+            self.in_form(used, self.is_held_signed(used.value)).raw
+        }
+    }
+
+    pub(super) fn wrap(&mut self, held: Held, bits: u32, signed: bool, is_mixed: bool) -> Held {
+        let (low, high) = window(bits, signed);
+        let shift = Held { low, ..held }.congruent(held.low, bits) - held.low;
+        if held.fits(bits, signed) {
+            return held;
+        } else if held.high + shift <= high {
+            return Held {
+                raw: self.with_number(held.raw, Operator::Add, shift),
+                low: held.low + shift,
+                high: held.high + shift,
+            };
+        }
+        let tests = self.is_tuned && !is_mixed && bits >= 32;
+        let wrap =
+            Wrap { bits, signed, tests_low: tests && held.low < low, tests_high: tests && held.high > high };
+        Held { raw: self.pure(Action::Wrap(wrap), &[held.raw]), low, high }
+    }
+}

@@ -1,0 +1,287 @@
+//! Rewrites a WebAssembly function into Python's own operations.
+//!
+//! An integer is held as any Python `int` with the right residue, within known bounds. It is wrapped only for
+//! a use that would see the difference, and not even then if its range shows that there is none.
+
+mod calls;
+mod compare;
+mod floats;
+mod held;
+mod integers;
+mod memory;
+
+use held::Held;
+use rustc_hash::{FxHashMap, FxHashSet};
+use ungoto_ir::analysis::{Range, Ranges, UseCounts};
+use ungoto_ir::{
+    Block, Branch, Builder, Edge, Effects, Error, Flow, Inst, InstructionSet, Location, Result, SecondaryMap,
+    Value, Values,
+};
+use ungoto_python::{Operator, Precedence};
+
+use super::forms::Forms;
+use super::low::{Action, Literal, Low, LowBody, LowOp, Template, View};
+use super::names::Names;
+use crate::module::Wasm;
+use crate::ops::{Body, Constant, Kind, Type};
+
+pub(super) struct Selected {
+    pub func: LowBody,
+    pub selector_bounds: FxHashMap<Block, (i128, i128)>,
+}
+
+/// Without `is_tuned`, no ranges are worked out, and every integer is masked as soon as it is made.
+pub(super) fn select(set: &Wasm, names: &Names, source: &Body, is_tuned: bool) -> Result<Selected> {
+    let ranges = if is_tuned {
+        Ranges::assuming(set, source, |inst| memory::accessed_range(set, source, inst))
+    } else {
+        Ranges::unknown(set, source)
+    };
+    let uses = UseCounts::compute(source);
+    let mut func =
+        LowBody::new(&vec![(); source.params(source.entry()).len()], &vec![(); source.result_types().len()]);
+    let mut selector = Selector {
+        forms: Forms::compute(set, source, &ranges, &uses),
+        out: Builder::new(&Low, &mut func),
+        held: vec![None; source.value_count()],
+        blocks: SecondaryMap::new(),
+        views: FxHashSet::default(),
+        selector_bounds: FxHashMap::default(),
+        weight: 1,
+        set,
+        names,
+        source,
+        ranges: &ranges,
+        uses,
+        is_tuned,
+    };
+    selector.run()?;
+    let selector_bounds = selector.selector_bounds;
+    Ok(Selected { func, selector_bounds })
+}
+
+/// A value at one of its uses.
+#[derive(Clone, Copy)]
+struct Use {
+    value: Value,
+    range: Range,
+}
+
+struct Selector<'a> {
+    set: &'a Wasm,
+    names: &'a Names,
+    source: &'a Body,
+    ranges: &'a Ranges,
+    uses: UseCounts,
+    forms: Forms,
+    is_tuned: bool,
+    out: Builder<'a, Low>,
+    held: Vec<Option<Held>>,
+    blocks: SecondaryMap<Block, Option<Block>>,
+    views: FxHashSet<View>,
+    selector_bounds: FxHashMap<Block, (i128, i128)>,
+    /// How often the current block is thought to run.
+    weight: u64,
+}
+
+pub(super) fn literal(constant: Constant) -> Literal {
+    match constant {
+        Constant::I32(bits) => Literal::Integer(bits.into()),
+        Constant::I64(bits) => Literal::Integer(bits.into()),
+        Constant::F32(bits) if constant.is_nan() => {
+            Literal::Float(u64::from(bits >> 31) << 63 | 0x7FF << 52 | u64::from(bits & 0x7F_FFFF) << 29)
+        }
+        Constant::F32(bits) => Literal::Float(f64::from(f32::from_bits(bits)).to_bits()),
+        Constant::F64(bits) => Literal::Float(bits),
+        Constant::V128(bytes) => Literal::Name(format!("{:#X}", u128::from_le_bytes(bytes))),
+        Constant::Null(_) => Literal::Name("None".into()),
+    }
+}
+
+/// Making instructions.
+impl Selector<'_> {
+    fn emit(&mut self, action: Action, effects: Effects, args: &[Value], result_count: usize) -> Inst {
+        self.out.inst(LowOp { action, effects, result_count: result_count as u16 }, args)
+    }
+
+    fn effectful(&mut self, action: Action, effects: Effects, args: &[Value]) -> Value {
+        self.out.value(LowOp { action, effects, result_count: 1 }, args)
+    }
+
+    fn pure(&mut self, action: Action, args: &[Value]) -> Value {
+        self.effectful(action, Effects::NONE, args)
+    }
+
+    fn binary(&mut self, left: Value, operator: Operator, right: Value) -> Value {
+        self.pure(Action::Binary(operator), &[left, right])
+    }
+
+    fn with_number(&mut self, left: Value, operator: Operator, right: i128) -> Value {
+        let right = self.number(right);
+        self.binary(left, operator, right)
+    }
+
+    fn template(
+        &mut self,
+        text: &'static str,
+        precedence: Precedence,
+        effects: Effects,
+        args: &[Value],
+    ) -> Value {
+        self.effectful(Action::Template(Template { text, precedence }), effects, args)
+    }
+
+    /// A call of a function of the runtime, or of a built-in one.
+    fn helper(&mut self, name: &str, effects: Effects, args: &[Value]) -> Value {
+        let args: Values = [self.name(name)].into_iter().chain(args.iter().copied()).collect();
+        self.effectful(Action::Call, effects, &args)
+    }
+
+    fn number(&mut self, value: i128) -> Value {
+        self.out.constant(Literal::Integer(value))
+    }
+
+    fn name(&mut self, name: impl Into<String>) -> Value {
+        self.out.constant(Literal::Name(name.into()))
+    }
+}
+
+/// The walk.
+impl Selector<'_> {
+    fn run(&mut self) -> Result<()> {
+        let (source, loops) = (self.source, self.source.loops());
+        for &block in source.cfg().blocks() {
+            let params = source.params(block);
+            let copy = if block == source.entry() {
+                self.out.block()
+            } else {
+                self.out.add_block(&vec![(); params.len()])
+            };
+            self.blocks[block] = Some(copy);
+        }
+        for &block in source.dominators().preorder() {
+            let copy = self.blocks[block].expect("the block is reachable");
+            self.out.switch_to(copy);
+            self.weight = loops.weight(block);
+            for (index, &param) in source.params(block).iter().enumerate() {
+                let raw = self.out.func().params(copy)[index];
+                let is_signed = block != source.entry() && self.is_held_signed(param);
+                self.define(param, Held::within(raw, self.ranges.of(param), is_signed));
+            }
+            for &inst in source.insts(block) {
+                self.out.set_position(source.position(inst));
+                self.inst(inst).ok_or_else(|| self.unsupported(inst))?;
+            }
+            let flow = self.flow(block)?;
+            self.out.end(flow);
+        }
+        Ok(())
+    }
+
+    fn unsupported(&self, inst: Inst) -> Error {
+        let info = self.source.op(inst).code.info();
+        let message = format!(
+            "`{}` needs the feature `{}`, which the Python target does not support",
+            info.name,
+            info.proposal.replace('_', "-")
+        );
+        Error::unsupported(message)
+            .at(Location::Offset(self.source.position(inst).0.into()))
+            .with_help("build the module without that feature")
+    }
+
+    fn bits(&self, value: Value) -> Option<u32> {
+        self.set.integer_bits(self.source.value_type(value))
+    }
+
+    fn is_held_signed(&self, value: Value) -> bool {
+        self.is_tuned && self.bits(value).is_some() && self.forms.prefers_signed(value, self.ranges.of(value))
+    }
+
+    fn arguments(&self, inst: Inst) -> smallvec::SmallVec<[Use; 3]> {
+        let ranges = self.ranges.arguments(self.source, inst);
+        self.source.args(inst).iter().zip(ranges).map(|(&value, &range)| Use { value, range }).collect()
+    }
+
+    fn inst(&mut self, inst: Inst) -> Option<()> {
+        let (op, args) = (self.source.op(inst), self.arguments(inst));
+        let (info, effects) = (op.code.info(), self.set.effects(self.source, inst));
+        let is_integer = |ty: &Type| matches!(ty, Type::I32 | Type::I64);
+        let held = match info.kind {
+            Kind::Numeric if info.params.iter().chain(&info.result).all(is_integer) => {
+                self.integer(inst, effects, &args)?
+            }
+            Kind::Numeric => self.float(inst, effects, &args)?,
+            Kind::Load => self.load(inst, effects, args[0])?,
+            Kind::Store => return self.store(op, effects, args[0], args[1]),
+            _ => return self.other(inst, effects, &args),
+        };
+        self.define(self.source.result(inst), held);
+        Some(())
+    }
+
+    fn flow(&mut self, block: Block) -> Result<Flow> {
+        let flow = self.source.flow(block);
+        let operand =
+            |index: usize| Use { value: flow.operands()[index], range: self.ranges.operand(block, index) };
+        Ok(match flow {
+            Flow::Jump(_) => Flow::Jump(self.branch(Edge { from: block, index: 0 })),
+            Flow::Return(values) => Flow::Return(
+                (0..values.len())
+                    .map(operand)
+                    .collect::<Vec<_>>()
+                    .into_iter()
+                    .map(|value| self.plain(value))
+                    .collect(),
+            ),
+            Flow::Unreachable => Flow::Unreachable,
+            Flow::Switch { cases, branches, .. } => {
+                let (operand, mut cases) = (operand(0), cases.clone());
+                let selector = if flow.as_branch_if().is_some() {
+                    self.truth(operand)
+                } else {
+                    let (held, shift) = self.distinct_base(operand);
+                    cases.iter_mut().for_each(|case| {
+                        case.value = held.congruent(i128::from(case.value) - shift, 32) as u64
+                    });
+                    cases.sort_by_key(|case| case.value);
+                    self.selector_bounds.insert(self.out.block(), (held.low, held.high));
+                    held.raw
+                };
+                let branches = (0..branches.len() as u32)
+                    .map(|index| self.branch_aside(Edge { from: block, index }))
+                    .collect();
+                Flow::Switch { selector, cases, branches }
+            }
+            Flow::TailCall(inst) | Flow::Throw(inst) | Flow::Try { inst, .. } => {
+                return Err(self.unsupported(*inst));
+            }
+        })
+    }
+
+    fn branch(&mut self, edge: Edge) -> Branch {
+        let Branch { target, args } = self.source.branch(edge);
+        let converted =
+            args.iter().zip(self.source.params(*target)).enumerate().map(|(index, (&value, &param))| {
+                self.in_form(
+                    Use { value, range: self.ranges.branch_argument(edge, index) },
+                    self.is_held_signed(param),
+                )
+                .raw
+            });
+        Branch { args: converted.collect(), target: self.blocks[*target].expect("the block is reachable") }
+    }
+
+    /// The same, with any conversions in a block of their own, so that other branches don't pay for them.
+    fn branch_aside(&mut self, edge: Edge) -> Branch {
+        let (here, count) = (self.out.block(), self.out.func().insts(self.out.block()).len());
+        let branch = self.branch(edge);
+        if self.out.func().insts(here).len() == count {
+            return branch;
+        }
+        let aside = self.out.add_block(&[]);
+        self.out.func_mut().move_insts(here, count, aside);
+        self.out.func_mut().set_flow(aside, Flow::Jump(branch));
+        aside.into()
+    }
+}

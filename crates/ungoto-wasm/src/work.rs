@@ -1,0 +1,32 @@
+//! Runs a job on many functions in parallel, with the same outcome for any number of threads.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use rayon::prelude::*;
+use ungoto_ir::Result;
+
+use crate::Module;
+
+/// Is told how much of the work is done, and how much there is. It is called from any thread.
+pub type Progress<'a> = &'a (dyn Fn(u64, u64) + Sync);
+
+/// The results in the order of `functions`, or the error of the first that fails. The largest start first.
+pub(crate) fn for_each_function<T: Send>(
+    module: &Module,
+    functions: Vec<u32>,
+    progress: Progress<'_>,
+    job: impl Fn(u32) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
+    let size = |function| module.source(function).range.len() as u64;
+    let (total, done) = (functions.iter().map(|&function| size(function)).sum(), AtomicU64::new(0));
+    let mut queue: Vec<(usize, u32)> = functions.into_iter().enumerate().collect();
+    queue.sort_by_key(|&(_, function)| std::cmp::Reverse(size(function)));
+    let run = |(place, function)| {
+        let outcome = job(function);
+        progress(done.fetch_add(size(function), Ordering::Relaxed) + size(function), total);
+        (place, outcome)
+    };
+    let mut outcomes: Vec<(usize, Result<T>)> = queue.into_iter().par_bridge().map(run).collect();
+    outcomes.sort_unstable_by_key(|outcome| outcome.0);
+    outcomes.into_iter().map(|outcome| outcome.1).collect()
+}
