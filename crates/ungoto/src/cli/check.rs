@@ -1,0 +1,24 @@
+//! `ungoto check`.
+
+use std::path::PathBuf;
+
+use ungoto_ir::Result;
+
+use super::files;
+use crate::Options;
+
+/// Decode, lift and verify a module; write nothing
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// A .wasm or .wat file, or - for standard input
+    input: PathBuf,
+}
+
+impl Args {
+    pub(super) fn execute(self) -> Result<()> {
+        crate::check(
+            &files::read(&self.input)?,
+            &Options::default().file_name(files::input_name(&self.input)),
+        )
+    }
+}

@@ -1,0 +1,61 @@
+//! `ungoto compile`.
+
+use std::path::PathBuf;
+
+use clap::ValueEnum;
+use ungoto_ir::{Error, ErrorKind, Result};
+
+use super::files;
+use super::flags::CompilerFlags;
+use crate::Target;
+
+const OFFERED_PAIRS: &str = "WebAssembly (.wasm, .wat) compiles to Python (.py)";
+
+/// Compile a module to a file
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// A .wasm or .wat file, or - for standard input
+    input: PathBuf,
+
+    /// The file to write, or - for standard output
+    #[arg(short, long, value_name = "OUT")]
+    output: PathBuf,
+
+    /// The kind of output [default: by the extension of OUT]
+    #[arg(long, value_name = "KIND")]
+    emit: Option<OutputKind>,
+
+    #[command(flatten)]
+    compiler: CompilerFlags,
+}
+
+/// Each is named by its extension.
+#[derive(Clone, Copy, ValueEnum)]
+enum OutputKind {
+    #[value(alias = "python")]
+    Py,
+}
+
+impl Args {
+    pub(super) fn execute(self) -> Result<()> {
+        let target = match self.output_kind()? {
+            OutputKind::Py => Target::Python,
+        };
+        files::write(&self.output, &self.compiler.compile(&self.input, target)?)
+    }
+
+    fn output_kind(&self) -> Result<OutputKind> {
+        if let Some(kind) = self.emit {
+            return Ok(kind);
+        }
+        let Some(extension) = self.output.extension().map(|extension| extension.to_string_lossy()) else {
+            let message = format!("cannot tell the kind of output from `{}`", self.output.display());
+            return Err(Error::new(ErrorKind::Usage, message)
+                .with_help(format!("give it an extension, or add `--emit py`; {OFFERED_PAIRS}")));
+        };
+        OutputKind::from_str(&extension, true).map_err(|_| {
+            Error::new(ErrorKind::Usage, format!("cannot write a `.{extension}` file"))
+                .with_help(OFFERED_PAIRS)
+        })
+    }
+}

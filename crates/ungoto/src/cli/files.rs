@@ -1,0 +1,80 @@
+//! Reading the input and writing the output. `-` is standard input or output.
+
+use std::fs;
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+
+use ungoto_ir::{Error, ErrorKind, Result};
+
+/// As on Linux. A longer chain is taken for a loop.
+const MOST_LINKS: usize = 40;
+
+pub(super) fn is_standard_stream(path: &Path) -> bool {
+    path.as_os_str() == "-"
+}
+
+/// What errors call the input.
+pub(super) fn input_name(path: &Path) -> &Path {
+    if is_standard_stream(path) { Path::new("<stdin>") } else { path }
+}
+
+pub(super) fn read(path: &Path) -> Result<Vec<u8>> {
+    let outcome = if is_standard_stream(path) {
+        let mut bytes = Vec::new();
+        io::stdin().read_to_end(&mut bytes).map(|_| bytes)
+    } else {
+        fs::read(path)
+    };
+    outcome.map_err(|error| io_error("read", input_name(path), &error))
+}
+
+/// A file appears whole or not at all. A device or a pipe is written in place.
+pub(super) fn write(path: &Path, bytes: &[u8]) -> Result<()> {
+    if is_standard_stream(path) {
+        let mut stdout = io::stdout().lock();
+        let outcome = stdout.write_all(bytes).and_then(|()| stdout.flush());
+        return outcome.map_err(|error| io_error("write", Path::new("<stdout>"), &error));
+    }
+    match fs::metadata(path) {
+        Ok(old) if !old.is_file() => fs::write(path, bytes),
+        Ok(old) => replace(&follow_links(path), bytes, Some(old.permissions())),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => replace(&follow_links(path), bytes, None),
+        Err(error) => Err(error),
+    }
+    .map_err(|error| io_error("write", path, &error))
+}
+
+/// The file to replace, so that a link to it stays a link. It need not exist.
+fn follow_links(path: &Path) -> PathBuf {
+    let mut path = path.to_owned();
+    for _ in 0..MOST_LINKS {
+        let Ok(target) = fs::read_link(&path) else { break };
+        path.pop();
+        path.push(target);
+    }
+    path
+}
+
+fn replace(path: &Path, bytes: &[u8], permissions: Option<fs::Permissions>) -> io::Result<()> {
+    let folder = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    // Opened here to get a new file's usual permissions, and errors that don't name the draft.
+    let mut draft =
+        tempfile::Builder::new().prefix(".ungoto-").make_in(folder, |path| fs::File::create_new(path))?;
+    if let Some(permissions) = permissions {
+        draft.as_file().set_permissions(permissions)?;
+    }
+    draft.as_file_mut().write_all(bytes)?;
+    draft.persist(path).map(drop).map_err(|failure| failure.error)
+}
+
+pub(super) fn io_error(verb: &str, path: &Path, error: &io::Error) -> Error {
+    let text = error.to_string();
+    let cause = text.split(" (os error").next().unwrap_or(&text);
+    let failure = Error::new(ErrorKind::Io, format!("cannot {verb} `{}`: {cause}", path.display()));
+    match error.kind() {
+        io::ErrorKind::NotFound if verb == "write" => failure.with_help("create the folder first"),
+        io::ErrorKind::BrokenPipe => failure.with_help("the reader closed the pipe before the output ended"),
+        io::ErrorKind::IsADirectory => failure.with_help("name a file, not a folder"),
+        _ => failure,
+    }
+}

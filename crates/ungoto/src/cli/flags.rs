@@ -1,0 +1,99 @@
+//! The flags that `compile` and `run` share, and the compilation that they steer.
+
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::num::NonZeroUsize;
+use std::path::Path;
+use std::time::Duration;
+
+use ungoto_ir::Result;
+
+use super::files;
+use super::progress::Progress;
+use crate::{Level, Options, Target};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Compiler options")]
+pub(super) struct CompilerFlags {
+    /// The optimization level: 0, 1, 2, 3, s or z; a bare -O is -Os
+    #[arg(short = 'O', value_name = "LEVEL", default_value = "2", value_parser = parse_level)]
+    level: Level,
+
+    /// Run these passes instead of a level's
+    #[arg(long, value_name = "A,B,C", conflicts_with = "level")]
+    passes: Option<String>,
+
+    /// The number of threads [default: all cores]
+    #[arg(short, long, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+
+    /// Keep function names
+    #[arg(short = 'g')]
+    keep_names: bool,
+
+    /// Verify the IR after each pass
+    #[arg(long)]
+    verify_each: bool,
+
+    /// Print each step's time to standard error
+    #[arg(long)]
+    timings: bool,
+}
+
+impl CompilerFlags {
+    /// Reads and compiles the file `input`.
+    pub(super) fn compile(&self, input: &Path, target: Target) -> Result<Vec<u8>> {
+        let bytes = files::read(input)?;
+        let progress = Progress::new();
+        let mut options = Options::new(target)
+            .file_name(files::input_name(input))
+            .level(self.level)
+            .jobs(self.jobs.map_or(0, NonZeroUsize::get))
+            .keep_names(self.keep_names)
+            .verify_each(self.verify_each)
+            .on_progress(progress.updater());
+        if let Some(passes) = &self.passes {
+            options = options.passes(passes.split(',').map(str::trim).filter(|name| !name.is_empty()));
+        }
+        if self.timings {
+            let clear_progress = progress.clearer();
+            options = options.on_timings(move |timings| {
+                clear_progress();
+                let _ = print_timings(timings);
+            });
+        }
+        crate::compile(&bytes, &options)
+    }
+}
+
+fn print_timings(timings: &[(&str, Duration)]) -> io::Result<()> {
+    let total = ("total", timings.iter().map(|&(_, time)| time).sum());
+    let mut stderr = io::stderr().lock();
+    timings
+        .iter()
+        .chain([&total])
+        .try_for_each(|(name, time)| writeln!(stderr, "{:>10.3} ms  {name}", time.as_secs_f64() * 1e3))
+}
+
+fn parse_level(text: &str) -> Result<Level, &'static str> {
+    match text {
+        "0" => Ok(Level::O0),
+        "1" => Ok(Level::O1),
+        "2" => Ok(Level::O2),
+        "3" | "4" => Ok(Level::O3),
+        "s" => Ok(Level::Os),
+        "z" => Ok(Level::Oz),
+        _ => Err("the levels are -O0, -O1, -O2, -O3, -Os and -Oz"),
+    }
+}
+
+/// Turns `-O` into `-Os`, since the parser would take the next word for its value.
+pub(super) fn spell_out_bare_level(
+    args: impl IntoIterator<Item = OsString>,
+) -> impl Iterator<Item = OsString> {
+    let mut past_flags = false;
+    args.into_iter().map(move |arg| {
+        past_flags |= arg == "--";
+        if arg == "-O" && !past_flags { "-Os".into() } else { arg }
+    })
+}

@@ -1,0 +1,68 @@
+//! The `ungoto` command. It is public for the programs that embed it, and is not part of the API.
+
+mod check;
+mod compile;
+mod files;
+mod flags;
+mod progress;
+mod run;
+
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::sync::OnceLock;
+
+use clap::{Parser, Subcommand};
+use ungoto_ir::{Error, ErrorKind};
+
+const FAILURE: u8 = 1;
+const BAD_USAGE: u8 = 2;
+
+/// Compiles WebAssembly to fast, pure Python.
+#[derive(Parser)]
+#[command(name = "ungoto", bin_name = "ungoto", version, args_override_self = true)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Compile(compile::Args),
+    Run(run::Args),
+    Check(check::Args),
+}
+
+/// Where the first panic was. Its message comes back as an internal error.
+static PANIC_PLACE: OnceLock<String> = OnceLock::new();
+
+/// Runs the command line `args`, which starts with the program's name, and returns the exit status.
+pub fn main(args: impl IntoIterator<Item = OsString>) -> u8 {
+    let cli = match Cli::try_parse_from(flags::spell_out_bare_level(args)) {
+        Ok(cli) => cli,
+        Err(error) => {
+            let _ = error.print();
+            return if error.use_stderr() { BAD_USAGE } else { 0 };
+        }
+    };
+    std::panic::set_hook(Box::new(|panic| {
+        let place = panic.location().map(ToString::to_string).unwrap_or_default();
+        let backtrace = std::backtrace::Backtrace::capture();
+        PANIC_PLACE.get_or_init(|| match backtrace.status() {
+            std::backtrace::BacktraceStatus::Captured => format!("{place}\n{backtrace}"),
+            _ => place,
+        });
+    }));
+    let outcome = crate::workers::catch_panic(|| match cli.command {
+        Command::Compile(args) => args.execute().map(|()| 0),
+        Command::Run(args) => args.execute(),
+        Command::Check(args) => args.execute().map(|()| 0),
+    });
+    outcome.unwrap_or_else(|error| report(&error))
+}
+
+fn report(error: &Error) -> u8 {
+    let note = PANIC_PLACE.get().map(|place| format!("\n  = note: raised at {place}")).unwrap_or_default();
+    // If standard error is closed too, the status is all that can be said.
+    let _ = writeln!(io::stderr(), "error: {error}{note}");
+    if error.kind() == ErrorKind::Usage { BAD_USAGE } else { FAILURE }
+}

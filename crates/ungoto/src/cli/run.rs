@@ -1,0 +1,94 @@
+//! `ungoto run`: compiles to a temporary folder, and hands over to Python and `run_driver.py`.
+
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs, io};
+
+use ungoto_ir::{Error, ErrorKind, Result};
+
+use super::files;
+use super::flags::CompilerFlags;
+use crate::Target;
+
+const DRIVER: &str = include_str!("run_driver.py");
+const DEFAULT_PYTHON: &str = if cfg!(windows) { "python" } else { "python3" };
+
+/// Compile a module to Python and run it
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// A .wasm or .wat file
+    input: PathBuf,
+
+    /// The program's arguments, or the function's with --invoke; put -- before any that start with -
+    #[arg(allow_negative_numbers = true)]
+    args: Vec<OsString>,
+
+    /// Call this export instead of `_start`, and print its results
+    #[arg(long, value_name = "NAME")]
+    invoke: Option<String>,
+
+    /// Grant a directory, which the program sees as GUEST
+    #[arg(long = "dir", value_name = "HOST[::GUEST]")]
+    dirs: Vec<String>,
+
+    /// Set a variable for the program; with no value, pass on this process's
+    #[arg(long, value_name = "NAME[=VALUE]")]
+    env: Vec<String>,
+
+    /// The Python to run
+    #[arg(long, value_name = "EXE", default_value = DEFAULT_PYTHON)]
+    python: PathBuf,
+
+    #[command(flatten)]
+    compiler: CompilerFlags,
+}
+
+impl Args {
+    pub(super) fn execute(self) -> Result<u8> {
+        let settings = self.driver_settings()?;
+        let program = self.compiler.compile(&self.input, Target::Python)?;
+        let stage = |name: &Path, error| files::io_error("write", name, &error);
+        let folder =
+            tempfile::Builder::new().prefix("ungoto-").tempdir().map_err(|e| stage(&env::temp_dir(), e))?;
+        let (driver_path, program_path) = (folder.path().join("driver.py"), folder.path().join("program.py"));
+        fs::write(&driver_path, DRIVER).map_err(|error| stage(&driver_path, error))?;
+        fs::write(&program_path, program).map_err(|error| stage(&program_path, error))?;
+        hand_over(Command::new(&self.python).arg(driver_path).arg(program_path).args(settings)).map_err(
+            |error| {
+                files::io_error("run", &self.python, &error)
+                    .with_help("install Python 3.10 or later, or name one with `--python EXE`")
+            },
+        )
+    }
+
+    /// The driver's `KEY=VALUE` arguments.
+    fn driver_settings(&self) -> Result<Vec<OsString>> {
+        let mut settings = Vec::new();
+        let mut set = |key: &str, value: &OsStr| settings.push([key.as_ref(), value].join(OsStr::new("=")));
+        set("arg", self.input.file_name().unwrap_or_default());
+        self.args.iter().for_each(|arg| set("arg", arg));
+        self.invoke.iter().for_each(|name| set("invoke", name.as_ref()));
+        self.env.iter().for_each(|variable| set("env", variable.as_ref()));
+        for grant in &self.dirs {
+            let host = Path::new(grant.split_once("::").map_or(grant.as_str(), |(host, _)| host));
+            if !host.is_dir() {
+                let message = format!("cannot grant `{}`: it is not a directory", host.display());
+                return Err(Error::new(ErrorKind::Io, message).with_help("the form is `--dir HOST[::GUEST]`"));
+            }
+            set("dir", grant.as_ref());
+        }
+        Ok(settings)
+    }
+}
+
+/// Python takes this process's place, so that signals and the exit status need no passing on.
+#[cfg(unix)]
+fn hand_over(command: &mut Command) -> io::Result<u8> {
+    Err(std::os::unix::process::CommandExt::exec(command))
+}
+
+#[cfg(not(unix))]
+fn hand_over(command: &mut Command) -> io::Result<u8> {
+    Ok(command.status()?.code().and_then(|code| u8::try_from(code).ok()).unwrap_or(super::FAILURE))
+}

@@ -1,0 +1,158 @@
+"""The Python half of `ungoto run`: `driver.py PROGRAM.py KEY=VALUE...`, in a folder of their own.
+
+The keys are `arg` (the first is the program's name), `env`, `dir` and `invoke`.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import math
+import os
+import signal
+import struct
+import sys
+import types
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, NoReturn
+
+FAILURE = 1
+BAD_USAGE = 2
+TRAPPED = 134
+
+INTEGER_BITS = {"i32": 32, "i64": 64, "v128": 128}
+MOST_EXPORTS_LISTED = 12
+
+
+def fail(status: int, message: str, advice: str = "") -> NoReturn:
+    with contextlib.suppress(OSError):
+        print(f"error: {message}" + (f"\n  = help: {advice}" if advice else ""), file=sys.stderr)
+    sys.exit(status)
+
+
+def load_program(path: str) -> Any:
+    """Also deletes the folder, since the command that made it is no longer running."""
+    with open(path, "rb") as file:
+        source = file.read()
+    os.remove(path)
+    os.remove(__file__)
+    os.rmdir(os.path.dirname(path))
+    program = sys.modules["program"] = types.ModuleType("program")
+    exec(compile(source, "<program>", "exec"), vars(program))
+    return program
+
+
+def make_wasi(program: Any, settings: dict[str, list[str]]) -> Any:
+    env = {}
+    for variable in settings["env"]:
+        name, has_value, value = variable.partition("=")
+        if has_value or name in os.environ:
+            env[name] = value if has_value else os.environ[name]
+    grants = (grant.partition("::") for grant in settings["dir"])
+    dirs = {guest or host: host for host, _, guest in grants}
+    stdin = getattr(getattr(sys.stdin, "buffer", None), "raw", None)
+    return program.Wasi(args=settings["arg"], env=env, dirs=dirs, stdin=stdin)
+
+
+def round_to_f32(value: float) -> float:
+    try:
+        return float(struct.unpack("<f", struct.pack("<f", value))[0])
+    except OverflowError:
+        return math.copysign(math.inf, value)
+
+
+def parse_value(text: str, kind: str) -> int | float | None:
+    if kind in INTEGER_BITS:
+        number = int(text, 16 if text.lstrip("+-").lower().startswith("0x") else 10)
+        if -(1 << INTEGER_BITS[kind] - 1) <= number < 1 << INTEGER_BITS[kind]:
+            return number
+    elif kind == "f32":
+        return round_to_f32(float(text))
+    elif kind == "f64":
+        return float(text)
+    elif text == "null":
+        return None
+    raise ValueError(text)
+
+
+def parse_arguments(name: str, kinds: tuple[str, ...], texts: list[str]) -> list[int | float | None]:
+    usage = f"{name!r} takes ({', '.join(kinds)})"
+    if len(texts) != len(kinds):
+        fail(BAD_USAGE, f"{usage}, but the number of arguments given is {len(texts)}", "put them after `--`")
+    values = []
+    for text, kind in zip(texts, kinds):
+        try:
+            values.append(parse_value(text, kind))
+        except ValueError:
+            fail(BAD_USAGE, f"{text!r} is not a value of type {kind}", usage)
+    return values
+
+
+def format_value(value: Any, kind: str) -> str:
+    """As wasmtime does: a float has the fewest digits that tell it from its neighbours, and no exponent."""
+    if kind in INTEGER_BITS:
+        return str(value)
+    if kind not in ("f32", "f64"):
+        return f"<null {kind}>" if value is None else f"<{kind}>"
+    if not math.isfinite(value):
+        return "NaN" if math.isnan(value) else str(value)
+    from decimal import Decimal
+
+    text = repr(value)
+    if kind == "f32":
+        candidates = (f"{value:.{digits}e}" for digits in range(9))
+        text = next((short for short in candidates if round_to_f32(float(short)) == value), text)
+    return format(Decimal(text).normalize(), "f")
+
+
+def print_results(results: Any, kinds: tuple[str, ...]) -> None:
+    values = [results] if len(kinds) == 1 else results or []
+    data = "".join(format_value(value, kind) + "\n" for value, kind in zip(values, kinds)).encode()
+    try:
+        while data:
+            data = data[os.write(1, data) :]
+    except OSError as error:
+        fail(FAILURE, f"cannot write the results: {error.strerror}")
+
+
+def call_export(exports: Any, invoked: str | None, arguments: list[str]) -> None:
+    name = "_start" if invoked is None else invoked
+    functions = [export for export in exports if hasattr(exports[export], "params")]
+    if invoked is None and not functions:
+        return  # Its start function, if any, was the whole program.
+    if name not in functions:
+        listed = ", ".join(map(repr, functions[:MOST_EXPORTS_LISTED])) or "none"
+        more = ", ..." if len(functions) > MOST_EXPORTS_LISTED else ""
+        fail(FAILURE, f"the module exports no function {name!r}", f"`--invoke NAME` can call: {listed}{more}")
+    function = exports[name]
+    values = parse_arguments(name, function.params, [] if invoked is None else arguments)
+    print_results(function(*values), function.results)
+
+
+def main() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    settings: dict[str, list[str]] = {"arg": [], "env": [], "dir": [], "invoke": []}
+    for setting in sys.argv[2:]:
+        key, _, value = setting.partition("=")
+        settings[key].append(value)
+    program = load_program(sys.argv[1])
+    try:
+        instance = program.instantiate(wasi=make_wasi(program, settings))
+        call_export(instance.exports, next(iter(settings["invoke"]), None), settings["arg"][1:])
+    except program.Exit as stop:
+        sys.exit(stop.code)
+    except program.Trap as trap:
+        fail(TRAPPED, f"wasm trap: {trap}")
+    except program.WasmException:
+        fail(TRAPPED, "the program threw an exception that it did not catch")
+    except program.LinkError as error:
+        fail(FAILURE, str(error), "`run` gives only WASI; compile the module and pass `imports` from Python")
+    except MemoryError:
+        fail(FAILURE, "Python ran out of memory")
+    except OSError as error:
+        fail(FAILURE, str(error))
+
+
+if __name__ == "__main__":
+    main()

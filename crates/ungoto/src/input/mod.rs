@@ -1,0 +1,47 @@
+//! The kinds of input. Each has a file that joins its front end to the targets that it can reach.
+
+mod wasm;
+
+use std::path::Path;
+
+use ungoto_ir::{Error, Location, Result};
+use ungoto_opt::Pipeline;
+
+use crate::Options;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum InputKind {
+    Wasm,
+}
+
+impl InputKind {
+    /// By content, then by extension.
+    pub(crate) fn detect(input: &[u8], file: Option<&Path>) -> Result<Self> {
+        if wasm::is_binary(input) || wasm::is_text(input) {
+            return Ok(InputKind::Wasm);
+        }
+        let extension = file.and_then(Path::extension).map(|extension| extension.to_ascii_lowercase());
+        match extension.as_ref().and_then(|extension| extension.to_str()) {
+            Some("wat") if !input.is_empty() => Ok(InputKind::Wasm),
+            _ => {
+                let cause =
+                    if input.is_empty() { "the input is empty" } else { "the input is not WebAssembly" };
+                Err(Error::invalid(cause).at(Location::Offset(0)).with_help(
+                    "a binary module starts with the bytes `\\0asm`, and a text module with `(module`",
+                ))
+            }
+        }
+    }
+
+    pub(crate) fn check(self, input: &[u8]) -> Result<()> {
+        match self {
+            InputKind::Wasm => wasm::check(input),
+        }
+    }
+
+    pub(crate) fn compile(self, input: &[u8], options: &Options, pipeline: &Pipeline) -> Result<Vec<u8>> {
+        match self {
+            InputKind::Wasm => wasm::compile(input, options, pipeline),
+        }
+    }
+}

@@ -1,0 +1,39 @@
+//! WebAssembly as input.
+
+use ungoto_ir::Result;
+use ungoto_opt::Pipeline;
+use ungoto_wasm::{Module, PythonOptions};
+
+use crate::{Options, Target};
+
+/// Windows editors put this before text.
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+
+pub(super) fn is_binary(input: &[u8]) -> bool {
+    input.starts_with(b"\0asm")
+}
+
+/// Text opens with a parenthesis or a comment.
+pub(super) fn is_text(input: &[u8]) -> bool {
+    matches!(without_mark(input).trim_ascii_start(), [b'(', ..] | [b';', b';', ..])
+}
+
+fn without_mark(input: &[u8]) -> &[u8] {
+    input.strip_prefix(BYTE_ORDER_MARK).unwrap_or(input)
+}
+
+pub(super) fn check(input: &[u8]) -> Result<()> {
+    Module::decode(without_mark(input))?.check()
+}
+
+pub(super) fn compile(input: &[u8], options: &Options, pipeline: &Pipeline) -> Result<Vec<u8>> {
+    let module = Module::decode(without_mark(input))?;
+    let progress = |done, total| options.report_progress(done, total);
+    match options.target {
+        Target::Python => {
+            let mut python = PythonOptions::default();
+            python.keep_names = options.keep_names;
+            module.to_python(pipeline, &python, &progress).map(String::into_bytes)
+        }
+    }
+}

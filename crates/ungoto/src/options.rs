@@ -1,0 +1,128 @@
+//! What to write, and how hard to try.
+
+use std::fmt;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use ungoto_ir::Result;
+use ungoto_opt::{Level, Pipeline};
+
+/// The kind of output.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Target {
+    /// One Python module, in UTF-8, that needs only the standard library.
+    #[default]
+    Python,
+}
+
+type ProgressFn = dyn Fn(u64, u64) + Send + Sync;
+type TimingsFn = dyn Fn(&[(&'static str, Duration)]) + Send + Sync;
+
+/// The settings of [`compile`](crate::compile). The default is Python at [`Level::O2`], on all cores.
+#[derive(Clone)]
+#[must_use]
+pub struct Options {
+    pub(crate) target: Target,
+    level: Level,
+    passes: Option<Vec<String>>,
+    verify_each: bool,
+    pub(crate) keep_names: bool,
+    pub(crate) jobs: Option<NonZeroUsize>,
+    pub(crate) file_name: Option<PathBuf>,
+    on_progress: Option<Arc<ProgressFn>>,
+    pub(crate) on_timings: Option<Arc<TimingsFn>>,
+}
+
+impl Options {
+    /// The default settings for `target`.
+    pub fn new(target: Target) -> Self {
+        Options {
+            target,
+            level: Level::O2,
+            passes: None,
+            verify_each: false,
+            keep_names: false,
+            jobs: None,
+            file_name: None,
+            on_progress: None,
+            on_timings: None,
+        }
+    }
+
+    /// Sets the optimization level.
+    pub fn level(self, level: Level) -> Self {
+        Options { level, ..self }
+    }
+
+    /// Runs these passes, in this order, instead of the level's.
+    pub fn passes(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Options { passes: Some(names.into_iter().map(Into::into).collect()), ..self }
+    }
+
+    /// Verifies the IR after each pass, to find the one that breaks it.
+    pub fn verify_each(self, verify_each: bool) -> Self {
+        Options { verify_each, ..self }
+    }
+
+    /// Keeps the input's function names in the output.
+    pub fn keep_names(self, keep_names: bool) -> Self {
+        Options { keep_names, ..self }
+    }
+
+    /// Sets the number of threads. 0 means one for each core.
+    pub fn jobs(self, jobs: usize) -> Self {
+        Options { jobs: NonZeroUsize::new(jobs), ..self }
+    }
+
+    /// Names the input in errors. The extension gives the input's kind where its content does not.
+    pub fn file_name(self, path: impl Into<PathBuf>) -> Self {
+        Options { file_name: Some(path.into()), ..self }
+    }
+
+    /// Calls `report(done, total)` as the work goes on, from any thread. The unit is arbitrary.
+    pub fn on_progress(self, report: impl Fn(u64, u64) + Send + Sync + 'static) -> Self {
+        Options { on_progress: Some(Arc::new(report)), ..self }
+    }
+
+    /// Calls `report` at the end with each step's name and time, summed over all threads.
+    pub fn on_timings(self, report: impl Fn(&[(&'static str, Duration)]) + Send + Sync + 'static) -> Self {
+        Options { on_timings: Some(Arc::new(report)), ..self }
+    }
+
+    pub(crate) fn report_progress(&self, done: u64, total: u64) {
+        if let Some(report) = &self.on_progress {
+            report(done, total);
+        }
+    }
+
+    pub(crate) fn pipeline(&self) -> Result<Pipeline> {
+        let pipeline = match &self.passes {
+            Some(names) => Pipeline::from_names(&names.iter().map(String::as_str).collect::<Vec<_>>())?,
+            None => Pipeline::for_level(self.level),
+        };
+        Ok(pipeline.verify_each(self.verify_each).timed(self.on_timings.is_some()))
+    }
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self::new(Target::default())
+    }
+}
+
+impl fmt::Debug for Options {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.debug_struct("Options")
+            .field("target", &self.target)
+            .field("level", &self.level)
+            .field("passes", &self.passes)
+            .field("verify_each", &self.verify_each)
+            .field("keep_names", &self.keep_names)
+            .field("jobs", &self.jobs)
+            .field("file_name", &self.file_name)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,85 @@
+import itertools
+import os
+import subprocess
+import sys
+import types
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[1]
+
+
+@pytest.fixture(scope="session")
+def root():
+    return ROOT
+
+
+@pytest.fixture(scope="session")
+def shared():
+    folder = ROOT.parent / "shared"
+    if not folder.is_dir():
+        pytest.skip("there is no ../shared")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def executable():
+    if "UNGOTO" in os.environ:
+        return os.path.abspath(os.environ["UNGOTO"])
+    subprocess.run(["cargo", "build", "--quiet", "--bin", "ungoto"], cwd=ROOT, check=True)
+    return str(ROOT / os.environ.get("CARGO_TARGET_DIR", "target") / "debug/ungoto")
+
+
+@pytest.fixture(scope="session")
+def ungoto(executable):
+    """Runs the command, and checks its status."""
+
+    def run(*args, status=0, stdin=b"", **options):
+        ended = subprocess.run(
+            [executable, *map(str, args)], input=stdin, capture_output=True, timeout=300, **options
+        )
+        assert ended.returncode == status, ended.stderr.decode(errors="replace")
+        return ended
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def wat(tmp_path_factory):
+    """Writes text to a new .wat file."""
+    folder, numbers = tmp_path_factory.mktemp("wat"), itertools.count()
+
+    def write(text):
+        path = folder / f"module{next(numbers)}.wat"
+        path.write_text(text, encoding="utf-8")
+        return path
+
+    return write
+
+
+@pytest.fixture(scope="session")
+def load(ungoto, wat):
+    """Compiles a file, or text, and imports the result."""
+
+    def compile_and_import(source, *flags):
+        path = source if isinstance(source, Path) else wat(source)
+        python = ungoto("compile", path, "-o", "-", "--emit", "py", *flags).stdout
+        module = types.ModuleType(path.stem)
+        exec(compile(python, f"<{path.name}>", "exec"), vars(module))
+        return module
+
+    return compile_and_import
+
+
+@pytest.fixture(scope="session")
+def script(executable):
+    """Runs one of the scripts behind `cargo xtask`."""
+
+    def run(name, *args):
+        command = [sys.executable, ROOT / "xtask/python" / name, *args]
+        return subprocess.run(
+            command, capture_output=True, text=True, env={**os.environ, "UNGOTO": executable}
+        )
+
+    return run

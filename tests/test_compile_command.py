@@ -1,0 +1,165 @@
+import os
+import stat
+import subprocess
+
+import pytest
+import wasmtime
+
+ADD = '(module (func $sum (export "add") (param i32 i32) (result i32) local.get 0 local.get 1 i32.add))'
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX files")
+
+
+def error_of(ended):
+    assert ended.stdout == b""
+    assert ended.stderr.startswith(b"error:"), ended.stderr
+    assert b"panicked" not in ended.stderr and b"internal error" not in ended.stderr
+    return ended.stderr.decode()
+
+
+def test_the_input_kind_comes_from_the_content(ungoto, wat, tmp_path):
+    expected = ungoto("compile", wat(ADD), "-o", "-", "--emit", "py").stdout
+    binary = bytes(wasmtime.wat2wasm(ADD))
+    for name, data in (
+        ("binary.wat", binary),
+        ("text.wasm", ADD.encode()),
+        ("marked", ADD.encode("utf-8-sig")),
+    ):
+        (tmp_path / name).write_bytes(data)
+        ungoto("compile", tmp_path / name, "-o", tmp_path / "out.py")
+        assert (tmp_path / "out.py").read_bytes() == expected
+    assert ungoto("compile", "-", "-o", "-", "--emit", "py", stdin=binary).stdout == expected
+
+
+@pytest.mark.parametrize(
+    "flags", ["-O0", "-O1", "-O3", "-O4", "-Os", "-Oz", "-O", "-O0 -O2", "--verify-each"]
+)
+def test_every_level_compiles(load, flags):
+    assert load(ADD, *flags.split()).instantiate().exports.add(2, 3) == 5
+
+
+def test_a_bare_level_does_not_swallow_the_input(ungoto, wat):
+    bare, small = (ungoto("compile", level, wat(ADD), "-o-", "--emit=py").stdout for level in ("-O", "-Os"))
+    assert bare == small
+
+
+def test_names_are_kept_on_request(ungoto, wat):
+    source = wat(ADD.replace("$sum", "$rare_name"))
+    assert b"rare_name" in ungoto("compile", source, "-o-", "--emit=py", "-g").stdout
+    assert b"rare_name" not in ungoto("compile", source, "-o-", "--emit=py").stdout
+
+
+def test_only_timings_are_printed_off_a_terminal(ungoto, wat, tmp_path):
+    assert ungoto("compile", wat(ADD), "-o", tmp_path / "out.py").stderr == b""
+    assert b"ms  total" in ungoto("compile", wat(ADD), "-o", tmp_path / "out.py", "--timings").stderr
+
+
+def test_the_output_is_the_same_for_any_number_of_threads(ungoto, wat):
+    functions = "".join(
+        f'(func (export "f{n}") (param f64) (result f64) (local.get 0)'
+        + f"(f64.min (f64.const {n}.5)) (f64.store (i32.const {n}) (call {n // 2} (local.get 0)))" * (n % 17)
+        + ")"
+        for n in range(300)
+    )
+    source = wat(f"(module (memory 1) {functions})")
+    assert len({ungoto("compile", source, "-o-", "--emit=py", "-j", n).stdout for n in (1, 2, 3, 16)}) == 1
+
+
+def test_check_prints_nothing_for_a_good_module(ungoto, wat):
+    ended = ungoto("check", wat(ADD))
+    assert (ended.stdout, ended.stderr) == (b"", b"")
+
+
+def test_every_truncation_is_an_error_with_an_offset_or_a_valid_module(ungoto, tmp_path):
+    binary = bytes(wasmtime.wat2wasm(ADD.replace("$sum", "")))
+    source, output = tmp_path / "cut.wasm", tmp_path / "out.py"
+    for size in range(len(binary)):
+        source.write_bytes(binary[:size])
+        try:
+            wasmtime.Module.validate(wasmtime.Engine(), binary[:size] or b"\0")
+        except wasmtime.WasmtimeError:
+            assert "cut.wasm, offset 0x" in error_of(ungoto("compile", source, "-o", output, status=1))
+            assert os.listdir(tmp_path) == ["cut.wasm"]
+        else:
+            ungoto("check", source)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("(module (func (result i32) (i64.const 1)))", "type mismatch"),
+        ("(module\n  (func i32.nothing))", ".wat:2:9"),
+        ("(component)", "component"),
+        ("", "empty"),
+    ],
+)
+def test_bad_input_leaves_the_old_output(ungoto, wat, tmp_path, text, words):
+    output = tmp_path / "out.py"
+    output.write_text("old")
+    assert words in error_of(ungoto("compile", wat(text), "-o", output, status=1))
+    assert words in error_of(ungoto("check", wat(text), status=1))
+    assert os.listdir(tmp_path) == ["out.py"] and output.read_text() == "old"
+
+
+@pytest.mark.parametrize(
+    ("args", "words"),
+    [
+        ([], "--output"),
+        (["-o", "out.txt"], "(.py)"),
+        (["-o", "-"], "--emit"),
+        (["-o", "out.py", "-O7"], "-Oz"),
+        (["-o", "out.py", "-j0"], "--jobs"),
+        (["-o", "out.py", "--passes", "no-such-pass"], "no-such-pass"),
+    ],
+)
+def test_bad_usage_has_status_2(ungoto, wat, tmp_path, args, words):
+    assert words in error_of(ungoto("compile", wat(ADD), *args, status=2, cwd=tmp_path))
+    assert os.listdir(tmp_path) == []
+
+
+def test_files_that_cannot_be_read_or_written_are_named(ungoto, wat, tmp_path):
+    (tmp_path / "folder.py").mkdir()
+    assert "cannot read `absent.wasm`" in error_of(ungoto("check", "absent.wasm", status=1, cwd=tmp_path))
+    for target in "absent/out.py", "folder.py":
+        assert f"cannot write `{target}`" in error_of(
+            ungoto("compile", wat(ADD), "-o", target, status=1, cwd=tmp_path)
+        )
+
+
+def test_the_output_may_be_the_input(ungoto, wat):
+    source = wat(ADD)
+    ungoto("compile", source, "-o", source, "--emit", "py")
+    assert "def instantiate(" in source.read_text()
+
+
+@posix_only
+def test_a_link_stays_a_link_and_its_target_keeps_its_mode(ungoto, wat, tmp_path):
+    target, link = tmp_path / "target.py", tmp_path / "link.py"
+    target.touch()
+    target.chmod(0o750)
+    link.symlink_to("target.py")
+    ungoto("compile", wat(ADD), "-o", link)
+    assert link.is_symlink() and "def instantiate(" in target.read_text()
+    assert stat.S_IMODE(target.stat().st_mode) == 0o750
+
+
+@posix_only
+def test_a_named_pipe_is_written_in_place(ungoto, wat, tmp_path):
+    pipe = tmp_path / "pipe.py"
+    os.mkfifo(pipe)
+    with subprocess.Popen(["cat", pipe], stdout=subprocess.PIPE) as reader:
+        try:
+            ungoto("compile", wat(ADD), "-o", pipe)
+            assert b"def instantiate(" in reader.communicate(timeout=30)[0]
+        finally:
+            reader.kill()
+    assert pipe.is_fifo()
+
+
+@posix_only
+def test_a_closed_pipe_is_a_failed_write(executable, wat):
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [executable, "compile", wat(ADD), "-o-", "--emit=py"]
+    ended = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert ended.returncode == 1 and ended.stderr.startswith(b"error: cannot write `<stdout>`")

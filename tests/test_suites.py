@@ -1,0 +1,76 @@
+"""The runners behind `cargo xtask`, and the quick suites of ../shared."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+
+@pytest.fixture(scope="module")
+def spec(root):
+    def run(*args):
+        command = ["cargo", "xtask", "spec", "--python", sys.executable, *args]
+        return subprocess.run(command, cwd=root, capture_output=True, text=True)
+
+    return run
+
+
+def test_our_scripts_pass(spec, root):
+    ended = spec("-O0", "-O2", "--verify-each", root / "tests/wast")
+    assert ended.returncode == 0 and ended.stdout.count(" 0 failed, 0 skipped") == 2, (
+        ended.stdout + ended.stderr
+    )
+
+
+def test_the_spec_runner_fails_each_kind_of_false_assertion(spec, tmp_path):
+    (tmp_path / "false.wast").write_text("""
+      (module (func (export "zero") (result f32) (f32.const 0)) (func (export "stop") (unreachable)))
+      (assert_return (invoke "zero") (f32.const -0))
+      (assert_return (invoke "zero") (i32.const 0))
+      (assert_return (invoke "zero") (f32.const nan:arithmetic))
+      (assert_return (invoke "zero"))
+      (assert_return (invoke "stop"))
+      (assert_trap (invoke "zero") "unreachable")
+      (assert_trap (invoke "stop") "integer overflow")
+      (assert_invalid (module) "type mismatch")
+      (assert_unlinkable (module) "unknown import")
+    """)
+    ended = spec(tmp_path)
+    assert ended.returncode == 1 and "O2: 1 passed, 9 failed, 0 skipped" in ended.stdout
+
+
+def test_the_corpus_runner_tells_right_from_wrong(script, root, tmp_path):
+    manifest = json.loads((root / "benches/corpus.json").read_text())
+    runs = manifest["programs"]["primes"]["runs"]
+    runs += [{**runs[0], "exit": 1}, {**runs[0], "stdout_sha256": "0"}]
+    (tmp_path / "corpus.json").write_text(json.dumps(manifest))
+    ended = script("corpus.py", tmp_path / "corpus.json", root / "examples")
+    assert ended.returncode == 1 and "corpus: 1 passed, 2 failed" in ended.stdout
+
+
+def test_the_benchmarks_run_on_their_own_inputs(script):
+    ended = script("bench.py", "--repeats", "1", "--contenders", "ungoto,pwasm,plain")
+    assert ended.returncode == 0 and ended.stdout.count("geomean") == 2, ended.stderr
+
+
+def test_shared_cases_pass(spec, shared):
+    ended = spec("-O0", "-O2", "--verify-each", shared / "cases")
+    assert ended.returncode == 0, ended.stdout + ended.stderr
+
+
+def test_shared_kernels_give_their_checksums(load, shared):
+    for name, kernel in json.loads((shared / "kernels/kernels.json").read_text()).items():
+        run = load(shared / f"kernels/{name}.wasm").instantiate().exports.run
+        assert run(kernel["n"]) == kernel["expected"], name
+
+
+def test_shared_shapes_pass_pythons_nesting_limits(load, shared, tmp_path):
+    def shapes(*args):
+        return subprocess.check_output([sys.executable, shared / "shapes.py", *args], text=True)
+
+    for line in shapes("--list").splitlines():
+        shape = line.split()[0]
+        shapes(shape, "3000", tmp_path / "shape.wasm")
+        expected = int(shapes("--expect", shape, "3000", "7"))
+        assert (load(tmp_path / "shape.wasm").instantiate().exports.run(7) - expected) % 2**32 == 0, shape

@@ -1,0 +1,84 @@
+//! `cargo xtask`: the tests, suites and benchmarks that take more than `cargo test`.
+
+mod spec;
+mod tools;
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::{Command, ExitCode};
+
+use anyhow::Result;
+use clap::Parser;
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Run the Rust tests, then the Python tests
+    Test {
+        /// Arguments for pytest
+        #[arg(allow_hyphen_values = true)]
+        pytest: Vec<OsString>,
+    },
+    /// Run rustfmt, clippy, ruff and mypy
+    Lint,
+    Spec(spec::Args),
+    /// Check the output of a corpus of WASI programs
+    #[command(disable_help_flag = true)]
+    Corpus(ScriptArgs),
+    /// Time generated code beside its peers, or time the compiler
+    #[command(disable_help_flag = true)]
+    Bench(ScriptArgs),
+}
+
+/// These flags come first. The rest go to the script, `--help` too.
+#[derive(clap::Args)]
+struct ScriptArgs {
+    /// The command to test [default: build it]
+    #[arg(long, value_name = "EXE")]
+    ungoto: Option<PathBuf>,
+
+    /// The Python to run on [default: that of the tools' environment]
+    #[arg(long, value_name = "EXE")]
+    python: Option<PathBuf>,
+
+    #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
+    rest: Vec<OsString>,
+}
+
+impl ScriptArgs {
+    fn run(self, script: &str, profile: &str) -> Result<()> {
+        let ungoto = self.ungoto.map_or_else(|| tools::build_ungoto(profile), Ok)?;
+        let python = self.python.map_or_else(tools::python, Ok)?;
+        tools::run(Command::new(python).arg(tools::script(script)).args(self.rest).env("UNGOTO", ungoto))
+    }
+}
+
+fn test(pytest: &[OsString]) -> Result<()> {
+    tools::run(tools::cargo().arg("test"))?;
+    tools::run(tools::python_module("pytest")?.args(pytest).env("UNGOTO", tools::build_ungoto("dev")?))
+}
+
+fn lint() -> Result<()> {
+    tools::run(tools::cargo().args(["fmt", "--all", "--check"]))?;
+    tools::run(tools::cargo().args(["clippy", "--workspace", "--all-targets", "--", "-D", "warnings"]))?;
+    tools::run(tools::python_module("ruff")?.arg("check"))?;
+    tools::run(tools::python_module("ruff")?.args(["format", "--check"]))?;
+    tools::run(&mut tools::python_module("mypy")?)
+}
+
+fn main() -> ExitCode {
+    let outcome = match Task::parse() {
+        Task::Test { pytest } => test(&pytest),
+        Task::Lint => lint(),
+        Task::Spec(args) => args.run(),
+        Task::Corpus(args) => args.run("corpus.py", "dev"),
+        Task::Bench(args) => args.run("bench.py", "release"),
+    };
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}

@@ -1,0 +1,35 @@
+//! The routes from a script's module to something that runs.
+
+use ungoto::{Error, Options, Target};
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub(super) enum Engine {
+    /// Generated Python
+    Python,
+}
+
+impl Engine {
+    pub(super) fn target(self) -> Target {
+        match self {
+            Engine::Python => Target::Python,
+        }
+    }
+
+    /// The extension and the content of the file that the runner loads.
+    pub(super) fn translate(
+        self,
+        module: &[u8],
+        options: &Options,
+    ) -> Result<(&'static str, Vec<u8>), Error> {
+        match self {
+            Engine::Python => Ok(("py", ungoto::compile(module, options)?)),
+        }
+    }
+
+    /// The key of `RUNNERS` in `spec.py`. Routes that end in the same kind of file share one.
+    pub(super) fn runner(self) -> &'static str {
+        match self {
+            Engine::Python => "python",
+        }
+    }
+}

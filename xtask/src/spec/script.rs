@@ -1,0 +1,117 @@
+//! Turns a `.wast` file into what the driver reads.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::{fmt, fs};
+
+use anyhow::{Context, Result};
+use serde::Serialize;
+use ungoto::{ErrorKind, Options};
+use wasmparser::{Parser, Payload, TypeRef};
+use wast::lexer::Lexer;
+use wast::parser::{self, ParseBuffer};
+
+use super::engine::Engine;
+
+#[derive(Serialize)]
+struct Script<'a> {
+    commands: &'a [json_from_wast::Command<'a>],
+    /// By the `filename` that commands give.
+    modules: BTreeMap<&'a str, Module<'a>>,
+}
+
+#[derive(Serialize)]
+struct Module<'a> {
+    #[serde(flatten)]
+    translation: Translation,
+    imports: Vec<Import<'a>>,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "status", content = "detail", rename_all = "lowercase")]
+enum Translation {
+    Compiled(PathBuf),
+    Invalid(String),
+    Unsupported(String),
+    Crashed(String),
+}
+
+#[derive(Serialize)]
+struct Import<'a> {
+    module: &'a str,
+    /// Whether the importer can change the exporter's state through it.
+    is_state: bool,
+}
+
+/// Valid syntax that the `wast` crate does not read.
+#[derive(Debug)]
+pub(super) struct FoldedLegacyTry;
+
+impl fmt::Display for FoldedLegacyTry {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str("a whole script uses the folded form of legacy exceptions, which the parser lacks")
+    }
+}
+
+impl std::error::Error for FoldedLegacyTry {}
+
+/// Writes the script's modules, their translations and a JSON file into `folder`. Returns the last.
+pub(super) fn prepare(path: &Path, folder: &Path, engine: Engine, options: &Options) -> Result<PathBuf> {
+    let source = fs::read_to_string(path)?;
+    let name = path.file_name().context("a script needs a name")?.to_string_lossy();
+    let mut lexer = Lexer::new(&source);
+    lexer.allow_confusing_unicode(true);
+    let buffer = ParseBuffer::new_with_lexer(lexer)?;
+    let ast = parser::parse(&buffer).map_err(|mut error| {
+        let rest = &source[error.span().offset()..];
+        if ["do", "catch", "delegate"].iter().any(|clause| rest.starts_with(clause))
+            && source.contains("(try ")
+        {
+            return anyhow::Error::new(FoldedLegacyTry);
+        }
+        error.set_text(&source);
+        error.into()
+    })?;
+    let wast = json_from_wast::Wast::from_ast(&name, &source, ast)?;
+
+    let mut modules = BTreeMap::new();
+    for (file_name, bytes) in &wast.wasms {
+        let file = folder.join(file_name);
+        fs::write(&file, bytes)?;
+        let translation = match engine.translate(bytes, &options.clone().file_name(file_name)) {
+            Ok((extension, output)) => {
+                let translated = file.with_added_extension(extension);
+                fs::write(&translated, output)?;
+                Translation::Compiled(translated)
+            }
+            Err(error) => match error.kind() {
+                ErrorKind::Invalid => Translation::Invalid(error.to_string()),
+                ErrorKind::Unsupported => Translation::Unsupported(error.message().to_owned()),
+                _ => Translation::Crashed(error.to_string()),
+            },
+        };
+        modules.insert(file_name.as_str(), Module { translation, imports: imports(bytes) });
+    }
+    let json = folder.join(format!("{name}.json"));
+    fs::write(&json, serde_json::to_vec(&Script { commands: &wast.commands, modules })?)?;
+    Ok(json)
+}
+
+/// As many as can be read: the module may be malformed.
+fn imports(module: &[u8]) -> Vec<Import<'_>> {
+    let section = Parser::new(0).parse_all(module).map_while(Result::ok).find_map(|payload| match payload {
+        Payload::ImportSection(section) => Some(section),
+        _ => None,
+    });
+    let imports = section.into_iter().flat_map(|section| section.into_imports().map_while(Result::ok));
+    imports
+        .map(|import| Import {
+            module: import.module,
+            is_state: match import.ty {
+                TypeRef::Memory(_) | TypeRef::Table(_) => true,
+                TypeRef::Global(global) => global.mutable,
+                _ => false,
+            },
+        })
+        .collect()
+}

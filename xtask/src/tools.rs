@@ -1,0 +1,62 @@
+//! Finding, building and running the programs that the tasks need.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::{env, fs};
+
+use anyhow::{Context, Result, ensure};
+
+pub(crate) const SYSTEM_PYTHON: &str = if cfg!(windows) { "python" } else { "python3" };
+
+fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is inside the workspace")
+}
+
+pub(crate) fn script(name: &str) -> PathBuf {
+    root().join("xtask/python").join(name)
+}
+
+pub(crate) fn run(command: &mut Command) -> Result<()> {
+    let status = command.status().with_context(|| format!("cannot start {:?}", command.get_program()))?;
+    ensure!(status.success(), "{command:?} ended with {status}");
+    Ok(())
+}
+
+pub(crate) fn cargo() -> Command {
+    let mut command = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    command.current_dir(root());
+    command
+}
+
+/// Builds the command, and returns where cargo put it.
+pub(crate) fn build_ungoto(profile: &str) -> Result<PathBuf> {
+    let build = cargo()
+        .args(["build", "--bin", "ungoto", "--message-format=json-render-diagnostics", "--profile", profile])
+        .stderr(Stdio::inherit())
+        .output()?;
+    ensure!(build.status.success(), "the command did not build");
+    serde_json::Deserializer::from_slice(&build.stdout)
+        .into_iter::<serde_json::Value>()
+        .find_map(|message| message.ok()?["executable"].as_str().map(PathBuf::from))
+        .context("cargo named no executable")
+}
+
+/// The Python of `.venv`, which is made, or brought in line with `requirements-dev.txt`, if need be.
+pub(crate) fn python() -> Result<PathBuf> {
+    let venv = root().join(".venv");
+    let python = venv.join(if cfg!(windows) { "Scripts/python.exe" } else { "bin/python" });
+    let (wanted, installed) = (root().join("requirements-dev.txt"), venv.join("installed.txt"));
+    if !python.exists() || fs::read(&installed).ok() != Some(fs::read(&wanted)?) {
+        run(Command::new(SYSTEM_PYTHON).args(["-m", "venv"]).arg(&venv))?;
+        let install = ["-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--requirement"];
+        run(Command::new(&python).args(install).arg(&wanted))?;
+        fs::copy(wanted, installed)?;
+    }
+    Ok(python)
+}
+
+pub(crate) fn python_module(name: &str) -> Result<Command> {
+    let mut command = Command::new(python()?);
+    command.current_dir(root()).args(["-m", name]);
+    Ok(command)
+}
