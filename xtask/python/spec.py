@@ -20,6 +20,8 @@ from spec_runner import Runner, Thrown, Trapped, Unlinkable
 
 RUNNERS: dict[str, Callable[[], Runner]] = {"python": PythonRunner}
 SECONDS_FOR_A_SCRIPT = 600
+# The scripts of a proposal that forked from WebAssembly 1.0 still call these invalid.
+LIFTED_LIMITS = ("multiple tables", "multiple memories")
 
 Json = dict[str, Any]
 
@@ -177,6 +179,8 @@ class Session:
     def do_assert_invalid(self, command: Json) -> None:
         if command["compiled"]["status"] != "invalid":
             self.translation(command["compiled"])
+            if command["text"] in LIFTED_LIMITS:
+                raise Skipped(f"the script predates {command['text']}, which are now valid")
             raise Failed(f"the module was accepted, despite {command['text']!r}")
 
     do_assert_malformed = do_assert_invalid

@@ -65,7 +65,7 @@ pub(super) fn prepare(path: &Path, folder: &Path, engine: Engine, options: &Opti
     let ast = parser::parse(&buffer).map_err(|mut error| {
         let rest = &source[error.span().offset()..];
         if ["do", "catch", "delegate"].iter().any(|clause| rest.starts_with(clause))
-            && source.contains("(try ")
+            && source.contains("(do")
         {
             return anyhow::Error::new(FoldedLegacyTry);
         }
