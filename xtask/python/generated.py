@@ -9,8 +9,12 @@ from pathlib import Path
 from typing import Any
 
 
+def ungoto_command() -> str:
+    return os.environ.get("UNGOTO", "ungoto")
+
+
 def compile_command(source: Path, output: Path, level: str) -> list[str]:
-    return [os.environ.get("UNGOTO", "ungoto"), "compile", str(source), "-o", str(output), f"-O{level}"]
+    return [ungoto_command(), "compile", str(source), "-o", str(output), f"-O{level}"]
 
 
 def compile_to_python(source: Path, folder: Path, level: str) -> Path:

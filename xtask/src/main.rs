@@ -28,6 +28,9 @@ enum Task {
     /// Time generated code beside its peers, or time the compiler
     #[command(disable_help_flag = true)]
     Bench(ScriptArgs),
+    /// Time action code on the graph interpreter, the baseline and one level
+    #[command(disable_help_flag = true)]
+    BenchModelverse(ScriptArgs),
 }
 
 /// These flags come first. The rest go to the script, `--help` too.
@@ -73,6 +76,7 @@ fn main() -> ExitCode {
         Task::Spec(args) => args.run(),
         Task::Corpus(args) => args.run("corpus.py", "dev"),
         Task::Bench(args) => args.run("bench.py", "release"),
+        Task::BenchModelverse(args) => args.run("bench_modelverse.py", "dev"),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

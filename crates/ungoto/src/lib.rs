@@ -20,6 +20,7 @@ mod workers;
 
 pub use options::{Options, Target};
 pub use ungoto_ir::{Error, ErrorKind, Location};
+pub use ungoto_modelverse::{Engine as ActionEngine, Options as ActionOptions};
 pub use ungoto_opt::Level;
 
 use input::InputKind;
@@ -38,7 +39,7 @@ pub fn compile(input: &[u8], options: &Options) -> Result<Vec<u8>, Error> {
 
 /// Decodes, lifts and verifies `input`. Of `options`, only the file name and the jobs count.
 pub fn check(input: &[u8], options: &Options) -> Result<(), Error> {
-    with_input(input, options, |kind| kind.check(input))
+    with_input(input, options, |kind| kind.check(input, options))
 }
 
 fn with_input<T: Send>(

@@ -9,6 +9,8 @@ use std::time::Duration;
 use ungoto_ir::Result;
 use ungoto_opt::{Level, Pipeline};
 
+use crate::ActionOptions;
+
 /// The kind of output.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -32,6 +34,7 @@ pub struct Options {
     pub(crate) keep_names: bool,
     pub(crate) jobs: Option<NonZeroUsize>,
     pub(crate) file_name: Option<PathBuf>,
+    pub(crate) action_code: ActionOptions,
     on_progress: Option<Arc<ProgressFn>>,
     pub(crate) on_timings: Option<Arc<TimingsFn>>,
 }
@@ -47,6 +50,7 @@ impl Options {
             keep_names: false,
             jobs: None,
             file_name: None,
+            action_code: ActionOptions::default(),
             on_progress: None,
             on_timings: None,
         }
@@ -80,6 +84,11 @@ impl Options {
     /// Names the input in errors. The extension gives the input's kind where its content does not.
     pub fn file_name(self, path: impl Into<PathBuf>) -> Self {
         Options { file_name: Some(path.into()), ..self }
+    }
+
+    /// Sets what only action code has. Its includes are read from beside the [file](Options::file_name).
+    pub fn action_code(self, action_code: ActionOptions) -> Self {
+        Options { action_code, ..self }
     }
 
     /// Calls `report(done, total)` as the work goes on, from any thread. The unit is arbitrary.
@@ -123,6 +132,7 @@ impl fmt::Debug for Options {
             .field("keep_names", &self.keep_names)
             .field("jobs", &self.jobs)
             .field("file_name", &self.file_name)
+            .field("action_code", &self.action_code)
             .finish_non_exhaustive()
     }
 }

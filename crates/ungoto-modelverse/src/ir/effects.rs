@@ -66,7 +66,7 @@ pub(super) fn of(set: &Modelverse, func: &Function, inst: Inst) -> Effects {
         Op::KeyPop(..) => changing(NATIVE) | Effects::TRAPS,
         // A node's value never changes.
         Op::Read(_) | Op::Refine | Op::Plain(_) | Op::Request(Request::RV, _) => Effects::NONE,
-        Op::Box | Op::Request(Request::CN | Request::CNV, _) => Effects::ALLOCATES,
+        Op::Box | Op::Rebox | Op::Request(Request::CN | Request::CNV, _) => Effects::ALLOCATES,
         Op::Request(Request::RD, _) => Effects::reading(FRAME),
         Op::Request(..) | Op::RootIfElement => changing(FRAME),
         Op::Check(_) | Op::Require(_) | Op::Filled(_) | Op::NoReturn => Effects::TRAPS,

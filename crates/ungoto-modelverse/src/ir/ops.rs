@@ -172,6 +172,8 @@ pub enum Op {
     Read(Type),
     /// An element for a plain form: a new node, if that is a scalar.
     Box,
+    /// A `Box` of the second argument if the first is 0, and else that one of the further arguments, from 1.
+    Rebox,
     /// A plain form again, or an error if it has another type.
     Check(Type),
     /// The first argument, an element, which is known to hold the second.

@@ -20,6 +20,7 @@ pub(super) fn write_op(op: Op, out: &mut String) {
         Op::KeyPop(layout, ty) => write!(out, "key_pop.{}.{}", word(layout), word(ty)),
         Op::Read(ty) => write!(out, "read.{}", word(ty)),
         Op::Box => write!(out, "box"),
+        Op::Rebox => write!(out, "rebox"),
         Op::Check(ty) => write!(out, "check.{}", word(ty)),
         Op::Refine => write!(out, "refine"),
         Op::Require(name) => write!(out, "require.{name}"),

@@ -48,6 +48,10 @@ pub(super) fn result_types(set: &Modelverse, op: Op, args: &[Type]) -> Result<Ty
         Op::KeyPop(_, ty) => (just(&[Type::Keys]), Some(ty)),
         Op::Read(ty) => (just(&[Type::Element]), Some(ty)),
         Op::Box => (just(&[Type::Any]), Some(Type::Element)),
+        Op::Rebox => {
+            let sources = args.iter().skip(2).map(|_| Some(Type::Element));
+            (just(&[Type::Integer, Type::Any]).into_iter().chain(sources).collect(), Some(Type::Element))
+        }
         Op::Check(ty) => (just(&[Type::Any]), Some(ty)),
         Op::Refine => (just(&[Type::Element, Type::Scalar]), Some(Type::Element)),
         Op::Require(name) => {

@@ -8,6 +8,7 @@ mod inference;
 mod key_lists;
 mod kinds;
 mod reads;
+mod sink;
 mod unbox;
 
 use ungoto_ir::Result;
@@ -38,6 +39,7 @@ pub(crate) fn optimize(module: &mut Module, pipeline: &Pipeline, engine: Engine)
         unbox::run(module, if is_native { Stage::Native } else { Stage::Unboxed });
         run_generic(module, pipeline)?;
         run_own(module, checks::hoist);
+        run_own(module, sink::run);
     }
     run_own(module, reads::run);
     run_generic(module, &tidying)?;

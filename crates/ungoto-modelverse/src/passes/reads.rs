@@ -31,18 +31,22 @@ impl Merge {
 }
 
 /// The parameter that a use passes its value to.
-fn receiver(func: &Function, user: User) -> Option<Value> {
+pub(super) fn receiver(func: &Function, user: User) -> Option<Value> {
     let User::Branch(edge, index) = user else { return None };
     Some(func.params(func.branch(edge).target)[index as usize])
+}
+
+pub(super) fn is_read(func: &Function, user: User) -> bool {
+    matches!(user, User::Inst(inst) if matches!(func.op(inst), Op::Read(ty) if ty == Type::Any || ty.is_scalar()))
 }
 
 pub(super) fn run(_: &Modelverse, func: &mut Function) {
     let (uses, merges) = (Uses::compute(func), merges(func, |ty| ty == Type::Element));
     let mut only_read = SecondaryMap::<Value, Option<&Merge>>::new();
     merges.iter().for_each(|merge| only_read[merge.param] = Some(merge));
-    let is_read = |user| matches!(user, User::Inst(inst) if func.op(inst) == Op::Read(Type::Any));
+
     let is_harmless =
-        |&user: &User| is_read(user) || receiver(func, user).is_some_and(|to| only_read[to].is_some());
+        |&user: &User| is_read(func, user) || receiver(func, user).is_some_and(|to| only_read[to].is_some());
     let mut needed: Vec<Value> = merges
         .iter()
         .map(|merge| merge.param)
@@ -62,8 +66,11 @@ pub(super) fn run(_: &Modelverse, func: &mut Function) {
             }
         }
         for &user in uses.of(merge.param) {
-            if let User::Inst(read) = user {
-                func.replace(func.result(read), merge.param);
+            let User::Inst(read) = user else { continue };
+            match func.value_type(func.result(read)) {
+                Type::Any => func.replace(func.result(read), merge.param),
+                // It can't fail, and goes if `narrow` can tell.
+                ty => func.rewrite(read, Op::Check(ty), &[merge.param]),
             }
         }
     }

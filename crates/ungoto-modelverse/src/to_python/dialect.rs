@@ -88,7 +88,7 @@ impl Evaluation<Modelverse> for Speller<'_> {
                 containers::operands(primitive, layout, count)
             }
             Op::Plain(_) => smallvec![Operand::once(1), Operand::repeated(0)],
-            Op::KeyPop(..) | Op::RootIfElement => (0..count).map(Operand::repeated).collect(),
+            Op::KeyPop(..) | Op::RootIfElement | Op::Rebox => (0..count).map(Operand::repeated).collect(),
             Op::CallValue(_) if self.style == Style::Ordinary => (0..count)
                 .map(|index| if index == 0 { Operand::once(0) } else { Operand::conditional(index) })
                 .collect(),
@@ -224,6 +224,10 @@ impl Speller<'_> {
             Op::Box if types[0] == Type::Container => args.remove(0),
             Op::Box if types[0].is_scalar() => call("Element", args),
             Op::Box => self.on_store("box", args),
+            Op::Rebox => {
+                let sources = Expr::tuple([Expr::name("None")].into_iter().chain(args.split_off(2)));
+                sources.index(args.remove(0)).binary(Operator::Or, self.on_store("box", args))
+            }
             Op::Check(ty) => return Self::check(ty, args.remove(0), mark, out),
             Op::Require(name) | Op::Filled(name) => args.remove(0).binary(Operator::Or, fail_empty(name)),
             Op::DeclareGlobal(global) if is_slot(global) => return None,

@@ -63,14 +63,14 @@ fn loaded_graph(graph: &Graph) -> String {
     format!("load_graph({lines}\n        )")
 }
 
-/// The statement that runs the program, with these arguments for the kernel's `Program`.
+/// The `main` that runs the program, with these arguments for the kernel's `Program`.
 fn start(settings: &[String], options: &Options) -> String {
     let settings: String = settings.iter().map(|setting| format!("        {setting},\n")).collect();
     let arguments: String =
         options.arguments.iter().map(|argument| string_literal(argument) + ", ").collect();
     format!(
-        "\nif __name__ == \"__main__\":\n    program = Program(\n{settings}    )\n    \
-         sys.exit(program.run([{arguments}*sys.argv[1:]]))\n"
+        "\n\ndef main(arguments):\n    return Program(\n{settings}    ).run([{arguments}*arguments])\n\n\n\
+         if __name__ == \"__main__\":\n    sys.exit(main(sys.argv[1:]))\n"
     )
 }
 

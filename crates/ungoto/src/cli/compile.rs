@@ -9,12 +9,12 @@ use super::files;
 use super::flags::CompilerFlags;
 use crate::Target;
 
-const OFFERED_PAIRS: &str = "WebAssembly (.wasm, .wat) compiles to Python (.py)";
+const OFFERED_PAIRS: &str = "WebAssembly (.wasm, .wat) and action code (.alc) compile to Python (.py)";
 
 /// Compile a module to a file
 #[derive(clap::Args)]
 pub(super) struct Args {
-    /// A .wasm or .wat file, or - for standard input
+    /// A .wasm, .wat or .alc file, or - for standard input
     input: PathBuf,
 
     /// The file to write, or - for standard output
@@ -41,7 +41,7 @@ impl Args {
         let target = match self.output_kind()? {
             OutputKind::Py => Target::Python,
         };
-        files::write(&self.output, &self.compiler.compile(&self.input, target)?)
+        files::write(&self.output, &self.compiler.compile(&self.input, target)?.0)
     }
 
     fn output_kind(&self) -> Result<OutputKind> {

@@ -8,8 +8,10 @@ use std::time::Duration;
 
 use ungoto_ir::Result;
 
+use super::action_flags::ActionFlags;
 use super::files;
 use super::progress::Progress;
+use crate::input::InputKind;
 use crate::{Level, Options, Target};
 
 #[derive(clap::Args)]
@@ -38,15 +40,20 @@ pub(super) struct CompilerFlags {
     /// Print each step's time to standard error
     #[arg(long)]
     timings: bool,
+
+    #[command(flatten)]
+    action_code: ActionFlags,
 }
 
 impl CompilerFlags {
-    /// Reads and compiles the file `input`.
-    pub(super) fn compile(&self, input: &Path, target: Target) -> Result<Vec<u8>> {
-        let bytes = files::read(input)?;
+    /// Reads and compiles the file `input`. Gives its kind too.
+    pub(super) fn compile(&self, input: &Path, target: Target) -> Result<(Vec<u8>, InputKind)> {
+        let (bytes, name) = (files::read(input)?, files::input_name(input));
+        let kind = InputKind::detect(&bytes, Some(name)).map_err(|error| error.in_file(name))?;
         let progress = Progress::new();
         let mut options = Options::new(target)
-            .file_name(files::input_name(input))
+            .file_name(name)
+            .action_code(self.action_code.options(kind)?)
             .level(self.level)
             .jobs(self.jobs.map_or(0, NonZeroUsize::get))
             .keep_names(self.keep_names)
@@ -62,7 +69,7 @@ impl CompilerFlags {
                 let _ = print_timings(timings);
             });
         }
-        crate::compile(&bytes, &options)
+        Ok((crate::compile(&bytes, &options)?, kind))
     }
 }
 

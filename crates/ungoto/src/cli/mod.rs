@@ -1,5 +1,6 @@
 //! The `ungoto` command. It is public for the programs that embed it, and is not part of the API.
 
+mod action_flags;
 mod check;
 mod compile;
 mod files;
@@ -17,7 +18,7 @@ use ungoto_ir::{Error, ErrorKind};
 const FAILURE: u8 = 1;
 const BAD_USAGE: u8 = 2;
 
-/// Compiles WebAssembly to fast, pure Python.
+/// Compiles WebAssembly and Modelverse action code to fast, pure Python.
 #[derive(Parser)]
 #[command(name = "ungoto", bin_name = "ungoto", version, args_override_self = true)]
 struct Cli {

@@ -10,6 +10,7 @@ use ungoto_ir::{Error, ErrorKind, Result};
 use super::files;
 use super::flags::CompilerFlags;
 use crate::Target;
+use crate::input::InputKind;
 
 const DRIVER: &str = include_str!("run_driver.py");
 const DEFAULT_PYTHON: &str = if cfg!(windows) { "python" } else { "python3" };
@@ -17,7 +18,7 @@ const DEFAULT_PYTHON: &str = if cfg!(windows) { "python" } else { "python3" };
 /// Compile a module to Python and run it
 #[derive(clap::Args)]
 pub(super) struct Args {
-    /// A .wasm or .wat file
+    /// A .wasm, .wat or .alc file
     input: PathBuf,
 
     /// The program's arguments, or the function's with --invoke; put -- before any that start with -
@@ -46,8 +47,15 @@ pub(super) struct Args {
 
 impl Args {
     pub(super) fn execute(self) -> Result<u8> {
-        let settings = self.driver_settings()?;
-        let program = self.compiler.compile(&self.input, Target::Python)?;
+        let mut settings = self.driver_settings()?;
+        let (program, kind) = self.compiler.compile(&self.input, Target::Python)?;
+        if kind == InputKind::ActionCode {
+            if self.invoke.is_some() || !self.dirs.is_empty() || !self.env.is_empty() {
+                let message = "`--invoke`, `--dir` and `--env` apply only to WebAssembly";
+                return Err(Error::new(ErrorKind::Usage, message));
+            }
+            settings.push("script=".into());
+        }
         let stage = |name: &Path, error| files::io_error("write", name, &error);
         let folder =
             tempfile::Builder::new().prefix("ungoto-").tempdir().map_err(|e| stage(&env::temp_dir(), e))?;

@@ -1,6 +1,7 @@
 """The Python half of `ungoto run`: `driver.py PROGRAM.py KEY=VALUE...`, in a folder of their own.
 
-The keys are `arg` (the first is the program's name), `env`, `dir` and `invoke`.
+The keys are `arg` (the first is the program's name), `env`, `dir` and `invoke`; and `script` for
+a program that has a `main` of its own.
 """
 
 from __future__ import annotations
@@ -132,11 +133,13 @@ def call_export(exports: Any, invoked: str | None, arguments: list[str]) -> None
 
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    settings: dict[str, list[str]] = {"arg": [], "env": [], "dir": [], "invoke": []}
+    settings: dict[str, list[str]] = {"arg": [], "env": [], "dir": [], "invoke": [], "script": []}
     for setting in sys.argv[2:]:
         key, _, value = setting.partition("=")
         settings[key].append(value)
     program = load_program(sys.argv[1])
+    if settings["script"]:
+        sys.exit(program.main(settings["arg"][1:]))
     try:
         instance = program.instantiate(wasi=make_wasi(program, settings))
         call_export(instance.exports, next(iter(settings["invoke"]), None), settings["arg"][1:])

@@ -1,5 +1,6 @@
 //! The kinds of input. Each has a file that joins its front end to the targets that it can reach.
 
+mod action_code;
 mod wasm;
 
 use std::path::Path;
@@ -12,6 +13,7 @@ use crate::Options;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum InputKind {
     Wasm,
+    ActionCode,
 }
 
 impl InputKind {
@@ -20,28 +22,34 @@ impl InputKind {
         if wasm::is_binary(input) || wasm::is_text(input) {
             return Ok(InputKind::Wasm);
         }
+        if action_code::is_source(wasm::without_mark(input)) {
+            return Ok(InputKind::ActionCode);
+        }
         let extension = file.and_then(Path::extension).map(|extension| extension.to_ascii_lowercase());
         match extension.as_ref().and_then(|extension| extension.to_str()) {
             Some("wat") if !input.is_empty() => Ok(InputKind::Wasm),
+            Some("alc") => Ok(InputKind::ActionCode),
             _ => {
                 let cause =
                     if input.is_empty() { "the input is empty" } else { "the input is not WebAssembly" };
                 Err(Error::invalid(cause).at(Location::Offset(0)).with_help(
-                    "a binary module starts with the bytes `\\0asm`, and a text module with `(module`",
+                    "a binary module starts with the bytes `\\0asm`, and a text module with `(module`; action code goes in a `.alc` file",
                 ))
             }
         }
     }
 
-    pub(crate) fn check(self, input: &[u8]) -> Result<()> {
+    pub(crate) fn check(self, input: &[u8], options: &Options) -> Result<()> {
         match self {
             InputKind::Wasm => wasm::check(input),
+            InputKind::ActionCode => action_code::check(input, options),
         }
     }
 
     pub(crate) fn compile(self, input: &[u8], options: &Options, pipeline: &Pipeline) -> Result<Vec<u8>> {
         match self {
             InputKind::Wasm => wasm::compile(input, options, pipeline),
+            InputKind::ActionCode => action_code::compile(input, options, pipeline),
         }
     }
 }

@@ -18,7 +18,7 @@ pub(super) fn is_text(input: &[u8]) -> bool {
     matches!(without_mark(input).trim_ascii_start(), [b'(', ..] | [b';', b';', ..])
 }
 
-fn without_mark(input: &[u8]) -> &[u8] {
+pub(super) fn without_mark(input: &[u8]) -> &[u8] {
     input.strip_prefix(BYTE_ORDER_MARK).unwrap_or(input)
 }
 

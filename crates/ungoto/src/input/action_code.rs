@@ -1,0 +1,34 @@
+//! The Modelverse's action language as input.
+
+use std::path::Path;
+
+use ungoto_ir::Result;
+use ungoto_modelverse::{Graph, Module};
+use ungoto_opt::{Level, Pipeline};
+
+use crate::{Options, Target};
+
+/// Source opens with a comment, an `include` or a type.
+pub(super) fn is_source(text: &[u8]) -> bool {
+    let text = text.trim_ascii_start();
+    let word = text.split(u8::is_ascii_whitespace).next().unwrap_or_default();
+    text.starts_with(b"//")
+        || matches!(word, b"include" | b"Integer" | b"Float" | b"Boolean" | b"String" | b"Element" | b"Void")
+}
+
+fn parse(input: &[u8], options: &Options) -> Result<Graph> {
+    ungoto_modelverse::parse(options.file_name.as_deref().unwrap_or(Path::new("<input>")), input)
+}
+
+pub(super) fn check(input: &[u8], options: &Options) -> Result<()> {
+    Module::lift(&parse(input, options)?, &Pipeline::for_level(Level::O2), &Default::default())?.verify()
+}
+
+pub(super) fn compile(input: &[u8], options: &Options, pipeline: &Pipeline) -> Result<Vec<u8>> {
+    let graph = parse(input, options)?;
+    match options.target {
+        Target::Python => {
+            ungoto_modelverse::compile(&graph, pipeline, &options.action_code).map(String::into_bytes)
+        }
+    }
+}
