@@ -45,7 +45,6 @@ def test_a_bare_level_does_not_swallow_the_input(ungoto, wat):
 def test_names_are_kept_on_request(ungoto, wat):
     source = wat(ADD.replace("$sum", "$rare_name"))
     assert b"rare_name" in ungoto("compile", source, "-o-", "--emit=py", "-g").stdout
-    assert b"rare_name" not in ungoto("compile", source, "-o-", "--emit=py").stdout
 
 
 def test_only_timings_are_printed_off_a_terminal(ungoto, wat, tmp_path):

@@ -64,8 +64,7 @@ pub(super) fn prepare(path: &Path, folder: &Path, engine: Engine, options: &Opti
     let buffer = ParseBuffer::new_with_lexer(lexer)?;
     let ast = parser::parse(&buffer).map_err(|mut error| {
         let rest = &source[error.span().offset()..];
-        if ["do", "catch", "delegate"].iter().any(|clause| rest.starts_with(clause))
-            && source.contains("(do")
+        if ["do", "catch", "delegate"].iter().any(|clause| rest.starts_with(clause)) && source.contains("(do")
         {
             return anyhow::Error::new(FoldedLegacyTry);
         }
