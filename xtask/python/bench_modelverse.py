@@ -70,6 +70,10 @@ def main() -> None:
     ratios = []
     for source in sources:
         runs = race(source, engines, options.repeats)
+        if not runs[level]["task_seconds"]:
+            sys.exit(
+                f"error: {source.name} is too quick for this system's clock; raise the sizes in its input"
+            )
         ratios.append([runs[name]["task_seconds"] / runs[level]["task_seconds"] for name in rivals])
         times = [f"{run['task_seconds'] * 1e3:,.1f}" for run in runs.values()]
         counts = [*(run["requests"] for run in runs.values()), runs[level]["direct_accesses"], *ratios[-1]]

@@ -14,7 +14,6 @@ from typing import Any
 from .elements import Scalar
 from .errors import EndOfInput, fail, quote
 from .scalars import cast_v2s
-from .stats import stats
 
 FLUSH_SECONDS = 0.05
 
@@ -67,11 +66,9 @@ class Console:
         return parse_input(self.lines.popleft())
 
     def wait(self) -> None:
-        """Blocks the process until some input comes. That is not time spent in tasks."""
+        """Blocks the process until some input comes."""
         self.flush()
-        start = time.perf_counter()
         self.accept(read_chunk() if self.pending_read is None else self.pending_read.get())
-        stats.task_seconds -= time.perf_counter() - start
 
     def poll(self) -> None:
         """Asks for input without waiting for it."""

@@ -36,7 +36,8 @@ from .store import (
 )
 
 Result = TypeVar("Result")
-Requests = Generator[list[tuple[str, list[Any]]] | None, Any, Result]
+Batch = list[tuple[str, list[Any]]]
+Requests = Generator["Batch | None", Any, Result]
 
 FRAME_LIMIT = 1_000_000
 

@@ -43,13 +43,13 @@ class Scheduler:
     def run(self) -> int:
         """Runs until no task is left, and gives the exit status."""
         status = 0
-        start = time.perf_counter()
+        start = time.process_time()
         try:
             while self.tasks:
                 self.take_turn(self.tasks[0])
         except ExitRequested as request:
             status = request.status & 0xFF
-        stats.task_seconds += time.perf_counter() - start
+        stats.task_seconds = time.process_time() - start
         console.flush()
         return status or (ERROR_STATUS if self.has_failed else 0)
 

@@ -82,6 +82,8 @@ impl Facts {
         let is_exposed =
             |&cell: &Cell| self.is_seen[cell as usize] && self.kinds[cell as usize].may_be_container();
         let mut cells: Vec<Cell> = (0..self.kinds.len() as Cell).filter(is_exposed).collect();
+        // The interpreter reads a function that the program has built from the store.
+        cells.extend(flows.callees.iter().filter(|&&callee| self.kinds[callee as usize].may_be_container()));
         // Only the store keeps a node for a key, or makes nodes for the parts of a string.
         for &(owner, keys) in &flows.key_sets {
             if self.classes.is_stored(owner)

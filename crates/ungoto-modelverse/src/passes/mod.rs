@@ -42,6 +42,7 @@ pub(crate) fn optimize(module: &mut Module, pipeline: &Pipeline, engine: Engine)
         run_own(module, sink::run);
     }
     run_own(module, reads::run);
+    run_own(module, reads::hoist);
     run_generic(module, &tidying)?;
     run_own(module, reads::narrow);
     run_own(module, key_lists::run);

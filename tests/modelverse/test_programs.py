@@ -1,0 +1,56 @@
+"""Whole programs give the same on every engine."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from engines import ENGINES, MAIN_ENGINES, on_main_engines, run_program
+from random_programs import INPUT, random_program
+
+HERE = Path(__file__).parent
+OWN_PROGRAMS = sorted((HERE / "programs").glob("*.alc"))
+SHARED_PROGRAMS = sorted((HERE.parents[2] / "shared/modelverse").glob("*.alc"))
+
+
+def check(ungoto, path, engine, *flags):
+    stdin, expected, errors = (
+        sibling.read_bytes() if (sibling := path.with_suffix(suffix)).exists() else b""
+        for suffix in (".in", ".out", ".err")
+    )
+    outcome = run_program(ungoto, path, engine, *flags, stdin=stdin, status=134 if errors else 0)
+    assert outcome == (expected.decode().splitlines(), errors.decode().splitlines())
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("path", OWN_PROGRAMS + SHARED_PROGRAMS, ids=lambda path: path.stem)
+def test_a_program_gives_its_output(ungoto, path, engine):
+    check(ungoto, path, engine)
+
+
+@on_main_engines
+@pytest.mark.parametrize("path", OWN_PROGRAMS + SHARED_PROGRAMS, ids=lambda path: path.stem)
+def test_a_program_roots_what_it_uses(ungoto, path, engine):
+    check(ungoto, path, engine, "--gc-stress")
+
+
+@pytest.mark.skipif(not shutil.which("pypy3"), reason="there is no PyPy")
+@pytest.mark.parametrize("path", OWN_PROGRAMS, ids=lambda path: path.stem)
+def test_a_program_runs_on_pypy(ungoto, path):
+    check(ungoto, path, "O2", "--python", "pypy3")
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("RANDOM_PROGRAMS", "30"))))
+def test_engines_agree_on_a_random_program(executable, tmp_path, seed):
+    path = tmp_path / "random.alc"
+    path.write_text(random_program(seed), encoding="utf-8")
+    flags = ["--trace"] if seed % 5 == 0 else []
+    outcomes = {}
+    for engine in [*MAIN_ENGINES, "O3"]:
+        stress = ["--gc-stress"] if engine in ("baseline", "O1") else []
+        command = [executable, "run", path, *ENGINES[engine], *flags, *stress]
+        ended = subprocess.run(command, input=INPUT, capture_output=True, timeout=300)
+        assert ended.returncode in (0, 134), ended.stderr
+        outcomes[engine] = (ended.returncode, ended.stdout, ended.stderr)
+        assert outcomes[engine] == outcomes["graph"], engine
