@@ -9,7 +9,7 @@ use std::hash::Hash;
 
 use rustc_hash::FxHashMap;
 use ungoto_ir::analysis::{Groups, Liveness, Span, UnionFind};
-use ungoto_ir::{Flow, Function, InstructionSet, Value};
+use ungoto_ir::{Block, Flow, Function, InstructionSet, Value};
 
 use crate::{Schedule, Step};
 
@@ -25,6 +25,9 @@ pub struct Slot(pub u32);
 pub struct Slots {
     of_value: Vec<Option<Slot>>,
     founders: Vec<Value>,
+    /// When each variable is in use, and the point at which each block starts.
+    busy: Vec<Vec<Span>>,
+    block_starts: Vec<u32>,
 }
 
 impl Slots {
@@ -34,28 +37,61 @@ impl Slots {
         schedule: &Schedule,
         kind: impl Fn(S::Type) -> K,
     ) -> Self {
-        let (liveness, values) = lives(func, schedule);
+        Self::compute_apart(func, schedule, kind, |_| false)
+    }
+
+    /// The same, except that a group of parameters and their arguments for which `is_apart` holds gets a
+    /// variable to itself.
+    pub fn compute_apart<S: InstructionSet, K: Eq + Hash>(
+        func: &Function<S>,
+        schedule: &Schedule,
+        kind: impl Fn(S::Type) -> K,
+        mut is_apart: impl FnMut(&[Value]) -> bool,
+    ) -> Self {
+        let (liveness, values, block_starts) = lives(func, schedule);
         let kind_of = |value: Value| kind(func.value_type(value));
         let (mut classes, mut merged) = coalesce(func, &liveness, &kind_of);
-        let mut spans_of = |root: Value| match merged.remove(&root.index()) {
-            Some(spans) => spans.into_iter().map(|(start, end)| Span { start, end }).collect(),
-            None => liveness.spans(root).to_vec(),
+        let members: Vec<_> =
+            values.iter().map(|&value| (classes.find(value.index()) as u32, value)).collect();
+        let groups = Groups::new(func.value_count(), &members);
+        let mut slots = Slots {
+            of_value: vec![None; func.value_count()],
+            founders: Vec::new(),
+            busy: Vec::new(),
+            block_starts,
         };
-        let mut slots = Slots { of_value: vec![None; func.value_count()], founders: Vec::new() };
         let mut pools = FxHashMap::<K, Pool>::default();
         // Values come in the order of their definitions, the function's parameters first. They interfere with
         // each other, so each founds a variable.
-        for value in values {
-            let root = Value::from_u32(classes.find(value.index()) as u32);
-            if slots.of_value[root.index()].is_none() {
-                let fresh = Slot(slots.founders.len() as u32);
-                let slot = pools.entry(kind_of(value)).or_default().place(&spans_of(root), fresh);
-                slots.founders.extend((slot == fresh).then_some(value));
-                slots.of_value[root.index()] = Some(slot);
+        for (root, value) in members.into_iter().map(|(root, value)| (root as usize, value)) {
+            if slots.of_value[value.index()].is_some() {
+                continue;
             }
-            slots.of_value[value.index()] = slots.of_value[root.index()];
+            let joined: Option<Vec<Span>> = merged
+                .remove(&root)
+                .map(|spans| spans.into_iter().map(|(start, end)| Span { start, end }).collect());
+            let spans = joined.as_deref().unwrap_or(liveness.spans(value));
+            let fresh = Slot(slots.founders.len() as u32);
+            let slot = if is_apart(groups.get(root)) {
+                fresh
+            } else {
+                pools.entry(kind_of(value)).or_default().place(spans, fresh)
+            };
+            if slot == fresh {
+                slots.founders.push(value);
+                slots.busy.push(Vec::new());
+            }
+            slots.busy[slot.0 as usize].extend_from_slice(spans);
+            groups.get(root).iter().for_each(|member| slots.of_value[member.index()] = Some(slot));
         }
+        slots.busy.iter_mut().for_each(|spans| spans.sort_unstable());
         slots
+    }
+
+    /// Whether `slot` may hold something that is needed when `block` starts, a parameter included.
+    pub fn is_busy_at(&self, slot: Slot, block: Block) -> bool {
+        let (spans, point) = (&self.busy[slot.0 as usize], self.block_starts[block.index()]);
+        spans.get(spans.partition_point(|span| span.end <= point)).is_some_and(|span| span.start <= point)
     }
 
     /// The variable of `value`; `None` for a constant, an unused value, or one that stays on the stack.
@@ -69,13 +105,15 @@ impl Slots {
     }
 }
 
-/// Liveness with one point for each step, and the values that need a variable.
-fn lives<S: InstructionSet>(func: &Function<S>, schedule: &Schedule) -> (Liveness, Vec<Value>) {
+/// Liveness with one point for each step, the values that need a variable, and where each block starts.
+fn lives<S: InstructionSet>(func: &Function<S>, schedule: &Schedule) -> (Liveness, Vec<Value>, Vec<u32>) {
+    let mut block_starts = vec![0; func.block_count()];
     let (mut extents, mut definitions, mut uses) = (Vec::new(), Vec::new(), Vec::new());
     let is_used = |value: &Value| schedule.uses().of(*value) > 0;
     let mut point = 0;
     for &block in func.loops().order() {
         let start = point;
+        block_starts[block.index()] = start;
         let params = func.params(block).iter().filter(|param| block == func.entry() || is_used(param));
         definitions.extend(params.map(|&param| (param, block, start)));
         for step in schedule.steps(block) {
@@ -99,7 +137,7 @@ fn lives<S: InstructionSet>(func: &Function<S>, schedule: &Schedule) -> (Livenes
     }
     let liveness =
         Liveness::from_points(func, &extents, &definitions, &Groups::new(func.value_count(), &uses));
-    (liveness, definitions.into_iter().map(|definition| definition.0).collect())
+    (liveness, definitions.into_iter().map(|definition| definition.0).collect(), block_starts)
 }
 
 /// Disjoint spans: each start with its end.

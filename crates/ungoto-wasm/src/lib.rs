@@ -9,8 +9,10 @@ mod module;
 mod ops;
 mod optimize;
 mod to_python;
+mod to_wasm;
 mod work;
 
 pub use module::Module;
 pub use to_python::PythonOptions;
+pub use to_wasm::{WasmOptions, WasmOutput};
 pub use work::Progress;

@@ -6,7 +6,6 @@ mod dce;
 mod dead_stores;
 mod direct_calls;
 mod forwarding_form;
-mod fuse;
 mod inline;
 mod licm;
 mod ranges;
@@ -60,7 +59,7 @@ passes! {
     DirectCalls "direct-calls" "Makes an indirect call direct when its target is known" => direct_calls::run(func, cx);
     Fold "fold" "Folds constants, propagates copies, and applies algebraic rules" => simplify::run(func, cx, Jobs::FOLD);
     ForwardingForm "forwarding-form" "Makes each block use only its own values; may grow quadratically" => forwarding_form::run(func);
-    Fuse "fuse" "Joins a block to its only predecessor" => fuse::run(func);
+    Fuse "fuse" "Joins a block to its only predecessor" => edit::fuse_blocks(func);
     Inline "inline" "Replaces calls by their callees' bodies, by cost" => inline::run(func, cx);
     Licm "licm" "Moves what every turn of a loop computes alike out of the loop" => licm::run(func, cx);
     Loads "loads" "Replaces a load by what was last stored or loaded there" => simplify::run(func, cx, Jobs::LOADS);

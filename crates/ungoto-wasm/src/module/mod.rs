@@ -7,14 +7,15 @@ mod usage;
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
-use ungoto_ir::{Effects, Error, Result, verify};
+use ungoto_ir::{Error, Result, verify};
 pub(crate) use usage::Usage;
 use wasmparser::{
     CompositeInnerType, ExternalKind, FuncType, GlobalType, MemoryType, RefType, SubType, TableType,
 };
 
+use crate::lift;
 use crate::ops::{Body, Code, Constant, Op};
-use crate::{lift, work};
+use crate::work::{self, Bodies};
 
 /// A valid WebAssembly module.
 pub struct Module {
@@ -56,8 +57,6 @@ pub(crate) struct Wasm {
     /// Each custom section's name and contents.
     pub(crate) custom_sections: Vec<(String, Range<usize>)>,
     pub(crate) uses: Features,
-    /// What a call of each function may do, where that has been worked out.
-    pub(crate) call_effects: Vec<Effects>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -165,10 +164,6 @@ impl Wasm {
         self.func_type(self.functions[function as usize]).expect("a function has a function type")
     }
 
-    pub(crate) fn is_exported(&self, kind: ExternalKind, index: u32) -> bool {
-        self.exports.iter().any(|export| export.kind == kind && export.index == index)
-    }
-
     /// Every constant expression of the module.
     pub(crate) fn initializers(&self) -> impl Iterator<Item = &Initializer> {
         let modes = self
@@ -217,11 +212,6 @@ impl Module {
         &self.sources[(function - self.set.imported.functions) as usize]
     }
 
-    /// A fresh copy of a defined function's IR.
-    pub(crate) fn body(&self, function: u32) -> Result<Body> {
-        lift::lift(&self.set, function, &self.bytes, self.source(function).range.clone())
-    }
-
     /// Lifts and verifies every function.
     pub fn check(&self) -> Result<()> {
         let check = |function| {
@@ -230,5 +220,19 @@ impl Module {
             })
         };
         work::for_each_function(self, self.defined_functions().collect(), &|_, _| {}, check).map(|_| ())
+    }
+}
+
+impl Bodies for Module {
+    fn set(&self) -> &Wasm {
+        &self.set
+    }
+
+    fn body(&self, function: u32) -> Result<Body> {
+        lift::lift(&self.set, function, &self.bytes, self.source(function).range.clone())
+    }
+
+    fn size(&self, function: u32) -> Option<usize> {
+        self.defined_functions().contains(&function).then(|| self.source(function).range.len())
     }
 }

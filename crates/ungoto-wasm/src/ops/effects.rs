@@ -36,7 +36,6 @@ impl Wasm {
             (Kind::Atomic, _) | (_, Code::AtomicFence) => {
                 reads(MEMORY) | writes(MEMORY) | TRAPS | Effects::SYNCHRONIZES | Effects::DIVERGES
             }
-            (_, Code::Call) => self.call_effects.get(op.index() as usize).copied().unwrap_or(Effects::ANY),
             (_, Code::GlobalGet) if self.globals[op.index() as usize].is_fixed => Effects::NONE,
             (_, Code::GlobalGet) => reads(GLOBALS),
             (_, Code::GlobalSet) => writes(GLOBALS),

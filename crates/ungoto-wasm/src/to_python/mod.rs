@@ -81,7 +81,7 @@ impl Module {
         let compiler = Compiler {
             module: self,
             names: Names::new(&self.set),
-            optimizer: Optimizer::new(self, pipeline),
+            optimizer: Optimizer::new(self, pipeline, false),
             cleanup,
             is_tuned,
             style,

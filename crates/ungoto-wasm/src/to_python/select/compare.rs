@@ -42,7 +42,11 @@ impl Selector<'_> {
         let (least, greatest) = window(bits, relation.is_signed() == Some(true));
         let (low, high) = match relation {
             Comparison::Equal | Comparison::NotEqual => {
-                return self.with_number(held.raw, operator(relation), held.congruent(constant - shift, bits));
+                return self.with_number(
+                    held.raw,
+                    operator(relation),
+                    held.congruent(constant - shift, bits),
+                );
             }
             Comparison::Less { .. } => (least, constant - 1),
             Comparison::LessOrEqual { .. } => (least, constant),

@@ -1,8 +1,9 @@
 //! Block fusion: a block that only one jump enters becomes the end of the block that jumps. Linear time.
 
-use ungoto_ir::{Flow, Function, InstructionSet};
+use crate::{Flow, Function, InstructionSet};
 
-pub(super) fn run<S: InstructionSet>(func: &mut Function<S>) -> bool {
+/// Joins each such pair, and says whether there was one.
+pub fn fuse_blocks<S: InstructionSet>(func: &mut Function<S>) -> bool {
     let cfg = func.cfg();
     let mut changed = false;
     for &block in cfg.blocks() {

@@ -1,0 +1,479 @@
+//! From the structure to instructions: chooses among `if`, `br_if` and falling through, and adds a `block`
+//! only where a branch has no other construct to leave.
+
+mod exceptions;
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use ungoto_ir::{Arithmetic, Block, Definition, Edge, Flow, InstructionSet, SecondaryMap, Value};
+use ungoto_lower::{Copies, Part, Schedule, Sequence, Slots, Step, Structure, edge_copies};
+use ungoto_opt::Level;
+use wasmparser::BlockType;
+
+use super::stack::Passed;
+use super::{Ins, Label};
+use crate::module::Wasm;
+use crate::ops::{Body, Code, Constant, Op, Type};
+
+/// Where control goes when code runs off its end.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Landing {
+    Block(Block),
+    Return,
+}
+
+/// The label of the function's own body.
+const FUNCTION: Label = 0;
+
+/// A sequence that is being written.
+struct Open {
+    sequence: Sequence,
+    index: usize,
+    after: Landing,
+    /// Where each part so far starts in the code.
+    starts: Vec<usize>,
+    /// The start and the end of the `block`s so far that no later one is around.
+    blocks: Vec<(usize, usize)>,
+}
+
+/// One branch, and what is left to do on it.
+#[derive(Clone)]
+struct Way {
+    edge: Edge,
+    target: Block,
+    copies: SmallVec<[Copies; 2]>,
+    pushed: Option<Value>,
+    arm: Option<Sequence>,
+}
+
+impl Way {
+    fn is_bare(&self) -> bool {
+        self.copies.is_empty() && self.pushed.is_none() && self.arm.is_none()
+    }
+}
+
+struct Emitter<'a> {
+    set: &'a Wasm,
+    func: &'a Body,
+    schedule: &'a Schedule,
+    slots: &'a Slots,
+    structure: &'a Structure,
+    passed: &'a Passed,
+    level: Level,
+    code: Vec<Ins>,
+    /// `block`s to insert: each with its place in the code, and minus its end, so that outer ones sort first.
+    inserts: Vec<(usize, isize, Ins)>,
+    is_used: Vec<bool>,
+    loop_labels: SecondaryMap<Block, Label>,
+    /// The innermost open `if` that ends at each landing.
+    open_ifs: FxHashMap<Landing, Label>,
+    /// For a block that needs a `block` to end before it: the label, and where the first branch to it is.
+    wanted: SecondaryMap<Block, Option<(Label, usize)>>,
+}
+
+pub(super) fn emit(
+    set: &Wasm,
+    func: &Body,
+    schedule: &Schedule,
+    slots: &Slots,
+    structure: &Structure,
+    passed: &Passed,
+    level: Level,
+) -> Vec<Ins> {
+    let mut emitter = Emitter {
+        set,
+        func,
+        schedule,
+        slots,
+        structure,
+        passed,
+        level,
+        code: Vec::with_capacity(3 * func.inst_count()),
+        inserts: Vec::new(),
+        is_used: vec![false],
+        loop_labels: SecondaryMap::new(),
+        open_ifs: FxHashMap::default(),
+        wanted: SecondaryMap::new(),
+    };
+    emitter.sequence(Structure::ROOT, Landing::Return);
+    if func.result_types().len() > 1 && !emitter.has_left() {
+        emitter.code.push(Ins::Unreachable);
+    }
+    let Emitter { code, mut inserts, .. } = emitter;
+    inserts.sort_by_key(|insert| std::cmp::Reverse((insert.0, insert.1)));
+    let mut merged = Vec::with_capacity(code.len() + inserts.len());
+    for (place, ins) in code.into_iter().enumerate() {
+        merged
+            .extend(std::iter::from_fn(|| inserts.pop_if(|insert| insert.0 == place)).map(|insert| insert.2));
+        merged.push(ins);
+    }
+    merged
+}
+
+impl Emitter<'_> {
+    fn new_label(&mut self) -> Label {
+        self.is_used.push(false);
+        self.is_used.len() as Label - 1
+    }
+
+    /// A landing to which nothing can fall.
+    fn nowhere(&self) -> Landing {
+        Landing::Block(self.func.entry())
+    }
+
+    /// Whether the last instruction never goes on to the next.
+    fn has_left(&self) -> bool {
+        match self.code.last() {
+            Some(Ins::Op(op)) => matches!(
+                op.code,
+                Code::Throw
+                    | Code::ThrowRef
+                    | Code::ReturnCall
+                    | Code::ReturnCallIndirect
+                    | Code::ReturnCallRef
+            ),
+            last => matches!(last, Some(Ins::Br(_) | Ins::BrTable(_) | Ins::Return | Ins::Unreachable)),
+        }
+    }
+
+    /// The type of a construct that ends at `landing`. Several results always leave by `return`.
+    fn block_type(&self, landing: Landing) -> BlockType {
+        match (landing, self.func.result_types()) {
+            (Landing::Block(block), _) => self.passed.types[block].map_or(BlockType::Empty, BlockType::Type),
+            (Landing::Return, &[only]) => BlockType::Type(only),
+            (Landing::Return, _) => BlockType::Empty,
+        }
+    }
+
+    /// Loops open further sequences without recursion, since they may nest to any depth.
+    fn sequence(&mut self, sequence: Sequence, after: Landing) {
+        let open =
+            |sequence, after| Open { sequence, index: 0, after, starts: Vec::new(), blocks: Vec::new() };
+        let mut stack = vec![open(sequence, after)];
+        while let Some(top) = stack.last_mut() {
+            let parts = self.structure.parts(top.sequence);
+            let Some(&part) = parts.get(top.index) else {
+                stack.pop();
+                self.code.extend((!stack.is_empty()).then_some(Ins::End));
+                continue;
+            };
+            if top.index > 0 {
+                self.land(top, part.first_block());
+            }
+            top.index += 1;
+            top.starts.push(self.code.len());
+            let next = parts.get(top.index).map_or(top.after, |next| Landing::Block(next.first_block()));
+            match part {
+                Part::Block(block) => self.block(block, next),
+                Part::Loop(header, body) => {
+                    self.loop_labels[header] = self.new_label();
+                    self.code.push(Ins::Loop(self.loop_labels[header], self.block_type(next)));
+                    stack.push(open(body, next));
+                }
+            }
+        }
+    }
+
+    /// Ends the `block` that branches to `block` leave, if there are any.
+    fn land(&mut self, open: &mut Open, block: Block) {
+        let Some((label, first)) = self.wanted[block] else { return };
+        let mut part = open.starts.partition_point(|&start| start <= first) - 1;
+        loop {
+            // It starts before any that it would cut, and before any value that a part finds on the stack.
+            let start = open.starts[part];
+            if let Some((inner, _)) = open.blocks.pop_if(|(_, end)| *end >= start) {
+                part = part.min(open.starts.partition_point(|&start| start <= inner) - 1);
+            } else if self.passed.types[self.structure.parts(open.sequence)[part].first_block()].is_some() {
+                part -= 1;
+            } else {
+                let end = self.code.len();
+                self.inserts.push((
+                    start,
+                    -(end as isize),
+                    Ins::Block(label, self.block_type(Landing::Block(block))),
+                ));
+                open.blocks.push((start, end));
+                return self.code.push(Ins::End);
+            }
+        }
+    }
+
+    fn label(&mut self, from: Block, target: Block) -> Label {
+        let label = if self.func.cfg().is_retreating(from, target) {
+            self.loop_labels[target]
+        } else if let Some(&label) = self.open_ifs.get(&Landing::Block(target)) {
+            label
+        } else if let Some((label, _)) = self.wanted[target] {
+            label
+        } else if self.only_returns(target) {
+            FUNCTION
+        } else {
+            let label = self.new_label();
+            self.wanted[target].insert((label, self.code.len())).0
+        };
+        self.is_used[label as usize] = true;
+        label
+    }
+
+    fn only_returns(&self, block: Block) -> bool {
+        matches!(self.func.flow(block), Flow::Return(values) if values.is_empty())
+            && self.schedule.steps(block).is_empty()
+    }
+
+    fn get(&mut self, value: Value) {
+        let ty = self.func.value_type(value);
+        match (self.func.constant(value), self.slots.of(value)) {
+            (Some(&constant), _) => self.code.push(Ins::Constant(constant)),
+            (_, Some(slot)) => {
+                self.code.push(Ins::Get(slot.0));
+                self.restore_type(slot.0, ty);
+            }
+            // Undefined: nothing will look, and without a default it can't even be reached.
+            _ => self.code.push(Constant::default_of(ty).map_or(Ins::Unreachable, Ins::Constant)),
+        }
+    }
+
+    /// Locals are declared nullable, so that no order of blocks can make one look unset.
+    fn restore_type(&mut self, slot: u32, ty: Type) {
+        if !ty.is_defaultable() && slot as usize >= self.func.params(self.func.entry()).len() {
+            self.code.push(Ins::Op(Code::RefAsNonNull.into()));
+        }
+    }
+
+    fn slot(&self, value: Value) -> u32 {
+        self.slots.of(value).expect("a stored value has a slot").0
+    }
+
+    fn operation(&mut self, op: Op) {
+        match op.code {
+            Code::ExnIs | Code::ExnPayload => self.inspect_exception(op),
+            _ => self.code.push(Ins::Op(op)),
+        }
+    }
+
+    fn block(&mut self, block: Block, next: Landing) {
+        let (func, start) = (self.func, self.code.len());
+        for &step in self.schedule.steps(block) {
+            match step {
+                Step::Get(value) => self.get(value),
+                Step::Run(inst) => self.operation(func.op(inst)),
+                Step::Set(value) => self.code.push(Ins::Set(self.slot(value))),
+                Step::Tee(value) => {
+                    self.code.push(Ins::Tee(self.slot(value)));
+                    self.restore_type(self.slot(value), func.value_type(value));
+                }
+                Step::Drop => self.code.push(Ins::Drop),
+            }
+        }
+        match func.flow(block) {
+            Flow::Jump(_) => self.follow(&self.way(block, 0), next),
+            flow @ Flow::Switch { .. } if flow.as_branch_if().is_some() => self.two_ways(block, start, next),
+            Flow::Switch { .. } => self.table(block, start, next),
+            Flow::Return(values) if next == Landing::Return && values.len() < 2 => {}
+            Flow::Return(_) => self.code.push(Ins::Return),
+            Flow::TailCall(inst) => {
+                let codes = [
+                    (Code::Call, Code::ReturnCall),
+                    (Code::CallIndirect, Code::ReturnCallIndirect),
+                    (Code::CallRef, Code::ReturnCallRef),
+                ];
+                match codes.into_iter().find(|pair| pair.0 == func.op(*inst).code) {
+                    Some((_, code)) => self.code.push(Ins::Op(func.op(*inst).with_code(code))),
+                    None => {
+                        self.operation(func.op(*inst));
+                        self.code.push(Ins::Return);
+                    }
+                }
+            }
+            Flow::Throw(inst) => {
+                self.operation(func.op(*inst));
+                self.code.extend((!self.has_left()).then_some(Ins::Unreachable));
+            }
+            Flow::Try { inst, exception, .. } => self.attempt(block, start, *inst, *exception, next),
+            Flow::Unreachable => self.code.push(Ins::Unreachable),
+        }
+    }
+
+    fn way(&self, from: Block, index: u32) -> Way {
+        let edge = Edge { from, index };
+        let branch = self.func.branch(edge);
+        let mut copies = edge_copies(self.func, self.slots, branch);
+        copies.retain(|group| self.func.definition(group[0].1) != Definition::Undefined);
+        let arm =
+            self.structure.arm(branch.target).filter(|_| !self.func.cfg().is_retreating(from, branch.target));
+        Way { edge, target: branch.target, copies, pushed: self.passed.by_edge.get(&edge).copied(), arm }
+    }
+
+    fn copy(&mut self, group: &Copies) {
+        group.iter().for_each(|&(_, value)| self.get(value));
+        self.code.extend(group.iter().rev().map(|(slot, _)| Ins::Set(slot.0)));
+    }
+
+    fn falls(&self, way: &Way, next: Landing) -> bool {
+        let is_forward = !self.func.cfg().is_retreating(way.edge.from, way.target);
+        is_forward
+            && (next == Landing::Block(way.target)
+                || next == Landing::Return && self.only_returns(way.target))
+    }
+
+    fn follow(&mut self, way: &Way, next: Landing) {
+        way.pushed.into_iter().for_each(|value| self.get(value));
+        way.copies.iter().for_each(|group| self.copy(group));
+        if let Some(arm) = way.arm {
+            self.sequence(arm, next);
+        } else if !self.falls(way, next) {
+            let label = self.label(way.edge.from, way.target);
+            self.code.push(if label == FUNCTION { Ins::Return } else { Ins::Br(label) });
+        }
+    }
+
+    /// Whether the copies of `way` may run before the branch, on `other` too.
+    fn can_hoist(&self, way: &Way, other: &Way) -> bool {
+        let read_by_other = || {
+            other
+                .copies
+                .iter()
+                .flatten()
+                .map(|copy| copy.1)
+                .chain(other.pushed)
+                .filter_map(|value| self.slots.of(value))
+        };
+        let is_free =
+            |slot| !self.slots.is_busy_at(slot, other.target) && read_by_other().all(|read| read != slot);
+        let loops = self.func.loops();
+        let leaves_loop = loops.depth(way.target) < loops.depth(way.edge.from) && !self.level.favors_size();
+        way.pushed.is_none()
+            && way.arm.is_none()
+            && way.copies.len() <= 8
+            && !leaves_loop
+            && way.copies.iter().flatten().all(|copy| is_free(copy.0))
+    }
+
+    /// How the last instruction, if it computes the condition, can be changed to give the opposite.
+    fn opposite(&self, start: usize) -> Option<Ins> {
+        let Some(&Ins::Op(op)) = self.code[start..].last() else { return None };
+        let info = op.code.info();
+        let code = match (op.code, info.arithmetic) {
+            (Code::I32Eqz, _) => return Some(Ins::Nothing),
+            (_, Some(Arithmetic::Compare(relation))) => {
+                self.set.arithmetic_op(Arithmetic::Compare(relation.negated()), info.params[0])?.code
+            }
+            (Code::F32Eq, _) => Code::F32Ne,
+            (Code::F32Ne, _) => Code::F32Eq,
+            (Code::F64Eq, _) => Code::F64Ne,
+            (Code::F64Ne, _) => Code::F64Eq,
+            _ => return None,
+        };
+        Some(Ins::Op(code.into()))
+    }
+
+    fn two_ways(&mut self, block: Block, start: usize, next: Landing) {
+        let mut ways = [self.way(block, 0), self.way(block, 1)];
+        let opposite = self.opposite(start);
+        // Each plan is a side to take on the condition, whether by `br_if`, and which copies run beforehand.
+        let mut plans: SmallVec<[(usize, usize, bool, Option<usize>); 8]> = SmallVec::new();
+        for (side, hoisted) in
+            [0, 1].into_iter().flat_map(|side| [None, Some(0), Some(1)].map(|hoisted| (side, hoisted)))
+        {
+            if hoisted.is_some_and(|index: usize| {
+                ways[index].copies.is_empty() || !self.can_hoist(&ways[index], &ways[1 - index])
+            }) {
+                continue;
+            }
+            let is_bare = |index: usize| ways[index].is_bare() || hoisted == Some(index);
+            let jump = |index: usize| {
+                if ways[index].arm.is_some() || self.falls(&ways[index], next) { 0 } else { 4 }
+            };
+            // In half bytes, so that a tie can be broken against running copies on both sides.
+            let common = 2 * usize::from(side == 1 && opposite.is_none())
+                + usize::from(hoisted.is_some())
+                + jump(1 - side);
+            if is_bare(side) {
+                let has_label = !self.falls(&ways[side], next) || self.has_label(ways[side].target);
+                plans.push((common + 4 + if has_label { 0 } else { 6 }, side, true, hoisted));
+            }
+            let needs_else = jump(side) == 0 && !(is_bare(1 - side) && self.falls(&ways[1 - side], next));
+            plans.push((common + 6 + jump(side) + 2 * usize::from(needs_else), side, false, hoisted));
+        }
+        let &(_, side, is_br_if, hoisted) =
+            plans.iter().min_by_key(|plan| plan.0).expect("an `if` always works");
+        match opposite.filter(|_| side == 1) {
+            Some(ins) => *self.code.last_mut().expect("it has an opposite") = ins,
+            None => self.code.extend((side == 1).then_some(Ins::Op(Code::I32Eqz.into()))),
+        }
+        if let Some(index) = hoisted {
+            std::mem::take(&mut ways[index].copies).iter().for_each(|group| self.copy(group));
+        }
+        let (taken, other) = (&ways[side], &ways[1 - side]);
+        if is_br_if {
+            let label = self.label(block, taken.target);
+            self.code.push(Ins::BrIf(label));
+            self.follow(other, next);
+        } else {
+            self.conditional(taken, other, next);
+        }
+    }
+
+    fn has_label(&self, target: Block) -> bool {
+        self.open_ifs.contains_key(&Landing::Block(target))
+            || self.wanted[target].is_some()
+            || self.only_returns(target)
+    }
+
+    fn conditional(&mut self, taken: &Way, other: &Way, next: Landing) {
+        let (label, place) = (self.new_label(), self.code.len());
+        self.code.push(Ins::If(label, self.block_type(next)));
+        let outer = self.open_ifs.insert(next, label);
+        self.follow(taken, next);
+        let goes_on_after = self.has_left() && !self.is_used[label as usize];
+        if goes_on_after {
+            self.code[place] = Ins::If(label, BlockType::Empty);
+        } else if !(other.is_bare() && self.falls(other, next)) {
+            self.code.push(Ins::Else);
+            self.follow(other, next);
+        }
+        self.code.push(Ins::End);
+        match outer {
+            Some(outer) => self.open_ifs.insert(next, outer),
+            None => self.open_ifs.remove(&next),
+        };
+        if goes_on_after {
+            self.follow(other, next);
+        }
+    }
+
+    /// Branches that have something to do get a `block` each, around all of the table's own block.
+    fn table(&mut self, block: Block, start: usize, next: Landing) {
+        const MAX_COMPARED: usize = 300;
+        let flow = self.func.flow(block);
+        let Flow::Switch { cases, branches, .. } = flow else { unreachable!("only a switch is a table") };
+        let mut ways: Vec<Way> = (0..branches.len() as u32).map(|index| self.way(block, index)).collect();
+        for index in (0..ways.len()).filter(|_| branches.len() <= MAX_COMPARED) {
+            let way = &ways[index];
+            let is_alike = |other: &Way| other.copies == way.copies;
+            if !way.copies.is_empty()
+                && ways.iter().all(|other| {
+                    if is_alike(other) { other.arm.is_none() } else { self.can_hoist(way, other) }
+                })
+            {
+                let copies = way.copies.clone();
+                copies.iter().for_each(|group| self.copy(group));
+                ways.iter_mut().filter(|other| other.copies == copies).for_each(|other| other.copies.clear());
+            }
+        }
+        let labels: Vec<Label> = ways
+            .iter()
+            .map(|way| if way.is_bare() { self.label(block, way.target) } else { self.new_label() })
+            .collect();
+        let mut busy: Vec<usize> = (0..ways.len()).filter(|&index| !ways[index].is_bare()).collect();
+        busy.sort_by_key(|&index| self.falls(&ways[index], next));
+        let opened = busy.iter().rev().map(|&index| Ins::Block(labels[index], BlockType::Empty));
+        self.code.splice(start..start, opened);
+        let size = cases.last().map_or(0, |case| case.value + 1);
+        self.code.push(Ins::BrTable((0..=size).map(|value| labels[flow.selected(value)]).collect()));
+        for (place, &index) in busy.iter().enumerate() {
+            self.code.push(Ins::End);
+            self.follow(&ways[index], if place + 1 == busy.len() { next } else { self.nowhere() });
+        }
+    }
+}

@@ -1,0 +1,98 @@
+//! One function, from SSA to bytes.
+
+mod assemble;
+mod emit;
+mod prepare;
+mod redundant;
+mod stack;
+
+use ungoto_ir::Value;
+use ungoto_lower::{
+    Evaluation, Nesting, Schedule, Slots, Structure, SwitchCosts, lower_switches, make_reducible,
+};
+use ungoto_opt::Level;
+use wasmparser::{BlockType, Catch};
+
+use super::code::Encoded;
+use crate::module::Wasm;
+use crate::ops::{Body, Constant, Op, Type};
+
+/// Names the start of a loop, or the end of any other construct.
+type Label = u32;
+
+/// An instruction, with labels in place of depths and variables not yet numbered.
+#[derive(Clone, Debug, PartialEq)]
+enum Ins {
+    Block(Label, BlockType),
+    Loop(Label, BlockType),
+    If(Label, BlockType),
+    TryTable(Label, BlockType, Box<[Catch]>),
+    Else,
+    End,
+    Br(Label),
+    BrIf(Label),
+    /// The default is last.
+    BrTable(Box<[Label]>),
+    Return,
+    Unreachable,
+    Drop,
+    Get(u32),
+    Set(u32),
+    Tee(u32),
+    Constant(Constant),
+    Op(Op),
+    /// Stands where an instruction was removed.
+    Nothing,
+}
+
+struct StackMachine;
+
+impl Evaluation<Wasm> for StackMachine {
+    fn max_depth(&self) -> u32 {
+        u32::MAX
+    }
+
+    fn can_tee(&self) -> bool {
+        true
+    }
+}
+
+const SWITCH_COSTS: SwitchCosts = SwitchCosts {
+    min_table_ranges: 2,
+    max_table_size: 65_000,
+    table_entries_per_range: 12,
+    max_table_padding: 3,
+    max_bit_test_branches: 0,
+    max_chain: 6,
+};
+
+/// The emitter recurses on arms, and not on loops.
+const NESTING: Nesting =
+    Nesting { max_arms: 200, max_loops: u32::MAX, lone_arms: true, cases: false, exits_in_loops: true };
+
+/// How many groups of values get a local to themselves. Indices below 128 take one byte.
+const MAX_APART: usize = 64;
+
+/// The code of `func`, which is changed on the way; `None` if it would have too many locals.
+pub(super) fn write(set: &Wasm, func: &mut Body, level: Level) -> Option<Encoded> {
+    lower_switches(set, func, SWITCH_COSTS);
+    make_reducible(set, func);
+    prepare::run(set, func, level);
+    let mut schedule = Schedule::compute(set, func, &StackMachine);
+    let structure = Structure::compute(func, NESTING);
+    let passed = stack::keep_values(func, &mut schedule, &structure);
+    // A local that only one variable uses still holds the zero or the constant that it was last given.
+    let gets_constant = prepare::constant_receivers(func);
+    let mut budget = MAX_APART;
+    let is_apart = |group: &[Value]| {
+        let is_worth = budget > 0 && group.iter().any(|value| gets_constant[value.index()]);
+        budget -= usize::from(is_worth);
+        is_worth
+    };
+    let slots = Slots::compute_apart(func, &schedule, |ty| ty, is_apart);
+    let types: Vec<Type> = slots.founders().iter().map(|&value| func.value_type(value)).collect();
+    let mut code = emit::emit(set, func, &schedule, &slots, &structure, &passed, level);
+    let param_count = func.params(func.entry()).len();
+    redundant::remove_sets(&mut code, &types, param_count);
+    assemble::assemble(code, &types, param_count)
+}

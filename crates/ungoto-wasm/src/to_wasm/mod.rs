@@ -1,0 +1,204 @@
+//! The WebAssembly back end, and the passes over a whole module.
+
+mod absorb;
+mod code;
+mod custom;
+mod data;
+mod duplicates;
+mod function;
+mod layout;
+mod program;
+mod signatures;
+mod similar;
+mod write;
+
+use code::{Encoded, Space};
+use layout::{Layout, Needs};
+use program::Program;
+use rayon::prelude::*;
+use ungoto_ir::{Error, Result};
+use ungoto_opt::{Level, Pipeline};
+use wasm_encoder::Section;
+
+use crate::optimize::Optimizer;
+use crate::{Module, Progress, work};
+
+/// How to write WebAssembly.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct WasmOptions {
+    /// Keeps the `name` section.
+    pub keep_names: bool,
+    /// The names of other custom sections to leave out.
+    pub stripped_sections: Vec<String>,
+}
+
+/// A module in the binary format.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct WasmOutput {
+    /// The module.
+    pub bytes: Vec<u8>,
+    /// What was left out because it would now be wrong.
+    pub warnings: Vec<String>,
+}
+
+impl Module {
+    /// The module, optimized. It needs no feature that this one doesn't.
+    pub fn to_wasm(
+        &self,
+        pipeline: &Pipeline,
+        options: &WasmOptions,
+        progress: Progress<'_>,
+    ) -> Result<WasmOutput> {
+        custom::refuse_relocatable(&self.set)?;
+        let level = pipeline.level();
+        let is_whole = level != Level::O0 && !pipeline.is_custom();
+        let mut program = self.to_program(is_whole)?;
+        if is_whole {
+            program.forget_declarations();
+            prune(&mut program);
+            duplicates::merge(&mut program);
+        }
+        if is_whole && level != Level::O1 {
+            signatures::narrow(&mut program);
+            absorb::choose(&mut program);
+        }
+        optimize_functions(&mut program, pipeline, progress)?;
+        if is_whole {
+            prune(&mut program);
+            duplicates::merge(&mut program);
+        }
+        if is_whole && level.favors_size() {
+            similar::merge(&mut program);
+        }
+        let mut output = self.assemble_wasm(&program, options, is_whole);
+        if level.favors_size() && output.bytes.len() > self.bytes.len() {
+            // Only a tiny module gets here, by a new type or a longer index. Its own code can't grow.
+            output = self.assemble_wasm(&self.to_program(false)?, options, false);
+        }
+        if pipeline.verifies_each() {
+            Module::decode(&output.bytes).map_err(|error| {
+                Error::internal(format!(
+                    "the output is invalid: {} at {:?}",
+                    error.message(),
+                    error.location()
+                ))
+            })?;
+        }
+        Ok(output)
+    }
+
+    /// With `merges_types`, code names each type by its first index.
+    fn to_program(&self, merges_types: bool) -> Result<Program> {
+        let set = self.set.clone();
+        let map = |space, index: u32| {
+            if space == Space::Type && merges_types { set.canonical_types[index as usize] } else { index }
+        };
+        let encode = |function: u32| {
+            self.defined_functions()
+                .contains(&function)
+                .then(|| Encoded::renumbered(&self.bytes[self.source(function).range.clone()], map))
+        };
+        let code: Vec<_> = (0..set.functions.len() as u32).into_par_iter().map(encode).collect();
+        Ok(Program { is_absorbed: vec![false; code.len()], code, set })
+    }
+
+    fn assemble_wasm(&self, program: &Program, options: &WasmOptions, is_whole: bool) -> WasmOutput {
+        let layout = Layout::new(&program.set, &Needs::compute(program, is_whole), is_whole);
+        let (mut bytes, mut warnings) = (wasm_encoder::Module::HEADER.to_vec(), Vec::new());
+        let (mut leading, mut trailing) = (Vec::new(), Vec::new());
+        for (name, range) in self
+            .set
+            .custom_sections
+            .iter()
+            .filter(|(name, _)| name != "name" && !options.stripped_sections.contains(name))
+        {
+            let section =
+                wasm_encoder::CustomSection { name: name.into(), data: self.bytes[range.clone()].into() };
+            match custom::outdated(name)
+                .map(|what| format!("dropped {what}, which would no longer match the code"))
+            {
+                Some(warning) => warnings.extend((!warnings.contains(&warning)).then_some(warning)),
+                None if name.starts_with("dylink") => leading.push(section),
+                None => trailing.push(section),
+            }
+        }
+        leading.iter().for_each(|section| section.append_to(&mut bytes));
+        let packed = is_whole.then(|| data::packed(program, &self.bytes)).flatten();
+        write::Sections { program, layout: &layout, input: &self.bytes, out: &mut bytes }.write(packed);
+        let names = options.keep_names.then(|| custom::names(&program.set, &self.bytes, &layout)).flatten();
+        names.iter().for_each(|section| section.append_to(&mut bytes));
+        trailing.iter().for_each(|section| section.append_to(&mut bytes));
+        WasmOutput { bytes, warnings }
+    }
+}
+
+/// Drops the code that nothing reaches.
+fn prune(program: &mut Program) {
+    let needs = Needs::compute(program, true);
+    for (function, code) in program.code.iter_mut().enumerate() {
+        code.take_if(|_| !needs.is_needed(Space::Function, function));
+    }
+}
+
+/// Sends each function through SSA, and keeps the result if it is better.
+///
+/// When a function keeps its code, those that it would have absorbed are compiled by themselves.
+fn optimize_functions(program: &mut Program, pipeline: &Pipeline, progress: Progress<'_>) -> Result<()> {
+    let level = pipeline.level();
+    let mut roots: Vec<u32> = program
+        .functions()
+        .map(|pair| pair.0)
+        .filter(|&function| !program.is_absorbed[function as usize])
+        .collect();
+    let mut finished = Vec::new();
+    for round in 0.. {
+        let optimizer = Optimizer::new(program, pipeline, level != Level::O3);
+        let compile = |function| {
+            // Handlers are written one call at a time, which is never shorter than they came.
+            if program.code_of(function).has_handler {
+                return Ok(None);
+            }
+            let code = function::write(&program.set, &mut optimizer.optimized(function)?, level);
+            Ok(code.filter(|code| is_better(program, function, code, level)))
+        };
+        let results = work::for_each_function(
+            program,
+            roots.clone(),
+            if round == 0 { progress } else { &|_, _| {} },
+            compile,
+        )?;
+        let mut freed = Vec::new();
+        for (function, result) in roots.into_iter().zip(results) {
+            match result {
+                Some(code) => finished.push((function, code)),
+                None => {
+                    let parts = program.parts(function);
+                    parts.iter().for_each(|&part| program.is_absorbed[part as usize] = false);
+                    freed.extend_from_slice(if parts.len() > 1 { &parts } else { &[] });
+                }
+            }
+        }
+        roots = freed;
+        if roots.is_empty() {
+            break;
+        }
+    }
+    finished.into_iter().for_each(|(function, code)| program.code[function as usize] = Some(code));
+    Ok(())
+}
+
+fn is_better(program: &Program, function: u32, code: &Encoded, level: Level) -> bool {
+    /// A function's type and size, beside its bytes.
+    const ENTRY_BYTES: usize = 2;
+    /// Engines take no longer body.
+    const MAX_BYTES: usize = 7_654_321;
+    let parts = program.parts(function);
+    let size = parts.iter().map(|&part| program.code_of(part).bytes.len() + ENTRY_BYTES).sum::<usize>()
+        - ENTRY_BYTES;
+    let is_faster = level == Level::O3
+        && code.bytes.len() <= MAX_BYTES
+        && code.names.len() < program.code_of(function).names.len();
+    code.bytes.len() <= size || is_faster
+}

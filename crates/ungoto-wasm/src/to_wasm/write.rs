@@ -1,0 +1,249 @@
+//! Writes the sections.
+
+use std::borrow::Cow;
+
+use rayon::prelude::*;
+use wasm_encoder::reencode::Reencode;
+use wasm_encoder::{self as encoder, ConstExpr, EntityType, Instruction, Section, TagKind, TagType};
+use wasmparser::{ExternalKind, RefType};
+
+use super::code::{Encoded, Mapper, Space, VALID, constant_instruction};
+use super::layout::Layout;
+use super::program::Program;
+use crate::module::{Initializer, Mode, Term};
+use crate::ops::Constant;
+
+pub(super) fn term_instruction(
+    term: Term,
+    mapper: &mut Mapper<impl FnMut(Space, u32) -> u32>,
+) -> Instruction<'static> {
+    match term {
+        Term::Constant(constant) => constant_instruction(constant, mapper),
+        Term::Op(op) => mapper.instruction(op.to_operator().expect(VALID)).expect(VALID),
+    }
+}
+
+pub(super) struct Sections<'a> {
+    pub program: &'a Program,
+    pub layout: &'a Layout,
+    /// The input, for its data.
+    pub input: &'a [u8],
+    pub out: &'a mut Vec<u8>,
+}
+
+impl<'a> Sections<'a> {
+    fn mapper(&self) -> Mapper<impl FnMut(Space, u32) -> u32 + use<'a>> {
+        let layout = self.layout;
+        Mapper(move |space, index| layout.map(space, index))
+    }
+
+    fn expression(&self, terms: &Initializer) -> ConstExpr {
+        ConstExpr::extended(terms.iter().map(|&term| term_instruction(term, &mut self.mapper())))
+    }
+
+    fn add(&mut self, is_empty: bool, section: impl Section) {
+        if !is_empty {
+            section.append_to(self.out);
+        }
+    }
+
+    /// The entries of a space that are not imported, in their new order.
+    fn own(&self, space: Space, imported: u32) -> impl Iterator<Item = usize> + use<'a> {
+        self.layout.order(space).iter().filter(move |&&index| index >= imported).map(|&index| index as usize)
+    }
+
+    fn tag_type(&self, tag: usize) -> TagType {
+        TagType {
+            kind: TagKind::Exception,
+            func_type_idx: self.layout.map(Space::Type, self.program.set.tags[tag]),
+        }
+    }
+
+    /// Writes all but the custom sections. `packed` replaces the data segments.
+    pub fn write(&mut self, packed: Option<Vec<(Constant, Vec<u8>)>>) {
+        self.types();
+        self.imports();
+        self.definitions();
+        self.exports();
+        self.elements();
+        if self.program.functions().any(|(_, code)| code.named(Space::Data).next().is_some()) {
+            self.add(false, encoder::DataCountSection { count: self.layout.order(Space::Data).len() as u32 });
+        }
+        self.code();
+        self.data(packed);
+    }
+
+    fn types(&mut self) {
+        let (set, mut section) = (&self.program.set, encoder::TypeSection::new());
+        for &index in self.layout.order(Space::Type) {
+            let group = set.groups[set.groups.partition_point(|group| group.end <= index)].clone();
+            let converted =
+                |member: u32| self.mapper().sub_type(set.types[member as usize].clone()).expect(VALID);
+            if group.len() == 1 {
+                section.ty().subtype(&converted(index));
+            } else if index == group.start {
+                section.ty().rec(group.map(converted));
+            }
+        }
+        self.add(section.is_empty(), section);
+    }
+
+    fn imports(&mut self) {
+        let (set, layout, mut section) = (&self.program.set, self.layout, encoder::ImportSection::new());
+        for import in &set.imports {
+            let (index, kept) = (import.index as usize, |space| layout.index(space, import.index));
+            let ty: Option<EntityType> = match import.kind {
+                ExternalKind::Func | ExternalKind::FuncExact => kept(Space::Function)
+                    .map(|_| EntityType::Function(layout.map(Space::Type, set.functions[index]))),
+                ExternalKind::Global => kept(Space::Global)
+                    .map(|_| self.mapper().global_type(set.globals[index].ty).expect(VALID).into()),
+                ExternalKind::Table => {
+                    Some(self.mapper().table_type(set.tables[index].ty).expect(VALID).into())
+                }
+                ExternalKind::Memory => Some(encoder::MemoryType::from(set.memories[index]).into()),
+                ExternalKind::Tag => Some(self.tag_type(index).into()),
+            };
+            if let Some(ty) = ty {
+                section.import(&import.module, &import.name, ty);
+            }
+        }
+        self.add(section.is_empty(), section);
+    }
+
+    fn definitions(&mut self) {
+        let set = &self.program.set;
+        let mut functions = encoder::FunctionSection::new();
+        for function in self.own(Space::Function, set.imported.functions) {
+            functions.function(self.layout.map(Space::Type, set.functions[function]));
+        }
+        self.add(functions.is_empty(), functions);
+        let mut tables = encoder::TableSection::new();
+        for table in self.own(Space::Table, set.imported.tables).map(|index| &set.tables[index]) {
+            let ty = self.mapper().table_type(table.ty).expect(VALID);
+            if table.initializer.is_empty() {
+                tables.table(ty)
+            } else {
+                tables.table_with_init(ty, &self.expression(&table.initializer))
+            };
+        }
+        self.add(tables.is_empty(), tables);
+        let mut memories = encoder::MemorySection::new();
+        for &memory in &set.memories[set.imported.memories as usize..] {
+            memories.memory(memory.into());
+        }
+        self.add(memories.is_empty(), memories);
+        let mut tags = encoder::TagSection::new();
+        for tag in set.imported.tags as usize..set.tags.len() {
+            tags.tag(self.tag_type(tag));
+        }
+        self.add(tags.is_empty(), tags);
+        let mut globals = encoder::GlobalSection::new();
+        for global in self.own(Space::Global, set.imported.globals).map(|index| &set.globals[index]) {
+            globals.global(
+                self.mapper().global_type(global.ty).expect(VALID),
+                &self.expression(&global.initializer),
+            );
+        }
+        self.add(globals.is_empty(), globals);
+    }
+
+    fn exports(&mut self) {
+        let (set, mut section) = (&self.program.set, encoder::ExportSection::new());
+        for export in &set.exports {
+            section.export(
+                &export.name,
+                export.kind.into(),
+                self.mapper().external_index(export.kind, export.index).expect(VALID),
+            );
+        }
+        self.add(section.is_empty(), section);
+        if let Some(start) = set.start {
+            self.add(
+                false,
+                encoder::StartSection { function_index: self.layout.map(Space::Function, start) },
+            );
+        }
+    }
+
+    fn elements(&mut self) {
+        let (set, layout, mut section) = (&self.program.set, self.layout, encoder::ElementSection::new());
+        let mut declared: Vec<&Initializer> =
+            self.own(Space::Global, 0).map(|global| &set.globals[global].initializer).collect();
+        for segment in self.own(Space::Elements, 0).map(|index| &set.elements[index]) {
+            declared.extend(&segment.items);
+            let function = |item: &Initializer| {
+                Some(layout.map(Space::Function, item[0].function().filter(|_| item.len() == 1)?))
+            };
+            let functions: Option<Vec<u32>> = segment.items.iter().map(function).collect();
+            let items = match functions.filter(|_| segment.ty.nullable() == RefType::FUNCREF) {
+                Some(functions) => encoder::Elements::Functions(functions.into()),
+                None => {
+                    let ty = self.mapper().ref_type(segment.ty).expect(VALID);
+                    encoder::Elements::Expressions(
+                        ty,
+                        Cow::Owned(segment.items.iter().map(|item| self.expression(item)).collect()),
+                    )
+                }
+            };
+            match &segment.mode {
+                Mode::Active(table, offset) => section.active(
+                    Some(layout.map(Space::Table, *table)).filter(|&table| table != 0),
+                    &self.expression(offset),
+                    items,
+                ),
+                Mode::Passive => section.passive(items),
+                Mode::Declared => section.declared(items),
+            };
+        }
+        // Code may take a reference only to a function that something outside the code names.
+        let exported =
+            set.exports.iter().filter(|export| export.kind == ExternalKind::Func).map(|export| export.index);
+        let mut known: rustc_hash::FxHashSet<u32> =
+            declared.into_iter().flatten().filter_map(|term| term.function()).chain(exported).collect();
+        let referenced = self.program.functions().flat_map(|(_, code)| &code.referenced);
+        let missing: Vec<u32> = referenced
+            .filter(|&&function| known.insert(function))
+            .map(|&function| layout.map(Space::Function, function))
+            .collect();
+        if !missing.is_empty() {
+            section.declared(encoder::Elements::Functions(missing.into()));
+        }
+        self.add(section.is_empty(), section);
+    }
+
+    fn code(&mut self) {
+        /// How many bodies are renumbered at once, so that they don't all exist twice.
+        const BATCH: usize = 128;
+        let (program, layout, mut section) = (self.program, self.layout, encoder::CodeSection::new());
+        let functions: Vec<usize> = self.own(Space::Function, program.set.imported.functions).collect();
+        for batch in functions.chunks(BATCH) {
+            let renumbered = |&function: &usize| {
+                Encoded::renumbered(&program.code_of(function as u32).bytes, |space, index| {
+                    layout.map(space, index)
+                })
+                .bytes
+            };
+            for body in batch.par_iter().map(renumbered).collect::<Vec<_>>() {
+                section.raw(&body);
+            }
+        }
+        self.add(section.is_empty(), section);
+    }
+
+    fn data(&mut self, packed: Option<Vec<(Constant, Vec<u8>)>>) {
+        let mut section = encoder::DataSection::new();
+        for segment in
+            self.own(Space::Data, 0).map(|index| &self.program.set.data[index]).filter(|_| packed.is_none())
+        {
+            let bytes = self.input[segment.range.clone()].iter().copied();
+            match &segment.mode {
+                Mode::Active(memory, offset) => section.active(*memory, &self.expression(offset), bytes),
+                _ => section.passive(bytes),
+            };
+        }
+        for (offset, bytes) in packed.into_iter().flatten() {
+            section.active(0, &self.expression(&[Term::Constant(offset)].into()), bytes);
+        }
+        self.add(section.is_empty(), section);
+    }
+}
