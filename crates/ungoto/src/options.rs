@@ -18,9 +18,12 @@ pub enum Target {
     /// One Python module, in UTF-8, that needs only the standard library.
     #[default]
     Python,
+    /// A WebAssembly module in the binary format, from WebAssembly.
+    Wasm,
 }
 
 type ProgressFn = dyn Fn(u64, u64) + Send + Sync;
+type WarningFn = dyn Fn(&str) + Send + Sync;
 type TimingsFn = dyn Fn(&[(&'static str, Duration)]) + Send + Sync;
 
 /// The settings of [`compile`](crate::compile). The default is Python at [`Level::O2`], on all cores.
@@ -32,6 +35,9 @@ pub struct Options {
     passes: Option<Vec<String>>,
     verify_each: bool,
     pub(crate) keep_names: bool,
+    pub(crate) lazy: Option<bool>,
+    pub(crate) stripped_sections: Vec<String>,
+    pub(crate) on_warning: Option<Arc<WarningFn>>,
     pub(crate) jobs: Option<NonZeroUsize>,
     pub(crate) file_name: Option<PathBuf>,
     pub(crate) action_code: ActionOptions,
@@ -48,6 +54,9 @@ impl Options {
             passes: None,
             verify_each: false,
             keep_names: false,
+            lazy: None,
+            stripped_sections: Vec::new(),
+            on_warning: None,
             jobs: None,
             file_name: None,
             action_code: ActionOptions::default(),
@@ -74,6 +83,22 @@ impl Options {
     /// Keeps the input's function names in the output.
     pub fn keep_names(self, keep_names: bool) -> Self {
         Options { keep_names, ..self }
+    }
+
+    /// Whether generated Python byte-compiles each function at its first call. By default large modules do.
+    pub fn lazy(self, lazy: bool) -> Self {
+        Options { lazy: Some(lazy), ..self }
+    }
+
+    /// Leaves the custom sections of this name out of a WebAssembly output.
+    pub fn strip_section(mut self, name: impl Into<String>) -> Self {
+        self.stripped_sections.push(name.into());
+        self
+    }
+
+    /// Calls `report` for each thing that had to be left out of the output.
+    pub fn on_warning(self, report: impl Fn(&str) + Send + Sync + 'static) -> Self {
+        Options { on_warning: Some(Arc::new(report)), ..self }
     }
 
     /// Sets the number of threads. 0 means one for each core.

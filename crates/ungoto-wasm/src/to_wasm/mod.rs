@@ -119,6 +119,9 @@ impl Module {
             match custom::outdated(name)
                 .map(|what| format!("dropped {what}, which would no longer match the code"))
             {
+                Some(_)
+                    if name.starts_with(".debug_")
+                        && options.stripped_sections.iter().any(|name| name.starts_with(".debug_")) => {}
                 Some(warning) => warnings.extend((!warnings.contains(&warning)).then_some(warning)),
                 None if name.starts_with("dylink") => leading.push(section),
                 None => trailing.push(section),

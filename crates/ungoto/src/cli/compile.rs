@@ -8,8 +8,7 @@ use ungoto_ir::{Error, ErrorKind, Result};
 use super::files;
 use super::flags::CompilerFlags;
 use crate::Target;
-
-const OFFERED_PAIRS: &str = "WebAssembly (.wasm, .wat) and action code (.alc) compile to Python (.py)";
+use crate::input::OFFERED_PAIRS;
 
 /// Compile a module to a file
 #[derive(clap::Args)]
@@ -34,12 +33,14 @@ pub(super) struct Args {
 enum OutputKind {
     #[value(alias = "python")]
     Py,
+    Wasm,
 }
 
 impl Args {
     pub(super) fn execute(self) -> Result<()> {
         let target = match self.output_kind()? {
             OutputKind::Py => Target::Python,
+            OutputKind::Wasm => Target::Wasm,
         };
         files::write(&self.output, &self.compiler.compile(&self.input, target)?.0)
     }

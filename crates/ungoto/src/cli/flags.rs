@@ -33,6 +33,14 @@ pub(super) struct CompilerFlags {
     #[arg(short = 'g')]
     keep_names: bool,
 
+    /// Write Python that byte-compiles each function at its first call [default: for large modules]
+    #[arg(long, overrides_with = "eager")]
+    lazy: bool,
+
+    /// Write Python whose functions are all byte-compiled on import, and cached in its .pyc
+    #[arg(long)]
+    eager: bool,
+
     /// Verify the IR after each pass
     #[arg(long)]
     verify_each: bool,
@@ -58,7 +66,11 @@ impl CompilerFlags {
             .jobs(self.jobs.map_or(0, NonZeroUsize::get))
             .keep_names(self.keep_names)
             .verify_each(self.verify_each)
+            .on_warning(print_warning)
             .on_progress(progress.updater());
+        if self.lazy || self.eager {
+            options = options.lazy(self.lazy);
+        }
         if let Some(passes) = &self.passes {
             options = options.passes(passes.split(',').map(str::trim).filter(|name| !name.is_empty()));
         }
@@ -73,6 +85,10 @@ impl CompilerFlags {
     }
 }
 
+pub(super) fn print_warning(warning: &str) {
+    let _ = writeln!(io::stderr(), "warning: {warning}");
+}
+
 fn print_timings(timings: &[(&str, Duration)]) -> io::Result<()> {
     let total = ("total", timings.iter().map(|&(_, time)| time).sum());
     let mut stderr = io::stderr().lock();
@@ -82,7 +98,7 @@ fn print_timings(timings: &[(&str, Duration)]) -> io::Result<()> {
         .try_for_each(|(name, time)| writeln!(stderr, "{:>10.3} ms  {name}", time.as_secs_f64() * 1e3))
 }
 
-fn parse_level(text: &str) -> Result<Level, &'static str> {
+pub(super) fn parse_level(text: &str) -> Result<Level, &'static str> {
     match text {
         "0" => Ok(Level::O0),
         "1" => Ok(Level::O1),

@@ -7,6 +7,7 @@ mod files;
 mod flags;
 mod progress;
 mod run;
+mod wasm_opt;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -18,7 +19,7 @@ use ungoto_ir::{Error, ErrorKind};
 const FAILURE: u8 = 1;
 const BAD_USAGE: u8 = 2;
 
-/// Compiles WebAssembly and Modelverse action code to fast, pure Python.
+/// Compiles WebAssembly and Modelverse action code to fast, pure Python, and optimizes WebAssembly.
 #[derive(Parser)]
 #[command(name = "ungoto", bin_name = "ungoto", version, args_override_self = true)]
 struct Cli {
@@ -31,6 +32,7 @@ enum Command {
     Compile(compile::Args),
     Run(run::Args),
     Check(check::Args),
+    WasmOpt(wasm_opt::Args),
 }
 
 /// Where the first panic was. Its message comes back as an internal error.
@@ -38,7 +40,7 @@ static PANIC_PLACE: OnceLock<String> = OnceLock::new();
 
 /// Runs the command line `args`, which starts with the program's name, and returns the exit status.
 pub fn main(args: impl IntoIterator<Item = OsString>) -> u8 {
-    let cli = match Cli::try_parse_from(flags::spell_out_bare_level(args)) {
+    let cli = match Cli::try_parse_from(flags::spell_out_bare_level(wasm_opt::name_subcommand(args))) {
         Ok(cli) => cli,
         Err(error) => {
             let _ = error.print();
@@ -57,6 +59,7 @@ pub fn main(args: impl IntoIterator<Item = OsString>) -> u8 {
         Command::Compile(args) => args.execute().map(|()| 0),
         Command::Run(args) => args.execute(),
         Command::Check(args) => args.execute().map(|()| 0),
+        Command::WasmOpt(args) => args.execute().map(|()| 0),
     });
     outcome.unwrap_or_else(|error| report(&error))
 }

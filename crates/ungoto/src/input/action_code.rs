@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use ungoto_ir::Result;
+use ungoto_ir::{Error, ErrorKind, Result};
 use ungoto_modelverse::{Graph, Module};
 use ungoto_opt::{Level, Pipeline};
 
@@ -30,5 +30,7 @@ pub(super) fn compile(input: &[u8], options: &Options, pipeline: &Pipeline) -> R
         Target::Python => {
             ungoto_modelverse::compile(&graph, pipeline, &options.action_code).map(String::into_bytes)
         }
+        Target::Wasm => Err(Error::new(ErrorKind::Usage, "action code does not compile to WebAssembly")
+            .with_help(super::OFFERED_PAIRS)),
     }
 }

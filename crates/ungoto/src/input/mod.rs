@@ -10,6 +10,8 @@ use ungoto_opt::Pipeline;
 
 use crate::Options;
 
+pub(crate) const OFFERED_PAIRS: &str = "WebAssembly (.wasm, .wat) compiles to Python (.py) or WebAssembly (.wasm), and action code (.alc) to Python";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum InputKind {
     Wasm,

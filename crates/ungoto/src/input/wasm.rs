@@ -2,7 +2,7 @@
 
 use ungoto_ir::Result;
 use ungoto_opt::Pipeline;
-use ungoto_wasm::{Module, PythonOptions};
+use ungoto_wasm::{Module, PythonOptions, WasmOptions};
 
 use crate::{Options, Target};
 
@@ -32,8 +32,19 @@ pub(super) fn compile(input: &[u8], options: &Options, pipeline: &Pipeline) -> R
     match options.target {
         Target::Python => {
             let mut python = PythonOptions::default();
-            python.keep_names = options.keep_names;
+            (python.keep_names, python.lazy) = (options.keep_names, options.lazy);
             module.to_python(pipeline, &python, &progress).map(String::into_bytes)
+        }
+        Target::Wasm => {
+            let mut wasm = WasmOptions::default();
+            (wasm.keep_names, wasm.stripped_sections) =
+                (options.keep_names, options.stripped_sections.clone());
+            let output = module.to_wasm(pipeline, &wasm, &progress)?;
+            options
+                .on_warning
+                .iter()
+                .for_each(|report| output.warnings.iter().for_each(|warning| report(warning)));
+            Ok(output.bytes)
         }
     }
 }
