@@ -4,7 +4,7 @@
 //! kernel may collect gets an entry of its own there, right where it is defined. The next turn of a loop
 //! overwrites that entry, so a frame never keeps more than it has values. A callee roots its own arguments.
 
-use ungoto_ir::analysis::Liveness;
+use ungoto_ir::analysis::{Liveness, User, Uses};
 use ungoto_ir::{Builder, Flow, Value};
 
 use crate::ir::{Constant, Function, Modelverse, Op, Request, Type};
@@ -24,9 +24,19 @@ fn exposed_values(func: &Function) -> Vec<bool> {
         }
         point += 1;
     }
-    let liveness = Liveness::compute(func);
+    let (liveness, uses) = (Liveness::compute(func), Uses::compute(func));
+    // Testing a plain form's type or value never looks into the element that it may be.
+    let only_tests = |user: &User| match *user {
+        User::Inst(inst) => match func.op(inst) {
+            Op::Check(ty) => ty.is_scalar(),
+            Op::Apply(primitive) => primitive.operands().starts_with('A'),
+            _ => false,
+        },
+        _ => false,
+    };
     let is_exposed = |value| {
         matches!(func.value_type(value), Type::Element | Type::Container | Type::Keys | Type::Any)
+            && !uses.of(value).iter().all(only_tests)
             && liveness.spans(value).iter().any(|span| {
                 points
                     .get(points.partition_point(|&point| point <= span.start))
