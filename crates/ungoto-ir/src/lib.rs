@@ -12,8 +12,9 @@ mod entities;
 mod error;
 mod flow;
 mod function;
-mod print;
+pub mod interpret;
 mod set;
+pub mod stored;
 mod variables;
 mod verify;
 
@@ -24,7 +25,7 @@ pub use entities::{Block, FuncId, Inst, Position, Region, SecondaryMap, Value, V
 pub use error::{Error, ErrorKind, Location, Result};
 pub use flow::{Branch, Case, Edge, Flow, Values};
 pub use function::{Definition, Function, RegionData, RegionKind, Results};
-pub use print::print_function;
 pub use set::{InstructionSet, Thrown, Types};
+pub use stored::print_function;
 pub use variables::Variables;
 pub use verify::{Violation, verify};

@@ -2,13 +2,60 @@
 
 use std::fmt::Write;
 
+use rustc_hash::FxHashMap;
+
+use super::draft::{KEYWORDS, is_name_character};
 use crate::{
-    Block, Branch, Definition, Flow, Function, Inst, InstructionSet, RegionKind, SecondaryMap, Value,
+    Block, Branch, Case, Definition, Flow, Function, Inst, InstructionSet, RegionKind, SecondaryMap, Types,
+    Value,
 };
+
+/// What a file called the values and blocks of one function. They stay valid through passes.
+#[derive(Clone, Debug, Default)]
+pub struct Names {
+    pub(super) values: FxHashMap<Value, Box<str>>,
+    pub(super) blocks: FxHashMap<Block, Box<str>>,
+}
+
+/// What to print beside the graph.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct Style<'a> {
+    /// Names to use in place of numbers.
+    pub names: Option<&'a Names>,
+    /// Whether each instruction's [`Position`](crate::Position) follows it.
+    pub positions: bool,
+}
+
+/// The word for a function: `@name`, in quotes if it has odd characters.
+pub fn function_name(name: &str) -> String {
+    if !name.is_empty() && name.chars().all(is_name_character) {
+        return format!("@{name}");
+    }
+    let mut word = String::from("@\"");
+    for character in name.chars() {
+        match character {
+            ' '..='~' if !matches!(character, '"' | '\\') => word.push(character),
+            _ => word.extend(character.escape_unicode()),
+        }
+    }
+    word + "\""
+}
 
 /// The text of `func`, under the name `name`.
 pub fn print_function<S: InstructionSet>(set: &S, func: &Function<S>, name: &str) -> String {
-    let mut printer = Printer { set, func, out: String::new(), numbers: SecondaryMap::new(), count: 0 };
+    print_function_with(set, func, name, Style::default())
+}
+
+/// The same, in a chosen style.
+pub fn print_function_with<S: InstructionSet>(
+    set: &S,
+    func: &Function<S>,
+    name: &str,
+    style: Style<'_>,
+) -> String {
+    let mut printer =
+        Printer { set, func, style, out: String::new(), numbers: SecondaryMap::new(), count: 0 };
     printer.function(name);
     printer.out
 }
@@ -16,6 +63,7 @@ pub fn print_function<S: InstructionSet>(set: &S, func: &Function<S>, name: &str
 struct Printer<'a, S: InstructionSet> {
     set: &'a S,
     func: &'a Function<S>,
+    style: Style<'a>,
     out: String,
     numbers: SecondaryMap<Value, Option<u32>>,
     count: u32,
@@ -24,12 +72,13 @@ struct Printer<'a, S: InstructionSet> {
 impl<S: InstructionSet> Printer<'_, S> {
     fn function(&mut self, name: &str) {
         let func = self.func;
-        let _ = write!(self.out, "func @{name}");
+        let _ = write!(self.out, "func {}", function_name(name));
         self.params(func.entry());
         for (index, &ty) in func.result_types().iter().enumerate() {
             self.out.push_str(if index == 0 { " -> " } else { ", " });
             self.set.write_type(ty, &mut self.out);
         }
+        self.membership(func.entry());
         self.out.push_str(" {\n");
         for (region, data) in func.regions() {
             let kind = if data.kind == RegionKind::Protected { "protected" } else { "handler" };
@@ -42,14 +91,16 @@ impl<S: InstructionSet> Printer<'_, S> {
                 if !func.params(block).is_empty() {
                     self.params(block);
                 }
-                if let Some(region) = func.region(block) {
-                    let _ = write!(self.out, " in {region}");
-                }
+                self.membership(block);
                 self.out.push_str(":\n");
             }
             for &inst in func.insts(block) {
                 self.out.push_str("    ");
+                let start = self.out.len();
                 self.inst(inst);
+                if KEYWORDS.contains(&self.out[start..].split(' ').next().unwrap_or_default()) {
+                    self.out.insert_str(start, "do ");
+                }
                 self.out.push('\n');
             }
             self.out.push_str("    ");
@@ -59,8 +110,17 @@ impl<S: InstructionSet> Printer<'_, S> {
         self.out.push_str("}\n");
     }
 
+    fn membership(&mut self, block: Block) {
+        if let Some(region) = self.func.region(block) {
+            let _ = write!(self.out, " in {region}");
+        }
+    }
+
     fn label(&mut self, block: Block) {
-        let _ = write!(self.out, "b{}", self.func.cfg().number(block));
+        match self.style.names.and_then(|names| names.blocks.get(&block)) {
+            Some(name) => self.out.push_str(name),
+            None => _ = write!(self.out, "b{}", self.func.cfg().number(block)),
+        }
     }
 
     fn params(&mut self, block: Block) {
@@ -80,6 +140,8 @@ impl<S: InstructionSet> Printer<'_, S> {
         } else if self.func.definition(value) == Definition::Undefined {
             self.out.push_str("undefined ");
             self.set.write_type(self.func.value_type(value), &mut self.out);
+        } else if let Some(name) = self.style.names.and_then(|names| names.values.get(&value)) {
+            self.out.push_str(name);
         } else {
             let number = *self.numbers[value].get_or_insert_with(|| {
                 self.count += 1;
@@ -97,7 +159,16 @@ impl<S: InstructionSet> Printer<'_, S> {
     }
 
     fn inst(&mut self, inst: Inst) {
-        self.values("", self.func.results(inst));
+        let func = self.func;
+        let arg_types: Types<S> = func.args(inst).iter().map(|&arg| func.value_type(arg)).collect();
+        let implied = self.set.result_types(func.op(inst), &arg_types).unwrap_or_default();
+        for (index, result) in func.results(inst).enumerate() {
+            self.values(if index == 0 { "" } else { ", " }, [result]);
+            if implied.get(index) != Some(&func.value_type(result)) {
+                self.out.push_str(": ");
+                self.set.write_type(func.value_type(result), &mut self.out);
+            }
+        }
         self.out.push_str(if self.func.results(inst).len() > 0 { " = " } else { "" });
         self.operation(inst);
     }
@@ -105,6 +176,22 @@ impl<S: InstructionSet> Printer<'_, S> {
     fn operation(&mut self, inst: Inst) {
         self.set.write_op(self.func.op(inst), &mut self.out);
         self.values(" ", self.func.args(inst).iter().copied());
+        if self.style.positions && self.func.position(inst).0 != 0 {
+            let _ = write!(self.out, " !{}", self.func.position(inst).0);
+        }
+    }
+
+    fn switch(&mut self, selector: Value, cases: &[Case], branches: &[Branch]) {
+        self.values("switch ", [selector]);
+        let mut lists = vec![String::new(); branches.len()];
+        cases.iter().for_each(|case| _ = write!(lists[case.branch as usize], " {}", case.value));
+        for (list, branch) in lists.iter().zip(branches).skip(1) {
+            self.branch(&format!(",{list} => "), branch);
+        }
+        if !lists[0].is_empty() {
+            let _ = write!(self.out, ",{} => else", lists[0]);
+        }
+        self.branch(" else ", &branches[0]);
     }
 
     fn branch(&mut self, before: &str, branch: &Branch) {
@@ -122,13 +209,7 @@ impl<S: InstructionSet> Printer<'_, S> {
         }
         match flow {
             Flow::Jump(branch) => self.branch("jump ", branch),
-            Flow::Switch { selector, cases, branches } => {
-                self.values("switch ", [*selector]);
-                for case in cases {
-                    self.branch(&format!(", {} => ", case.value), &branches[case.branch as usize]);
-                }
-                self.branch(" else ", &branches[0]);
-            }
+            Flow::Switch { selector, cases, branches } => self.switch(*selector, cases, branches),
             Flow::Return(values) => {
                 self.out.push_str("return");
                 self.values(" ", values.iter().copied());
