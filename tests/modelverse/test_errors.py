@@ -38,6 +38,7 @@ CASES = [
     ('output(string_split("a,b", ",")[-1])', 0, "there is no entry with the key -1"),
     ("Element l = create_node()\nl[1] = 0\nlist_append(l, 0)", 2, "there already is an entry with the key 1"),
     ("Element l = create_node()\nl[1e999 - 1e999] = 0", 1, "NaN cannot be a key"),
+    ("read_root()[1e999 - 1e999] = ratio(1, early)", "4: in ratio", "division by zero"),
     ("list_delete(create_node(), 0)", 0, "the index 0 is out of range: the length is 0"),
     ("set_pop(dict_keys(create_node()))", 0, "the set is empty"),
     ("dict_len(1)", 0, "expected a container, found an Integer"),

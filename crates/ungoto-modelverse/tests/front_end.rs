@@ -61,6 +61,7 @@ const MISTAKES: &[(&str, &str)] = &[
     ("\tmain^(", "this bracket is never closed"),
     ("\toutput(^\"open)", "this string is not closed on its line"),
     ("\toutput(\"^\\é\")", "this escape is unknown"),
+    ("\tmain() // ^\r\tmain()", "this carriage return has no line feed after it"),
     ("\toutput(^1.)", "this is not a number"),
     ("\tmain()\nInteger ^main", "`main` is defined twice"),
     ("\tmain()\nInteger function ^main()", "`main` is defined with another header"),

@@ -1,7 +1,8 @@
 """What code compiled at `-O2` calls instead of sending requests.
 
 The `direct_` functions work on the store, as their namesakes in `requested` do. The `native_` ones
-work on containers that never reach the store, and are Python's own.
+work on containers that never reach the store, and are Python's own. Keys come as `key_of`
+gives them, since the compiler mostly knows that it would change nothing.
 """
 
 from __future__ import annotations
@@ -9,7 +10,7 @@ from __future__ import annotations
 import collections
 from typing import Any
 
-from .elements import SCALAR_TYPES, Edge, Element, KeyList, Plain, key_of, key_to_plain
+from .elements import SCALAR_TYPES, Edge, Element, KeyList, key_of, key_to_plain
 from .errors import fail_empty_set, fail_index, fail_missing_key, fail_no_value, fail_present_key
 from .requested import fail_not_an_edge
 from .scalars import as_graph_element, as_new_key
@@ -35,15 +36,15 @@ def direct_create_node() -> Element:
     return Element()
 
 
-def direct_dict_read(owner: Element, key: Plain) -> Any:
+def direct_dict_read(owner: Element, key: Any) -> Any:
     stats.direct_accesses += 1
-    entry = owner.entries.get(key_of(key))
+    entry = owner.entries.get(key)
     return fail_missing_key(key) if entry is None else entry.target
 
 
-def direct_dict_in(owner: Element, key: Plain) -> bool:
+def direct_dict_in(owner: Element, key: Any) -> bool:
     stats.direct_accesses += 1
-    return key_of(key) in owner.entries
+    return key in owner.entries
 
 
 def direct_dict_len(owner: Element) -> int:
@@ -51,20 +52,21 @@ def direct_dict_len(owner: Element) -> int:
     return count_edges_out_of(owner)
 
 
-def direct_dict_overwrite(owner: Element, key: Plain, value: Element) -> None:
+def direct_dict_overwrite(owner: Element, key: Any, value: Element) -> None:
     stats.direct_accesses += 1
-    write_entry(owner, as_new_key(key), value)
+    write_entry(owner, key, value)
 
 
-def direct_dict_add(owner: Element, key: Plain, value: Element) -> None:
-    if key_of(key) in owner.entries:
+def direct_dict_add(owner: Element, key: Any, value: Element) -> None:
+    if key in owner.entries:
         fail_present_key(key)
-    direct_dict_overwrite(owner, key, value)
-
-
-def direct_dict_delete(owner: Element, key: Plain) -> None:
     stats.direct_accesses += 1
-    delete(owner.entries.get(key_of(key)) or fail_missing_key(key))
+    write_entry(owner, key, value)
+
+
+def direct_dict_delete(owner: Element, key: Any) -> None:
+    stats.direct_accesses += 1
+    delete(owner.entries.get(key) or fail_missing_key(key))
 
 
 def direct_key_list(owner: Element) -> KeyList:
@@ -76,9 +78,10 @@ def direct_list_append(owner: Element, value: Element) -> None:
     direct_dict_add(owner, count_edges_out_of(owner), value)
 
 
-def direct_set_add(owner: Element, key: Plain, value: Element) -> None:
-    if not direct_dict_in(owner, key):
-        write_entry(owner, as_new_key(key), value)
+def direct_set_add(owner: Element, key: Any, value: Element) -> None:
+    stats.direct_accesses += 1
+    if key not in owner.entries:
+        write_entry(owner, key, value)
 
 
 def direct_set_pop(owner: Element) -> Any:

@@ -117,7 +117,7 @@ def plain_form(element: Element) -> Plain:
 
 
 def key_of(plain: object) -> object:
-    """A key for a Python `dict`, which would take 1, 1.0 and True for the same."""
+    """A key for a Python `dict`, which would take 1, 1.0 and True for the same. A key stays as it is."""
     kind = type(plain)
     return (kind, plain) if kind is float or kind is bool else plain
 

@@ -141,6 +141,11 @@ impl<'a> Lexer<'a> {
     }
 
     fn scan_line(&mut self, line: &'a str, start: usize) -> Result<()> {
+        if let Some(at) = line.find('\r') {
+            let error =
+                self.source.error(start + at..start + at, "this carriage return has no line feed after it");
+            return Err(error.with_help("save the file with LF or CRLF line ends"));
+        }
         let is_spent = |at: usize| at == line.len() || line[at..].starts_with("//");
         let mut at = blank_length(line);
         if is_spent(at) {

@@ -24,6 +24,20 @@ pub(super) fn operands(primitive: Primitive, layout: Layout, count: usize) -> Op
     }
 }
 
+/// Whether the operation has a key that Python could mistake for another: only a Float or a Boolean can be.
+pub(super) fn needs_tag(primitive: Primitive, types: &[Type]) -> bool {
+    matches!(primitive.operands().as_bytes().get(1), Some(b'A' | b'M'))
+        && matches!(types[1], Type::Float | Type::Boolean | Type::Scalar | Type::Any)
+}
+
+/// Makes the key among `args` one for a Python `dict`. For a key that is to be kept, this may fail.
+pub(super) fn tag_key(primitive: Primitive, args: &mut [Expr], types: &[Type]) {
+    if needs_tag(primitive, types) {
+        let is_kept = matches!(primitive, Primitive::DictAdd | Primitive::DictOverwrite | Primitive::SetAdd);
+        args[1] = call(if is_kept { "new_key_of" } else { "key_of" }, [args[1].clone()]);
+    }
+}
+
 /// `mark` goes before each statement that may fail.
 pub(super) fn spell(
     (primitive, layout): (Primitive, Layout),
@@ -34,12 +48,7 @@ pub(super) fn spell(
 ) -> Option<Expr> {
     use Primitive::*;
     let class = if layout == Layout::Table { "Table" } else { "dict" };
-    // Only Floats and Booleans can be mistaken for other keys.
-    let needs_tag = |ty| matches!(ty, Type::Float | Type::Boolean | Type::Scalar | Type::Any);
-    if matches!(primitive.operands().as_bytes().get(1), Some(b'A' | b'M')) && needs_tag(types[1]) {
-        let is_kept = matches!(primitive, DictAdd | DictOverwrite | SetAdd);
-        args[1] = call(if is_kept { "new_key_of" } else { "key_of" }, [args[1].clone()]);
-    }
+    tag_key(primitive, &mut args, types);
     let entry = |key: &Expr| args[0].clone().index(key.clone());
     let contains = |key: &Expr| {
         let [key, owner] = [key, &args[0]].map(|operand| operand.clone().binding(Precedence::BitOr));

@@ -87,6 +87,12 @@ impl Evaluation<Modelverse> for Speller<'_> {
             Op::Collect(primitive, layout, _) if layout != Layout::Store => {
                 containers::operands(primitive, layout, count)
             }
+            // The key is checked before the value would be evaluated.
+            Op::Collect(primitive, ..)
+                if count == 3 && containers::needs_tag(primitive, &argument_types(func, inst)) =>
+            {
+                smallvec![Operand::once(0), Operand::once(1), Operand::conditional(2)]
+            }
             Op::Plain(_) => smallvec![Operand::once(1), Operand::repeated(0)],
             Op::KeyPop(..) | Op::RootIfElement | Op::Rebox => (0..count).map(Operand::repeated).collect(),
             Op::CallValue(_) if self.style == Style::Ordinary => (0..count)
@@ -197,7 +203,12 @@ impl Speller<'_> {
         Some(match func.op(inst) {
             Op::Apply(primitive) => scalars::spell(primitive, args, &types)
                 .unwrap_or_else(|args| self.on_store(primitive.name(), args)),
-            Op::Collect(primitive, Layout::Store, _) => self.on_store(primitive.name(), args),
+            Op::Collect(primitive, Layout::Store, _) => {
+                if !self.style.is_protocol() {
+                    containers::tag_key(primitive, &mut args, &types);
+                }
+                self.on_store(primitive.name(), args)
+            }
             Op::Collect(primitive, layout, _) => {
                 return containers::spell((primitive, layout), args, &types, mark, out);
             }
