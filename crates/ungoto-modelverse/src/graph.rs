@@ -19,6 +19,11 @@ pub(crate) fn parameter_name(index: usize) -> String {
     if index < 26 { char::from(b'a' + index as u8).into() } else { format!("z{index}") }
 }
 
+/// Whether a global's name can be part of a Python global's, and be read back from a `NameError`.
+pub(crate) fn can_be_slot(name: &str) -> bool {
+    name.len() <= 100 && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Node(u32);
 

@@ -9,6 +9,7 @@ mod lift;
 mod module;
 mod passes;
 mod primitives;
+mod stored;
 mod syntax;
 mod to_python;
 

@@ -1,8 +1,6 @@
 //! A program in the IR, and the way from its graph to Python.
 
-use std::fmt;
-
-use ungoto_ir::{Error, FuncId, Result, print_function, verify};
+use ungoto_ir::{Error, FuncId, Result, verify};
 use ungoto_opt::{Level, Pipeline};
 
 use crate::graph::Graph;
@@ -44,7 +42,7 @@ pub fn compile(graph: &Graph, pipeline: &Pipeline, options: &Options) -> Result<
     module.into_python(pipeline, options)
 }
 
-/// The functions of a program. `Display` writes them as text.
+/// The functions of a program.
 #[derive(Clone)]
 pub struct Module {
     pub(crate) set: Modelverse,
@@ -118,17 +116,4 @@ pub(crate) fn callees(body: &Function) -> impl Iterator<Item = FuncId> {
     instructions(body)
         .into_iter()
         .filter_map(|inst| if let Op::Call(callee) = body.op(inst) { Some(callee) } else { None })
-}
-
-impl fmt::Display for Module {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for function in self.reach().functions {
-            let name = ungoto_python::decorated_name(
-                &format!("f{}", function.index()),
-                &self.set.signatures[function.index()].name,
-            );
-            writeln!(out, "{}", print_function(&self.set, &self.bodies[function.index()], &name))?;
-        }
-        Ok(())
-    }
 }

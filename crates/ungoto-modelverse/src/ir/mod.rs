@@ -3,6 +3,7 @@
 mod effects;
 mod expand;
 mod fold;
+mod notation;
 mod ops;
 mod simplify;
 mod text;
@@ -11,7 +12,9 @@ mod typing;
 use ungoto_ir::{Access, Builder, Effects, FuncId, Inst, InstructionSet, Position, Types, Value};
 
 pub(crate) use self::expand::{check, expand_primitive};
+pub(crate) use self::notation::{scalar, variant};
 pub use self::ops::{Constant, Layout, Op, Pace, Request, Type};
+pub(crate) use self::text::word;
 use crate::graph::Graph;
 use crate::primitives::Primitive;
 
@@ -62,7 +65,7 @@ pub(crate) enum Stage {
     Literal,
     /// Locals are values, and primitives are expanded. Functions take and give elements.
     Expanded,
-    /// Scalars are nodes only where their identity can be seen, or the store holds them.
+    /// Scalars have been unboxed, within functions or across them. Containers are all in the store.
     Unboxed,
     /// Containers too. The code calls the store directly, and roots nothing.
     Native,
@@ -93,6 +96,26 @@ pub struct Modelverse {
 }
 
 impl Modelverse {
+    /// With empty tables.
+    pub(crate) fn new(stage: Stage) -> Self {
+        Modelverse {
+            stage,
+            signatures: Vec::new(),
+            declarations: Vec::new(),
+            globals: Vec::new(),
+            literals: Vec::new(),
+            local_names: Vec::new(),
+            places: Vec::new(),
+            batches: Vec::new(),
+            interpreted: None,
+            initializer: FuncId::from_u32(0),
+            main: None,
+            is_open: false,
+            may_start_tasks: false,
+            is_traced: false,
+        }
+    }
+
     pub(crate) fn place(&self, position: Position) -> Option<&Place> {
         self.places.get((position.0 as usize).checked_sub(1)?)
     }

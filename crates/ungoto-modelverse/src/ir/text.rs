@@ -5,7 +5,7 @@ use std::fmt::{Debug, Write};
 use super::{Constant, Op};
 
 /// The word for a type, a layout, a request or a pace.
-pub(super) fn word(variant: impl Debug) -> String {
+pub(crate) fn word(variant: impl Debug) -> String {
     format!("{variant:?}").to_lowercase()
 }
 

@@ -49,22 +49,7 @@ fn action_of(graph: &Graph, node: Node) -> Option<&str> {
 
 /// Lifts into [`Stage::Literal`] or [`Stage::Expanded`].
 pub(crate) fn lift(graph: &Graph, stage: Stage, is_traced: bool) -> Result<Module> {
-    let set = Modelverse {
-        stage,
-        signatures: Vec::new(),
-        declarations: Vec::new(),
-        globals: Vec::new(),
-        literals: Vec::new(),
-        local_names: Vec::new(),
-        places: Vec::new(),
-        batches: Vec::new(),
-        interpreted: None,
-        initializer: FuncId::from_u32(0),
-        main: None,
-        is_open: false,
-        may_start_tasks: false,
-        is_traced,
-    };
+    let set = Modelverse { is_traced, ..Modelverse::new(stage) };
     let (declarations, globals, constants, locals, places) = Default::default();
     let mut lifter = Lifter { graph, set, declarations, globals, constants, locals, places };
     let compiled = lifter.declare_functions()?;

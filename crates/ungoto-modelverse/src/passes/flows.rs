@@ -8,6 +8,7 @@ use ungoto_ir::{Flow, FuncId, Inst, InstructionSet, Value};
 
 use super::kinds::Kinds;
 use crate::Module;
+use crate::graph::can_be_slot;
 use crate::ir::{Code, Constant, Function, Op, Type, instructions, used_values};
 use crate::module::Reach;
 use crate::primitives::Primitive;
@@ -62,11 +63,6 @@ pub(super) struct Flows {
     pub starts_tasks: bool,
     /// Whether `task_start` itself is a value, so that its calls can't be found.
     pub hides_task_starts: bool,
-}
-
-/// Whether the name can be part of a Python global's, and be read back from a `NameError`.
-pub(super) fn can_be_slot(name: &str) -> bool {
-    name.len() <= 100 && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
 }
 
 impl Flows {

@@ -23,9 +23,12 @@ const TIDYING: &[&str] =
 
 pub(crate) fn optimize(module: &mut Module, pipeline: &Pipeline, engine: Engine) -> Result<()> {
     let tidying = pipeline.with_passes(TIDYING)?;
-    if engine == Engine::Baseline {
+    let is_fresh = module.set.stage == Stage::Expanded;
+    if engine == Engine::Baseline && is_fresh {
         run_generic(module, &pipeline.with_passes(&[TIDYING, &["direct-calls"]].concat())?)?;
-    } else if pipeline.is_custom() || pipeline.level() == Level::O0 || module.set.stage != Stage::Expanded {
+        // Inference doesn't know what the passes below make.
+        module.set.stage = Stage::Unboxed;
+    } else if pipeline.is_custom() || pipeline.level() == Level::O0 || !is_fresh {
         return run_generic(module, pipeline);
     } else {
         let is_native = pipeline.level() != Level::O1;
