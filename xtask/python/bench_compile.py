@@ -1,12 +1,10 @@
-"""The compiler's time and memory, beside Python's time to byte-compile what it wrote. Unix only."""
+"""The compiler's time and memory, beside Python's time to byte-compile all that it wrote. Unix only."""
 
 from __future__ import annotations
 
-import os
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import generated
@@ -18,13 +16,9 @@ RSS_PER_MIB = 2**20 if sys.platform == "darwin" else 2**10
 
 def measure(command: list[str], repeats: int) -> tuple[float, float, float]:
     """The least CPU seconds, the least wall seconds, and the most resident MiB."""
-    samples = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        _, status, usage = os.wait4(os.posix_spawnp(command[0], command, os.environ), 0)
-        if status:
-            raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), command)
-        samples.append((usage.ru_utime + usage.ru_stime, time.perf_counter() - start, usage.ru_maxrss))
+    # A child's peak starts at its parent's size, so a small process starts it.
+    starter = [sys.executable, "-S", "-I", str(Path(__file__).with_name("measure.py")), *command]
+    samples = [tuple(map(float, subprocess.check_output(starter).split()[-3:])) for _ in range(repeats)]
     cpu, wall, resident = zip(*samples)
     return min(cpu), min(wall), max(resident) / RSS_PER_MIB
 
@@ -35,7 +29,9 @@ def print_table(programs: list[Program], level: str, repeats: int) -> None:
     for program in programs:
         with tempfile.TemporaryDirectory() as folder:
             output = Path(folder, "program.py")
-            cpu, wall, peak = measure(generated.compile_command(program.module, output, level), repeats)
+            cpu, wall, peak = measure(
+                [*generated.compile_command(program.module, output, level), "--eager"], repeats
+            )
             sizes = (f"{path.stat().st_size / 1e3:.0f}" for path in (program.module, output))
             cells = [*sizes, f"{cpu:.3f}", f"{wall:.3f}", f"{peak:.0f}"]
             # A program that is never run may be too big for Python to byte-compile.

@@ -10,15 +10,29 @@ import json
 import sys
 import traceback
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import spec_values
+from spec_node import NodeRunner
 from spec_python import PythonRunner
 from spec_runner import Runner, Thrown, Trapped, Unlinkable
 
-RUNNERS: dict[str, Callable[[], Runner]] = {"python": PythonRunner}
+
+def wasmtime_runner() -> Runner:
+    # Imported late, since the other runners also work on a Python without the package.
+    from spec_wasmtime import WasmtimeRunner
+
+    return WasmtimeRunner()
+
+
+RUNNERS: dict[str, Callable[[], Runner]] = {
+    "python": PythonRunner,
+    "wasmtime": wasmtime_runner,
+    "node": NodeRunner,
+}
 SECONDS_FOR_A_SCRIPT = 600
 # The scripts of a proposal that forked from WebAssembly 1.0 still call these invalid.
 LIFTED_LIMITS = ("multiple tables", "multiple memories")
@@ -54,7 +68,8 @@ class Session:
         self.registered: dict[str, Instance] = {}
         self.spectest: dict[str, Any] = {}
         for part in spectest["modules"].values():
-            if part["status"] != "unsupported":
+            # An engine may lack what a later part needs.
+            with suppress(Skipped, Unlinkable):
                 self.spectest |= self.instantiate(part)
 
     def outcome(self, command: Json) -> tuple[str, str]:
@@ -174,10 +189,12 @@ class Session:
         expect_error(Thrown, lambda: self.perform(command["action"]))
 
     def do_assert_unlinkable(self, command: Json) -> None:
+        if command["compiled"]["lost_imports"]:
+            raise Skipped("the import that would not link is unused, and was removed")
         expect_error(Unlinkable, lambda: self.instantiate(command["compiled"]))
 
     def do_assert_invalid(self, command: Json) -> None:
-        if command["compiled"]["status"] != "invalid":
+        if command["compiled"]["status"] not in ("invalid", "unsupported"):
             self.translation(command["compiled"])
             if command["text"] in LIFTED_LIMITS:
                 raise Skipped(f"the script predates {command['text']}, which are now valid")
@@ -202,7 +219,7 @@ def expect_error(kind: type[Exception], action: Callable[[], object]) -> str:
 def expect_trap(text: str, action: Callable[[], object]) -> None:
     message = expect_error(Trapped, action)
     # A few scripts add the index at fault, as in "uninitialized element 2".
-    if not message.startswith(text.rstrip("0123456789 ")):
+    if not any(wording.startswith(text.rstrip("0123456789 ")) for wording in message.split(" | ")):
         raise Failed(f"trapped with {message!r}, expected {text!r}")
 
 

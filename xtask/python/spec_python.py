@@ -29,6 +29,9 @@ class PythonRunner:
     def read_global(self, variable: Any) -> Any:
         return variable.value
 
+    def read_memory(self, memory: Any) -> bytes:
+        return bytes(memory.read(0, len(memory)))
+
     def is_reference(self, value: Any, kind: str) -> bool:
         # The interface of generated modules tells only functions from other references.
         return callable(value) == (kind == "funcref")

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 
 class Trapped(Exception):
-    """The message is the specification's wording."""
+    """The message is the specification's wording, or several that it may be, between bars."""
 
 
 class Unlinkable(Exception):

@@ -1,5 +1,6 @@
 //! `cargo xtask`: the tests, suites and benchmarks that take more than `cargo test`.
 
+mod smith;
 mod spec;
 mod tools;
 
@@ -22,12 +23,16 @@ enum Task {
     /// Run rustfmt, clippy, ruff and mypy
     Lint,
     Spec(spec::Args),
+    Smith(smith::Args),
     /// Check the output of a corpus of WASI programs
     #[command(disable_help_flag = true)]
     Corpus(ScriptArgs),
     /// Time generated code beside its peers, or time the compiler
     #[command(disable_help_flag = true)]
     Bench(ScriptArgs),
+    /// Compare the WebAssembly target with wasm-opt
+    #[command(disable_help_flag = true)]
+    BenchWasm(ScriptArgs),
     /// Time action code on the graph interpreter, the baseline and one level
     #[command(disable_help_flag = true)]
     BenchModelverse(ScriptArgs),
@@ -74,8 +79,10 @@ fn main() -> ExitCode {
         Task::Test { pytest } => test(&pytest),
         Task::Lint => lint(),
         Task::Spec(args) => args.run(),
+        Task::Smith(args) => args.run(),
         Task::Corpus(args) => args.run("corpus.py", "dev"),
         Task::Bench(args) => args.run("bench.py", "release"),
+        Task::BenchWasm(args) => args.run("bench_wasm.py", "release"),
         Task::BenchModelverse(args) => args.run("bench_modelverse.py", "dev"),
     };
     match outcome {

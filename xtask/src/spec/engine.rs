@@ -6,12 +6,17 @@ use ungoto::{Error, Options, Target};
 pub(super) enum Engine {
     /// Generated Python
     Python,
+    /// Optimized WebAssembly, on wasmtime
+    Wasmtime,
+    /// Optimized WebAssembly, on node
+    Node,
 }
 
 impl Engine {
     pub(super) fn target(self) -> Target {
         match self {
             Engine::Python => Target::Python,
+            Engine::Wasmtime | Engine::Node => Target::Wasm,
         }
     }
 
@@ -23,6 +28,7 @@ impl Engine {
     ) -> Result<(&'static str, Vec<u8>), Error> {
         match self {
             Engine::Python => Ok(("py", ungoto::compile(module, options)?)),
+            Engine::Wasmtime | Engine::Node => Ok(("wasm", ungoto::compile(module, options)?)),
         }
     }
 
@@ -30,6 +36,8 @@ impl Engine {
     pub(super) fn runner(self) -> &'static str {
         match self {
             Engine::Python => "python",
+            Engine::Wasmtime => "wasmtime",
+            Engine::Node => "node",
         }
     }
 }

@@ -6,6 +6,7 @@
 mod engine;
 mod report;
 mod script;
+mod unfold;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

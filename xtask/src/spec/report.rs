@@ -6,8 +6,6 @@ use std::path::Path;
 
 use serde::Deserialize;
 
-use super::script::FoldedLegacyTry;
-
 const FAILURES_SHOWN: usize = 5;
 
 /// What became of one command.
@@ -29,8 +27,7 @@ enum Verdict {
 impl Outcome {
     /// The outcome of a script that could not be run to its end.
     pub(super) fn of_script(error: &anyhow::Error) -> Self {
-        let verdict = if error.is::<FoldedLegacyTry>() { Verdict::Skipped } else { Verdict::Failed };
-        Outcome { line: 0, verdict, reason: format!("{error:#}") }
+        Outcome { line: 0, verdict: Verdict::Failed, reason: format!("{error:#}") }
     }
 }
 

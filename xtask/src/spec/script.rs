@@ -1,8 +1,8 @@
 //! Turns a `.wast` file into what the driver reads.
 
 use std::collections::BTreeMap;
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::{fmt, fs};
 
 use anyhow::{Context, Result};
 use serde::Serialize;
@@ -25,6 +25,8 @@ struct Module<'a> {
     #[serde(flatten)]
     translation: Translation,
     imports: Vec<Import<'a>>,
+    /// Whether the optimizer removed imports that nothing uses.
+    lost_imports: bool,
 }
 
 #[derive(Serialize)]
@@ -43,33 +45,16 @@ struct Import<'a> {
     is_state: bool,
 }
 
-/// Valid syntax that the `wast` crate does not read.
-#[derive(Debug)]
-pub(super) struct FoldedLegacyTry;
-
-impl fmt::Display for FoldedLegacyTry {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str("a whole script uses the folded form of legacy exceptions, which the parser lacks")
-    }
-}
-
-impl std::error::Error for FoldedLegacyTry {}
-
 /// Writes the script's modules, their translations and a JSON file into `folder`. Returns the last.
 pub(super) fn prepare(path: &Path, folder: &Path, engine: Engine, options: &Options) -> Result<PathBuf> {
-    let source = fs::read_to_string(path)?;
+    let source = super::unfold::unfold_tries(&fs::read_to_string(path)?);
     let name = path.file_name().context("a script needs a name")?.to_string_lossy();
     let mut lexer = Lexer::new(&source);
     lexer.allow_confusing_unicode(true);
     let buffer = ParseBuffer::new_with_lexer(lexer)?;
     let ast = parser::parse(&buffer).map_err(|mut error| {
-        let rest = &source[error.span().offset()..];
-        if ["do", "catch", "delegate"].iter().any(|clause| rest.starts_with(clause)) && source.contains("(do")
-        {
-            return anyhow::Error::new(FoldedLegacyTry);
-        }
         error.set_text(&source);
-        error.into()
+        error
     })?;
     let wast = json_from_wast::Wast::from_ast(&name, &source, ast)?;
 
@@ -77,9 +62,11 @@ pub(super) fn prepare(path: &Path, folder: &Path, engine: Engine, options: &Opti
     for (file_name, bytes) in &wast.wasms {
         let file = folder.join(file_name);
         fs::write(&file, bytes)?;
+        let mut lost_imports = false;
         let translation = match engine.translate(bytes, &options.clone().file_name(file_name)) {
             Ok((extension, output)) => {
                 let translated = file.with_added_extension(extension);
+                lost_imports = extension == "wasm" && imports(&output).len() < imports(bytes).len();
                 fs::write(&translated, output)?;
                 Translation::Compiled(translated)
             }
@@ -89,7 +76,7 @@ pub(super) fn prepare(path: &Path, folder: &Path, engine: Engine, options: &Opti
                 _ => Translation::Crashed(error.to_string()),
             },
         };
-        modules.insert(file_name.as_str(), Module { translation, imports: imports(bytes) });
+        modules.insert(file_name.as_str(), Module { translation, imports: imports(bytes), lost_imports });
     }
     let json = folder.join(format!("{name}.json"));
     fs::write(&json, serde_json::to_vec(&Script { commands: &wast.commands, modules })?)?;

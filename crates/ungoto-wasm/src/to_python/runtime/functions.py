@@ -83,7 +83,9 @@ class Function:
     def __call__(self, *args: Any) -> Any:
         params, results = self._type.params, self._type.results
         if len(args) != len(params):
-            raise TypeError(f"the function takes {len(params)} arguments ({', '.join(params)}), not {len(args)}")
+            raise TypeError(
+                f"the function takes {len(params)} arguments ({', '.join(params)}), not {len(args)}"
+            )
         raw = [*map(_to_wasm, params, args)]
         _enter_stack()
         try:

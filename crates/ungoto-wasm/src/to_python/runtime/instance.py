@@ -25,7 +25,9 @@ class Exports:
 
     def __init__(self, by_name: dict[str, Any]) -> None:
         self.__by_name = by_name
-        self.__dict__.update(item for item in by_name.items() if not item[0].startswith("__") or item[0][-2:] != "__")
+        self.__dict__.update(
+            item for item in by_name.items() if not item[0].startswith("__") or item[0][-2:] != "__"
+        )
 
     def __getitem__(self, name: str) -> Any:
         return self.__by_name[name]

@@ -16,7 +16,9 @@ if TYPE_CHECKING:
 _compiled: dict[int, CodeType] = {}
 
 
-def _define_lazily(linker: _Linker, functions: Sequence[tuple[str, int]], source_of: Callable[[int], str]) -> None:
+def _define_lazily(
+    linker: _Linker, functions: Sequence[tuple[str, int]], source_of: Callable[[int], str]
+) -> None:
     """Takes each function's name and type. `source_of` gets its place in that list."""
     names, types = linker.names, linker.names["Y"]
 

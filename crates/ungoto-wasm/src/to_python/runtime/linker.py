@@ -52,7 +52,9 @@ class _Linker:
                     offset, memory, *_ = *numbers, "0", "0"
                     names["M" + memory]._bind(names, name, head, int(offset))
                 elif head[:1] == "t" and head[1:].isdigit():
-                    names[name] = names["T" + head[1:]]._dispatcher(names["Y"][int(numbers[0])], self.instance)
+                    names[name] = names["T" + head[1:]]._dispatcher(
+                        names["Y"][int(numbers[0])], self.instance
+                    )
 
     def _find(self, module: str, name: str) -> Any:
         try:
@@ -68,7 +70,12 @@ class _Linker:
         return given
 
     def import_function(
-        self, module: str, name: str, local: str, type: _Type, built_in: Callable[[_Linker], Any] | None = None
+        self,
+        module: str,
+        name: str,
+        local: str,
+        type: _Type,
+        built_in: Callable[[_Linker], Any] | None = None,
     ) -> None:
         given = self._find(module, name)
         given = getattr(given, "host", given) if getattr(given, "kind", None) == "function" else given
@@ -82,7 +89,9 @@ class _Linker:
             given = Function(missing, type)
         elif callable(given) and getattr(given, "kind", None) != "function":
             given = Function(_from_host(given, type, self.instance), type)
-        fits = getattr(given, "kind", None) == "function" and given._place(self.names, local, type, self.instance)
+        fits = getattr(given, "kind", None) == "function" and given._place(
+            self.names, local, type, self.instance
+        )
         self.functions.append(self._require(module, name, given, fits, f"a function {type.key}"))
 
     def import_limited(
@@ -115,7 +124,9 @@ class _Linker:
 
     def _check_size(self, pages: int) -> None:
         if self.max_memory is not None and pages << 16 > self.max_memory:
-            raise LinkError(f"the module needs {pages << 16} bytes of memory, and max_memory is {self.max_memory}")
+            raise LinkError(
+                f"the module needs {pages << 16} bytes of memory, and max_memory is {self.max_memory}"
+            )
 
     def memory(self, minimum: int, maximum: int | None, **details: Any) -> Memory:
         self._check_size(minimum)

@@ -86,7 +86,9 @@ class Memory:
 
     def view(self, address: int = 0, length: int | None = None) -> memoryview:
         """The bytes themselves, by default up to the end. Once memory grows, using them raises `ValueError`."""
-        window = memoryview(self._data)[self._span(address, len(self) - address if length is None else length)]
+        window = memoryview(self._data)[
+            self._span(address, len(self) - address if length is None else length)
+        ]
         self._windows = [*filter(_is_open, self._windows), window]
         return window
 

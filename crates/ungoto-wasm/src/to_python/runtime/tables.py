@@ -53,7 +53,11 @@ class Table:
 
     def _grow(self, item: Any, count: int) -> int:
         old = len(self._items)
-        if not 0 <= count <= min(_MAX_TABLE_SIZE, _MAX_TABLE_SIZE if self.maximum is None else self.maximum) - old:
+        if (
+            not 0
+            <= count
+            <= min(_MAX_TABLE_SIZE, _MAX_TABLE_SIZE if self.maximum is None else self.maximum) - old
+        ):
             return -1
         self._items += [None] * count
         self._write(old, [item] * count)
@@ -82,7 +86,9 @@ class Table:
     def _why_not_callable(self, index: int) -> str:
         if index >= len(self._items):
             return "undefined element"
-        return f"uninitialized element {index}" if self._items[index] is None else "indirect call type mismatch"
+        return (
+            f"uninitialized element {index}" if self._items[index] is None else "indirect call type mismatch"
+        )
 
 
 def _dispatch(dispatcher: dict[int, Any], type: _Type, caller: object, start: int, items: list[Any]) -> None:
