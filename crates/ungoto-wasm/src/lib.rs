@@ -12,7 +12,8 @@ mod to_python;
 mod to_wasm;
 mod work;
 
-pub use module::Module;
+pub use eval::{Extern, Instance, Prepared, Reference, Stop, Store, Val, Wasi};
+pub use module::{IrOptions, Module};
 pub use to_python::PythonOptions;
 pub use to_wasm::{WasmOptions, WasmOutput};
 pub use work::Progress;

@@ -20,6 +20,10 @@ pub enum Target {
     Python,
     /// A WebAssembly module in the binary format, from WebAssembly.
     Wasm,
+    /// The IR as text (`.uir`), which is also read as input.
+    TextIr,
+    /// The IR in its binary form (`.uirb`), which is also read as input.
+    BinaryIr,
 }
 
 type ProgressFn = dyn Fn(u64, u64) + Send + Sync;
@@ -80,7 +84,7 @@ impl Options {
         Options { verify_each, ..self }
     }
 
-    /// Keeps the input's function names in the output.
+    /// Keeps the input's function names in the output; in IR, which always has those, each instruction's position.
     pub fn keep_names(self, keep_names: bool) -> Self {
         Options { keep_names, ..self }
     }

@@ -1,13 +1,48 @@
-//! What each operation computes: the one definition that constant folding uses.
+//! What each operation computes: the one definition that constant folding and the interpreter use.
 
+mod heap;
+mod instantiate;
+mod machine;
+mod memory;
+mod objects;
 mod scalar;
+mod store;
+mod types;
+mod value;
+mod vector;
+mod wasi;
 
-use crate::ops::{Constant, Kind, Op};
+pub use instantiate::Prepared;
+pub use store::{Extern, Instance, Stop, Store};
+pub use value::{Reference, Val};
+pub use wasi::Wasi;
+
+use crate::ops::{Constant, Kind, Op, Type};
+
+/// Any value, in the low bits. See [`Reference`] for those.
+type Bits = u128;
+
+/// The result of a numeric operation.
+fn apply(op: Op, args: &[Bits]) -> Result<Bits, scalar::Trap> {
+    let info = op.code.info();
+    if info.result == Some(Type::V128) || info.params[0] == Type::V128 {
+        return Ok(vector::apply(op, args));
+    }
+    let outcome = scalar::apply(op.code, args[0] as u64, args[args.len() - 1] as u64);
+    outcome.expect("every scalar operation is defined").map(Bits::from)
+}
 
 /// The result of a numeric operation on constants, unless it traps or an engine may choose among several.
 pub(crate) fn fold(op: Op, args: &[&Constant]) -> Option<Constant> {
     let info = op.code.info();
-    let (left, right) = (args.first().filter(|_| info.kind == Kind::Numeric)?.bits()?, args.last()?.bits()?);
-    let result = Constant::from_bits(info.result?, scalar::apply(op.code, left, right)?.ok()?)?;
-    (!result.is_nan() || scalar::keeps_nan_bits(op.code)).then_some(result)
+    if info.kind != Kind::Numeric || info.proposal == "relaxed_simd" {
+        return None;
+    }
+    let args: smallvec::SmallVec<[Bits; 3]> = args.iter().map(|&&arg| value::of_constant(arg)).collect();
+    let bits = apply(op, &args).ok()?;
+    if info.result == Some(Type::V128) {
+        return (!vector::has_open_nan(op, bits)).then_some(Constant::V128(bits.to_le_bytes()));
+    }
+    let result = Constant::from_bits(info.result?, bits as u64)?;
+    (!result.is_nan() || scalar::keeps_nan_bits(op.code) || info.params[0] == Type::V128).then_some(result)
 }

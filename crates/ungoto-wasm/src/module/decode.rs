@@ -29,7 +29,7 @@ impl Module {
     }
 }
 
-fn assemble(input: &[u8]) -> Result<Vec<u8>> {
+pub(super) fn assemble(input: &[u8]) -> Result<Vec<u8>> {
     let text = std::str::from_utf8(input)
         .ok()
         .filter(|text| !text.is_empty() && !text.starts_with('\0'))
@@ -40,11 +40,15 @@ fn assemble(input: &[u8]) -> Result<Vec<u8>> {
             error.at(Location::Offset(0)).with_help("check that this is the right file, and that it is whole")
         })?;
     let text = text.strip_prefix('\u{feff}').unwrap_or(text);
-    let mut lexer = wast::lexer::Lexer::new(text);
-    lexer.allow_confusing_unicode(true);
-    let encoded = wast::parser::ParseBuffer::new_with_lexer(lexer)
+    let encoded = tokens(text)
         .and_then(|buffer| wast::parser::parse::<wast::Wat<'_>>(&buffer)?.encode());
     encoded.map_err(|error| errors::from_text(&error, text))
+}
+
+pub(super) fn tokens(text: &str) -> wast::parser::Result<wast::parser::ParseBuffer<'_>> {
+    let mut lexer = wast::lexer::Lexer::new(text);
+    lexer.allow_confusing_unicode(true);
+    wast::parser::ParseBuffer::new_with_lexer(lexer)
 }
 
 fn read(bytes: &[u8]) -> wasmparser::Result<(Wasm, Vec<Source>)> {
@@ -84,7 +88,7 @@ fn validate(
         usage.note(&operator);
     }
     operators.finish()?;
-    Ok(Source { range: body.range().start as usize..body.range().end as usize, usage })
+    Ok(Source { range: body.range().start as usize..body.range().end as usize, usage, ir: None })
 }
 
 fn initializer(expression: &ConstExpr<'_>) -> wasmparser::Result<Initializer> {

@@ -2,11 +2,15 @@
 
 mod decode;
 pub(crate) mod errors;
+mod stored;
 mod usage;
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use rustc_hash::FxHashMap;
+pub use stored::IrOptions;
+use ungoto_ir::stored::Names;
 use ungoto_ir::{Error, Result, verify};
 pub(crate) use usage::Usage;
 use wasmparser::{
@@ -28,9 +32,11 @@ pub struct Module {
 
 /// One function's code.
 pub(crate) struct Source {
-    /// Where its locals and instructions are in the binary form.
+    /// Where its locals and instructions are in the binary form. For IR, only the length means anything.
     pub range: Range<usize>,
     pub usage: Usage,
+    /// The body, if it came as IR.
+    pub ir: Option<Box<(Body, Names)>>,
 }
 
 /// A module's declarations, which is all that its operations need to see. Imports come first in each list.
@@ -54,6 +60,8 @@ pub(crate) struct Wasm {
     pub(crate) elements: Vec<Elements>,
     pub(crate) data: Vec<Data>,
     pub(crate) function_names: FxHashMap<u32, String>,
+    /// Made on first use. A name that several functions share has none.
+    pub(crate) functions_by_name: OnceLock<FxHashMap<String, Option<u32>>>,
     /// Each custom section's name and contents.
     pub(crate) custom_sections: Vec<(String, Range<usize>)>,
     pub(crate) uses: Features,
@@ -229,7 +237,10 @@ impl Bodies for Module {
     }
 
     fn body(&self, function: u32) -> Result<Body> {
-        lift::lift(&self.set, function, &self.bytes, self.source(function).range.clone())
+        match self.source(function) {
+            Source { ir: Some(ir), .. } => Ok(ir.0.clone()),
+            Source { range, .. } => lift::lift(&self.set, function, &self.bytes, range.clone()),
+        }
     }
 
     fn size(&self, function: u32) -> Option<usize> {

@@ -44,6 +44,10 @@ impl Op {
         u32::from(self.small & 0x7F)
     }
 
+    pub fn with_memory(self, memory: u8) -> Option<Self> {
+        (memory < 0x80).then_some(Op { small: self.small & !0x7F | u16::from(memory), ..self })
+    }
+
     pub fn offset(self) -> u64 {
         u64::from(self.wide[0]) | u64::from(self.wide[1]) << 32
     }
@@ -91,7 +95,7 @@ impl Op {
 }
 
 const ABSTRACT: u32 = 1 << 31;
-const ABSTRACT_TYPES: [AbstractHeapType; 12] = {
+pub(super) const ABSTRACT_TYPES: [AbstractHeapType; 12] = {
     use AbstractHeapType::*;
     [Func, Extern, Any, None, NoExtern, NoFunc, Eq, Struct, Array, I31, Exn, NoExn]
 };
@@ -99,7 +103,7 @@ const NUMBER_TYPES: [ValType; 5] = [ValType::I32, ValType::I64, ValType::F32, Va
 const NULLABLE: u32 = 6;
 
 /// A kind of immediate. `place` counts the immediates before it. The default is for those that no `Op` has.
-trait Immediate: Sized {
+pub(super) trait Immediate: Sized {
     fn pack(&self, _op: &mut Op, _place: usize) -> Option<()> {
         None
     }

@@ -13,6 +13,7 @@ pub(crate) use code::{Code, Op};
 pub(crate) use constant::Constant;
 pub(crate) use effects::{MEMORY, TABLES};
 pub(crate) use table::Kind;
+pub(crate) use text::{parse_integer, standard_type_name, type_name};
 pub(crate) use typing::EXCEPTION;
 
 /// The IR's types are WebAssembly's own, with a module's type indices.

@@ -23,7 +23,7 @@ impl InstructionSet for Wasm {
         if params.len() != args.len()
             || args.iter().zip(&params).any(|(&arg, &param)| !self.is_subtype_of(arg, param))
         {
-            let list = |types: &[Type]| types.iter().map(Type::to_string).collect::<Vec<_>>().join(", ");
+            let list = |types: &[Type]| types.iter().copied().map(text::type_name).collect::<Vec<_>>().join(", ");
             return Err(format!("`{}` takes ({}), not ({})", info.name, list(&params), list(args)));
         }
         Ok(results)
@@ -140,11 +140,11 @@ impl InstructionSet for Wasm {
     }
 
     fn write_op(&self, op: Op, out: &mut String) {
-        text::write_op(op, out);
+        self.write_operation(op, out);
     }
 
     fn write_type(&self, ty: Type, out: &mut String) {
-        out.push_str(&ty.to_string());
+        out.push_str(&text::type_name(ty));
     }
 
     fn write_constant(&self, constant: &Constant, out: &mut String) {

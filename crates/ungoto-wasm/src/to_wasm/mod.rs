@@ -5,6 +5,7 @@ mod code;
 mod custom;
 mod data;
 mod duplicates;
+mod from_ir;
 mod function;
 mod layout;
 mod program;
@@ -73,7 +74,7 @@ impl Module {
             similar::merge(&mut program);
         }
         let mut output = self.assemble_wasm(&program, options, is_whole);
-        if level.favors_size() && output.bytes.len() > self.bytes.len() {
+        if level.favors_size() && !self.has_ir() && output.bytes.len() > self.bytes.len() {
             // Only a tiny module gets here, by a new type or a longer index. Its own code can't grow.
             output = self.assemble_wasm(&self.to_program(false)?, options, false);
         }
@@ -95,6 +96,9 @@ impl Module {
         let map = |space, index: u32| {
             if space == Space::Type && merges_types { set.canonical_types[index as usize] } else { index }
         };
+        if self.has_ir() {
+            return from_ir::program(self, map);
+        }
         let encode = |function: u32| {
             self.defined_functions()
                 .contains(&function)

@@ -34,6 +34,8 @@ enum OutputKind {
     #[value(alias = "python")]
     Py,
     Wasm,
+    Uir,
+    Uirb,
 }
 
 impl Args {
@@ -41,6 +43,8 @@ impl Args {
         let target = match self.output_kind()? {
             OutputKind::Py => Target::Python,
             OutputKind::Wasm => Target::Wasm,
+            OutputKind::Uir => Target::TextIr,
+            OutputKind::Uirb => Target::BinaryIr,
         };
         files::write(&self.output, &self.compiler.compile(&self.input, target)?.0)
     }

@@ -5,6 +5,8 @@ mod check;
 mod compile;
 mod files;
 mod flags;
+mod interpret;
+mod passes;
 mod progress;
 mod run;
 mod wasm_opt;
@@ -32,6 +34,8 @@ enum Command {
     Compile(compile::Args),
     Run(run::Args),
     Check(check::Args),
+    /// List the passes that --passes takes
+    Passes,
     WasmOpt(wasm_opt::Args),
 }
 
@@ -59,6 +63,7 @@ pub fn main(args: impl IntoIterator<Item = OsString>) -> u8 {
         Command::Compile(args) => args.execute().map(|()| 0),
         Command::Run(args) => args.execute(),
         Command::Check(args) => args.execute().map(|()| 0),
+        Command::Passes => passes::list().map(|()| 0),
         Command::WasmOpt(args) => args.execute().map(|()| 0),
     });
     outcome.unwrap_or_else(|error| report(&error))

@@ -1,10 +1,11 @@
 //! The kinds of input. Each has a file that joins its front end to the targets that it can reach.
 
 mod action_code;
-mod wasm;
+pub(crate) mod wasm;
 
 use std::path::Path;
 
+use ungoto_ir::stored::Document;
 use ungoto_ir::{Error, Location, Result};
 use ungoto_opt::Pipeline;
 
@@ -15,12 +16,16 @@ pub(crate) const OFFERED_PAIRS: &str = "WebAssembly (.wasm, .wat) compiles to Py
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum InputKind {
     Wasm,
+    Ir,
     ActionCode,
 }
 
 impl InputKind {
     /// By content, then by extension.
     pub(crate) fn detect(input: &[u8], file: Option<&Path>) -> Result<Self> {
+        if Document::is_recognized(input) {
+            return Ok(InputKind::Ir);
+        }
         if wasm::is_binary(input) || wasm::is_text(input) {
             return Ok(InputKind::Wasm);
         }
@@ -30,6 +35,7 @@ impl InputKind {
         let extension = file.and_then(Path::extension).map(|extension| extension.to_ascii_lowercase());
         match extension.as_ref().and_then(|extension| extension.to_str()) {
             Some("wat") if !input.is_empty() => Ok(InputKind::Wasm),
+            Some("uir" | "uirb") if !input.is_empty() => Ok(InputKind::Ir),
             Some("alc") => Ok(InputKind::ActionCode),
             _ => {
                 let cause =
@@ -43,14 +49,14 @@ impl InputKind {
 
     pub(crate) fn check(self, input: &[u8], options: &Options) -> Result<()> {
         match self {
-            InputKind::Wasm => wasm::check(input),
+            InputKind::Wasm | InputKind::Ir => wasm::read(input, self == InputKind::Ir)?.check(),
             InputKind::ActionCode => action_code::check(input, options),
         }
     }
 
     pub(crate) fn compile(self, input: &[u8], options: &Options, pipeline: &Pipeline) -> Result<Vec<u8>> {
         match self {
-            InputKind::Wasm => wasm::compile(input, options, pipeline),
+            InputKind::Wasm | InputKind::Ir => wasm::compile(&wasm::read(input, self == InputKind::Ir)?, options, pipeline),
             InputKind::ActionCode => action_code::compile(input, options, pipeline),
         }
     }

@@ -1,8 +1,9 @@
 //! WebAssembly as input.
 
 use ungoto_ir::Result;
+use ungoto_ir::stored::Document;
 use ungoto_opt::Pipeline;
-use ungoto_wasm::{Module, PythonOptions, WasmOptions};
+use ungoto_wasm::{IrOptions, Module, PythonOptions, WasmOptions};
 
 use crate::{Options, Target};
 
@@ -22,18 +23,23 @@ pub(super) fn without_mark(input: &[u8]) -> &[u8] {
     input.strip_prefix(BYTE_ORDER_MARK).unwrap_or(input)
 }
 
-pub(super) fn check(input: &[u8]) -> Result<()> {
-    Module::decode(without_mark(input))?.check()
+/// From WebAssembly, or from its IR.
+pub(crate) fn read(input: &[u8], is_ir: bool) -> Result<Module> {
+    if is_ir { Module::from_ir(&Document::read(input)?) } else { Module::decode(without_mark(input)) }
 }
 
-pub(super) fn compile(input: &[u8], options: &Options, pipeline: &Pipeline) -> Result<Vec<u8>> {
-    let module = Module::decode(without_mark(input))?;
+pub(super) fn compile(module: &Module, options: &Options, pipeline: &Pipeline) -> Result<Vec<u8>> {
     let progress = |done, total| options.report_progress(done, total);
     match options.target {
         Target::Python => {
             let mut python = PythonOptions::default();
             (python.keep_names, python.lazy) = (options.keep_names, options.lazy);
             module.to_python(pipeline, &python, &progress).map(String::into_bytes)
+        }
+        Target::TextIr | Target::BinaryIr => {
+            let mut ir = IrOptions::default();
+            (ir.binary, ir.positions) = (options.target == Target::BinaryIr, options.keep_names);
+            module.to_ir(pipeline, &ir, &progress)
         }
         Target::Wasm => {
             let mut wasm = WasmOptions::default();
