@@ -186,9 +186,13 @@ impl Writer {
     }
 }
 
+pub(super) fn read_set_name(input: &[u8]) -> Option<&str> {
+    let mut reader = Reader::new(&input[MAGIC.len()..]);
+    reader.wide().and_then(|_| reader.string()).ok()
+}
+
 pub(super) fn read(input: &[u8]) -> Result<Document<'_>> {
-    let mut reader =
-        Reader { input, at: 0, strings: vec![""], value_count: 0, region_count: 0, block_count: 0 };
+    let mut reader = Reader::new(input);
     if reader.take(MAGIC.len())? != MAGIC {
         return Err(damaged(0, "binary IR starts with the bytes `\\0uir`"));
     }
@@ -224,6 +228,10 @@ struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
+    fn new(input: &'a [u8]) -> Self {
+        Reader { input, at: 0, strings: vec![""], value_count: 0, region_count: 0, block_count: 0 }
+    }
+
     fn take(&mut self, count: usize) -> Result<&'a [u8]> {
         let bytes =
             self.input[self.at..].get(..count).ok_or_else(|| damaged(self.at, "the file is cut short"))?;

@@ -83,6 +83,17 @@ impl<'a> Document<'a> {
         input.starts_with(binary::MAGIC) || matches!(word, b"uir" | b"func" | b"module")
     }
 
+    /// The name of the instruction set, from the first bytes alone.
+    pub fn read_set_name(input: &[u8]) -> Option<&str> {
+        if input.starts_with(binary::MAGIC) {
+            return binary::read_set_name(input);
+        }
+        let mut cursor = cursor::Cursor::new(without_mark(input).utf8_chunks().next()?.valid());
+        cursor.skip_blank_lines();
+        cursor.eat("uir").then(|| cursor.next_word())??;
+        Some(cursor.peek())
+    }
+
     /// Reads either form.
     pub fn read(input: &'a [u8]) -> Result<Self> {
         if input.starts_with(&binary::MAGIC[..1]) {

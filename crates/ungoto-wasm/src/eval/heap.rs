@@ -37,7 +37,8 @@ impl Heap {
 
     pub fn collect<'a>(&mut self, roots: impl Iterator<Item = &'a Bits>) {
         let object = |&bits: &Bits| Reference::of(bits).object().filter(|&at| at < self.objects.len());
-        let (mut is_live, mut pending) = (vec![false; self.objects.len()], Vec::from_iter(roots.filter_map(object)));
+        let (mut is_live, mut pending) =
+            (vec![false; self.objects.len()], Vec::from_iter(roots.filter_map(object)));
         let mut survived = 0;
         while let Some(at) = pending.pop() {
             if !std::mem::replace(&mut is_live[at], true) {

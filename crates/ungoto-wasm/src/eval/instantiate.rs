@@ -26,7 +26,8 @@ impl Module {
     pub fn prepare(self, pipeline: &Pipeline) -> Result<Prepared> {
         let optimizer = Optimizer::new(&self, pipeline, false);
         let optimize = |function| Ok(ungoto_ir::edit::compacted(&self.set, &optimizer.optimized(function)?));
-        let bodies = work::for_each_function(&self, self.defined_functions().collect(), &|_, _| {}, optimize)?;
+        let bodies =
+            work::for_each_function(&self, self.defined_functions().collect(), &|_, _| {}, optimize)?;
         Ok(Prepared { module: self, bodies })
     }
 }
@@ -60,7 +61,11 @@ fn fits_limits(size: usize, maximum: Option<u64>, least: u64, most: Option<u64>)
 
 impl Store {
     /// Makes an instance and runs its start function. `imports` is asked by module and name.
-    pub fn instantiate(&mut self, prepared: &Prepared, imports: &dyn Fn(&str, &str) -> Option<Extern>) -> Result<Instance, Stop> {
+    pub fn instantiate(
+        &mut self,
+        prepared: &Prepared,
+        imports: &dyn Fn(&str, &str) -> Option<Extern>,
+    ) -> Result<Instance, Stop> {
         let set = &prepared.module.set;
         let mut addresses = Addresses {
             set: set.clone(),
@@ -74,31 +79,49 @@ impl Store {
         let first = self.functions.len() + wasi_calls.len();
         addresses.functions.extend(first..first + prepared.bodies.len());
         let export = |export: &crate::module::Export| {
-            (export.name.clone(), Extern { kind: export.kind, address: addresses.list(export.kind)[export.index as usize] })
+            (
+                export.name.clone(),
+                Extern { kind: export.kind, address: addresses.list(export.kind)[export.index as usize] },
+            )
         };
         let (exports, instance) = (set.exports.iter().map(export).collect(), Rc::new(addresses));
-        self.functions.extend(wasi_calls.into_iter().map(|(ty, name)| (ty, Callable::Wasi(name, instance.clone()))));
+        self.functions
+            .extend(wasi_calls.into_iter().map(|(ty, name)| (ty, Callable::Wasi(name, instance.clone()))));
         for (body, &ty) in prepared.bodies.iter().zip(&set.functions[set.imported.functions as usize..]) {
             let code = Rc::new(Compiled { instance: instance.clone(), body: body.clone() });
             self.functions.push((instance.types[ty as usize], Callable::Compiled(code)));
         }
-        self.data.extend(set.data.iter().map(|segment| prepared.module.bytes[segment.range.clone()].to_vec()));
+        self.data
+            .extend(set.data.iter().map(|segment| prepared.module.bytes[segment.range.clone()].to_vec()));
         self.initialize(&instance)?;
-        set.start.map(|start| self.call_address(instance.functions[start as usize], Vec::new())).transpose()?;
+        set.start
+            .map(|start| self.call_address(instance.functions[start as usize], Vec::new()))
+            .transpose()?;
         Ok(Instance { exports })
     }
 
     /// Gives the type and the name of each call of WASI, which are to be the next functions.
-    fn link(&self, addresses: &mut Addresses, imports: &dyn Fn(&str, &str) -> Option<Extern>) -> Result<Vec<(u32, &'static str)>, Stop> {
+    fn link(
+        &self,
+        addresses: &mut Addresses,
+        imports: &dyn Fn(&str, &str) -> Option<Extern>,
+    ) -> Result<Vec<(u32, &'static str)>, Stop> {
         let mut wasi_calls = Vec::new();
         for import in addresses.set.imports.clone() {
             let fail = |why: &str| Stop::Mismatch(format!("{why} {:?} {:?}", import.module, import.name));
             let address = match imports(&import.module, &import.name) {
                 Some(given) if self.fits(addresses, &import, given) => given.address,
                 Some(_) => return Err(fail("incompatible import type for")),
-                None if self.wasi.is_some() && import.module == wasi::MODULE && import.kind == ExternalKind::Func => {
-                    let name = wasi::find(&import.name, addresses.set.signature_of(import.index)).map_err(fail)?;
-                    wasi_calls.push((addresses.types[addresses.set.functions[import.index as usize] as usize], name));
+                None if self.wasi.is_some()
+                    && import.module == wasi::MODULE
+                    && import.kind == ExternalKind::Func =>
+                {
+                    let name =
+                        wasi::find(&import.name, addresses.set.signature_of(import.index)).map_err(fail)?;
+                    wasi_calls.push((
+                        addresses.types[addresses.set.functions[import.index as usize] as usize],
+                        name,
+                    ));
                     self.functions.len() + wasi_calls.len() - 1
                 }
                 None => return Err(fail("unknown import")),
@@ -129,7 +152,10 @@ impl Store {
             }
             ExternalKind::Global => {
                 let (ty, wanted) = (self.globals[given.address].0, addresses.global_type(index));
-                ty == wanted || !ty.mutable && !wanted.mutable && all.is_subtype_of(ty.content_type, wanted.content_type)
+                ty == wanted
+                    || !ty.mutable
+                        && !wanted.mutable
+                        && all.is_subtype_of(ty.content_type, wanted.content_type)
             }
         }
     }
@@ -161,7 +187,9 @@ impl Store {
 
     fn initialize(&mut self, instance: &Addresses) -> Result<(), Stop> {
         let set = &instance.set;
-        for (global, &address) in set.globals.iter().zip(&instance.globals).skip(set.imported.globals as usize) {
+        for (global, &address) in
+            set.globals.iter().zip(&instance.globals).skip(set.imported.globals as usize)
+        {
             self.globals[address].1 = self.evaluate(instance, &global.initializer)?;
         }
         for (table, &address) in set.tables.iter().zip(&instance.tables).skip(set.imported.tables as usize) {
@@ -169,7 +197,8 @@ impl Store {
             self.tables[address].1.fill(first);
         }
         for segment in &set.elements {
-            let items = segment.items.iter().map(|item| self.evaluate(instance, item)).collect::<Result<_, _>>()?;
+            let items =
+                segment.items.iter().map(|item| self.evaluate(instance, item)).collect::<Result<_, _>>()?;
             self.elements.push(items);
         }
         for (segment, address) in set.elements.iter().zip(instance.first_elements..) {
@@ -178,15 +207,18 @@ impl Store {
                 if let Mode::Active(table, offset) = &segment.mode {
                     let offset = self.evaluate(instance, offset)?;
                     let table = &mut self.tables[instance.tables[*table as usize]].1;
-                    memory::copy(table, &items, [offset, 0, items.len() as Bits]).ok_or(memory::OUT_OF_TABLE)?;
+                    memory::copy(table, &items, [offset, 0, items.len() as Bits])
+                        .ok_or(memory::OUT_OF_TABLE)?;
                 }
             }
         }
         for (segment, address) in set.data.iter().zip(instance.first_data..) {
             if let Mode::Active(memory, offset) = &segment.mode {
-                let (offset, bytes) = (self.evaluate(instance, offset)?, std::mem::take(&mut self.data[address]));
+                let (offset, bytes) =
+                    (self.evaluate(instance, offset)?, std::mem::take(&mut self.data[address]));
                 let memory = &mut self.memories[instance.memories[*memory as usize]].1;
-                memory::copy(memory, &bytes, [offset, 0, bytes.len() as Bits]).ok_or(memory::OUT_OF_MEMORY)?;
+                memory::copy(memory, &bytes, [offset, 0, bytes.len() as Bits])
+                    .ok_or(memory::OUT_OF_MEMORY)?;
             }
         }
         Ok(())

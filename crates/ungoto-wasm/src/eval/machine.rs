@@ -11,7 +11,10 @@ use crate::ops::{Body, Code, Constant, Kind, Op};
 
 type Step = interpret::Step<Rc<Compiled>, Bits>;
 
-impl Machine for Store {
+/// Keeps the instruction set out of the store's public interface.
+pub(super) struct Running<'a>(pub &'a mut Store);
+
+impl Machine for Running<'_> {
     type Set = Wasm;
     type Code = Rc<Compiled>;
     type Datum = Bits;
@@ -29,30 +32,36 @@ impl Machine for Store {
         *datum as u64
     }
 
-    fn execute(&mut self, code: &Rc<Compiled>, op: Op, args: &[Bits], out: &mut Vec<Bits>) -> Result<Step, Stop> {
-        let (instance, index) = (&*code.instance, op.index() as usize);
+    fn execute(
+        &mut self,
+        code: &Rc<Compiled>,
+        op: Op,
+        args: &[Bits],
+        out: &mut Vec<Bits>,
+    ) -> Result<Step, Stop> {
+        let (store, instance, index) = (&mut *self.0, &*code.instance, op.index() as usize);
         match (op.code, args) {
-            (Code::Call, _) => return self.start_call(instance.functions[index], args, out),
+            (Code::Call, _) => return store.start_call(instance.functions[index], args, out),
             (Code::CallRef, [args @ .., callee]) => {
                 let Reference::Function(address) = Reference::of(*callee) else {
                     return Err(Stop::Trap("null function reference"));
                 };
-                return self.start_call(address as usize, args, out);
+                return store.start_call(address as usize, args, out);
             }
             (Code::CallIndirect, [args @ .., slot]) => {
-                return self.start_call(self.look_up(instance, op, *slot)?, args, out);
+                return store.start_call(store.look_up(instance, op, *slot)?, args, out);
             }
             (Code::Throw, _) => {
-                let address = self.heap.allocate(instance.tags[index] as u32, args.into());
+                let address = store.heap.allocate(instance.tags[index] as u32, args.into());
                 return Ok(Step::Throw(Reference::Exception(address).bits()));
             }
             (Code::ThrowRef, [0]) => return Err(Stop::Trap("null exception reference")),
             (Code::ThrowRef, &[exception]) => return Ok(Step::Throw(exception)),
-            (Code::ExnIs, _) => out.push(self.payload(instance.tags[index], args[0]).is_some().into()),
+            (Code::ExnIs, _) => out.push(store.payload(instance.tags[index], args[0]).is_some().into()),
             (Code::ExnPayload, _) => {
-                out.extend(self.payload(instance.tags[index], args[0]).ok_or(Stop::Trap("unreachable"))?)
+                out.extend(store.payload(instance.tags[index], args[0]).ok_or(Stop::Trap("unreachable"))?)
             }
-            _ => out.extend(self.compute(instance, op, args)?),
+            _ => out.extend(store.compute(instance, op, args)?),
         }
         Ok(Step::Done)
     }
@@ -66,26 +75,36 @@ impl Machine for Store {
     }
 
     fn poll(&mut self, roots: &[Bits]) -> Result<(), Stop> {
-        if let Some(fuel) = &mut self.fuel {
+        let store = &mut *self.0;
+        if let Some(fuel) = &mut store.fuel {
             *fuel = fuel.checked_sub(1).ok_or(Stop::OutOfFuel)?;
         }
-        if self.heap.is_due() {
-            let lists = self.tables.iter().map(|table| &table.1).chain(&self.elements).chain([&self.pinned]);
-            self.heap.collect(lists.flatten().chain(self.globals.iter().map(|global| &global.1)).chain(roots));
+        if store.heap.is_due() {
+            let lists =
+                store.tables.iter().map(|table| &table.1).chain(&store.elements).chain([&store.pinned]);
+            store
+                .heap
+                .collect(lists.flatten().chain(store.globals.iter().map(|global| &global.1)).chain(roots));
         }
         Ok(())
     }
 }
 
 impl Store {
-    pub(super) fn start_call(&mut self, address: usize, args: &[Bits], out: &mut Vec<Bits>) -> Result<Step, Stop> {
+    pub(super) fn start_call(
+        &mut self,
+        address: usize,
+        args: &[Bits],
+        out: &mut Vec<Bits>,
+    ) -> Result<Step, Stop> {
         match &self.functions[address].1 {
             Callable::Compiled(code) => {
                 out.extend_from_slice(args);
                 Ok(Step::Call(code.clone()))
             }
             Callable::Wasi(name, instance) => {
-                let memory = instance.memories.first().map_or(&mut [][..], |&memory| &mut self.memories[memory].1);
+                let memory =
+                    instance.memories.first().map_or(&mut [][..], |&memory| &mut self.memories[memory].1);
                 out.push(self.wasi.get_or_insert_default().call(name, args, memory)?.into());
                 Ok(Step::Done)
             }
@@ -94,11 +113,17 @@ impl Store {
 
     fn look_up(&self, instance: &Addresses, op: Op, slot: Bits) -> Result<usize, Stop> {
         let table = &self.tables[instance.tables[op.second_index() as usize]].1;
-        let item = usize::try_from(slot).ok().and_then(|slot| table.get(slot)).ok_or(Stop::Trap("undefined element"))?;
+        let item = usize::try_from(slot)
+            .ok()
+            .and_then(|slot| table.get(slot))
+            .ok_or(Stop::Trap("undefined element"))?;
         let Reference::Function(address) = Reference::of(*item) else {
             return Err(Stop::Trap("uninitialized element"));
         };
-        let fits = self.types.all.is_declared_subtype(self.functions[address as usize].0, instance.types[op.index() as usize]);
+        let fits = self
+            .types
+            .all
+            .is_declared_subtype(self.functions[address as usize].0, instance.types[op.index() as usize]);
         if fits { Ok(address as usize) } else { Err(Stop::Trap("indirect call type mismatch")) }
     }
 
@@ -108,7 +133,12 @@ impl Store {
     }
 
     /// An operation that neither calls nor throws, and so has at most one result.
-    pub(super) fn compute(&mut self, instance: &Addresses, op: Op, args: &[Bits]) -> Result<Option<Bits>, Stop> {
+    pub(super) fn compute(
+        &mut self,
+        instance: &Addresses,
+        op: Op,
+        args: &[Bits],
+    ) -> Result<Option<Bits>, Stop> {
         let index = op.index() as usize;
         Ok(Some(match (op.code.info().kind, op.code) {
             (Kind::Numeric, _) => super::apply(op, args).map_err(Stop::Trap)?,

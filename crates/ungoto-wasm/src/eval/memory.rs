@@ -53,7 +53,8 @@ pub(super) fn from_bytes(bytes: &[u8]) -> Bits {
 
 /// Gives the old size.
 pub(super) fn grow_memory(ty: MemoryType, bytes: &mut Vec<u8>, more: u64) -> Option<usize> {
-    let (old, most) = (bytes.len() / PAGE, ty.maximum.unwrap_or(u64::MAX).min(MAX_PAGES[usize::from(ty.memory64)]));
+    let (old, most) =
+        (bytes.len() / PAGE, ty.maximum.unwrap_or(u64::MAX).min(MAX_PAGES[usize::from(ty.memory64)]));
     let pages = more.checked_add(old as u64).filter(|&pages| pages <= most)?;
     let length = usize::try_from(pages).ok()?.checked_mul(PAGE)?;
     bytes.try_reserve(length - bytes.len()).ok()?;
@@ -78,8 +79,14 @@ fn old_size(size: Option<usize>, is_wide: bool) -> Bits {
 
 impl Store {
     /// A load, a store or an atomic access.
-    pub(super) fn access(&mut self, instance: &Addresses, op: Op, args: &[Bits]) -> Result<Option<Bits>, Stop> {
-        let (info, (ty, memory)) = (op.code.info(), &mut self.memories[instance.memories[op.memory() as usize]]);
+    pub(super) fn access(
+        &mut self,
+        instance: &Addresses,
+        op: Op,
+        args: &[Bits],
+    ) -> Result<Option<Bits>, Stop> {
+        let (info, (ty, memory)) =
+            (op.code.info(), &mut self.memories[instance.memories[op.memory() as usize]]);
         let (address, width) = (args[0] + Bits::from(op.offset()), 8 * info.width);
         if info.kind == Kind::Atomic && address % Bits::from(info.width) != 0 {
             return Err(Stop::Trap("unaligned atomic"));
@@ -110,21 +117,31 @@ impl Store {
                 }
                 old
             }
-            (_, Some(Type::V128)) => match info.name.split_once("load").and_then(|name| name.1.split_once('x')) {
-                Some((lane, _)) => vector::widen(old, lane.parse().expect("it is a width"), info.is_signed),
-                None if has_lane => vector::replace_lane(args[1], width, op.lane(), old),
-                None if info.name.ends_with("splat") => vector::splat(old, width),
-                None => old,
-            },
+            (_, Some(Type::V128)) => {
+                match info.name.split_once("load").and_then(|name| name.1.split_once('x')) {
+                    Some((lane, _)) => {
+                        vector::widen(old, lane.parse().expect("it is a width"), info.is_signed)
+                    }
+                    None if has_lane => vector::replace_lane(args[1], width, op.lane(), old),
+                    None if info.name.ends_with("splat") => vector::splat(old, width),
+                    None => old,
+                }
+            }
             (_, Some(Type::I32)) if info.is_signed => (extended() as u32).into(),
             _ if info.is_signed => (extended() as u64).into(),
             _ => old,
         }))
     }
 
-    pub(super) fn on_storage(&mut self, instance: &Addresses, op: Op, args: &[Bits]) -> Result<Option<Bits>, Stop> {
+    pub(super) fn on_storage(
+        &mut self,
+        instance: &Addresses,
+        op: Op,
+        args: &[Bits],
+    ) -> Result<Option<Bits>, Stop> {
         let (index, second) = (op.index() as usize, op.second_index() as usize);
-        let (memory, table) = (|index: usize| instance.memories[index], |index: usize| instance.tables[index]);
+        let (memory, table) =
+            (|index: usize| instance.memories[index], |index: usize| instance.tables[index]);
         let places = || [args[0], args[1], args[2]];
         match op.code {
             Code::MemorySize => return Ok(Some((self.memories[memory(index)].1.len() / PAGE) as Bits)),
@@ -132,12 +149,15 @@ impl Store {
                 let (ty, bytes) = &mut self.memories[memory(index)];
                 return Ok(Some(old_size(grow_memory(*ty, bytes, args[0] as u64), ty.memory64)));
             }
-            Code::MemoryFill => fill(&mut self.memories[memory(index)].1, args[0], args[1] as u8, args[2]).ok_or(OUT_OF_MEMORY)?,
+            Code::MemoryFill => fill(&mut self.memories[memory(index)].1, args[0], args[1] as u8, args[2])
+                .ok_or(OUT_OF_MEMORY)?,
             Code::MemoryCopy => {
-                copy_among(&mut self.memories, |memory| &mut memory.1, [index, second].map(memory), places()).ok_or(OUT_OF_MEMORY)?
+                copy_among(&mut self.memories, |memory| &mut memory.1, [index, second].map(memory), places())
+                    .ok_or(OUT_OF_MEMORY)?
             }
             Code::MemoryInit => {
-                copy(&mut self.memories[memory(second)].1, &self.data[instance.first_data + index], places()).ok_or(OUT_OF_MEMORY)?
+                copy(&mut self.memories[memory(second)].1, &self.data[instance.first_data + index], places())
+                    .ok_or(OUT_OF_MEMORY)?
             }
             Code::DataDrop => self.data[instance.first_data + index] = Vec::new(),
             Code::TableSize => return Ok(Some(self.tables[table(index)].1.len() as Bits)),
@@ -150,14 +170,19 @@ impl Store {
                 return Ok(Some(items[span(args[0], 1, items.len()).ok_or(OUT_OF_TABLE)?.start]));
             }
             Code::TableSet | Code::TableFill => {
-                fill(&mut self.tables[table(index)].1, args[0], args[1], *args.get(2).unwrap_or(&1)).ok_or(OUT_OF_TABLE)?
+                fill(&mut self.tables[table(index)].1, args[0], args[1], *args.get(2).unwrap_or(&1))
+                    .ok_or(OUT_OF_TABLE)?
             }
             Code::TableCopy => {
-                copy_among(&mut self.tables, |table| &mut table.1, [index, second].map(table), places()).ok_or(OUT_OF_TABLE)?
+                copy_among(&mut self.tables, |table| &mut table.1, [index, second].map(table), places())
+                    .ok_or(OUT_OF_TABLE)?
             }
-            Code::TableInit => {
-                copy(&mut self.tables[table(second)].1, &self.elements[instance.first_elements + index], places()).ok_or(OUT_OF_TABLE)?
-            }
+            Code::TableInit => copy(
+                &mut self.tables[table(second)].1,
+                &self.elements[instance.first_elements + index],
+                places(),
+            )
+            .ok_or(OUT_OF_TABLE)?,
             Code::ElemDrop => self.elements[instance.first_elements + index] = Vec::new(),
             _ => return self.on_references(instance, op, args),
         }

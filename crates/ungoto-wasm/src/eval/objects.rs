@@ -42,17 +42,25 @@ impl Store {
             Reference::Function(at) => self.functions.get(at as usize).map(|function| concrete(function.0)),
             Reference::Exception(_) => Some(of(AbstractHeapType::Exn)),
             _ if ty.heap_type() == HeapType::EXTERN => return true,
-            Reference::I31(_) => Some(HeapType::I31),
-            Reference::Host(_) => Some(HeapType::ANY),
-            Reference::Struct(at) | Reference::Array(at) => self.heap.objects.get(at as usize).map(|object| concrete(object.kind)),
+            Reference::I31(_) => Some(of(AbstractHeapType::I31)),
+            Reference::Host(_) => Some(of(AbstractHeapType::Any)),
+            Reference::Struct(at) | Reference::Array(at) => {
+                self.heap.objects.get(at as usize).map(|object| concrete(object.kind))
+            }
         };
         let actual = actual.and_then(|actual| RefType::new(false, actual));
         actual.is_some_and(|actual| self.types.all.is_subtype_of(Type::Ref(actual), Type::Ref(ty)))
     }
 
-    pub(super) fn on_references(&mut self, instance: &Addresses, op: Op, args: &[Bits]) -> Result<Option<Bits>, Stop> {
+    pub(super) fn on_references(
+        &mut self,
+        instance: &Addresses,
+        op: Op,
+        args: &[Bits],
+    ) -> Result<Option<Bits>, Stop> {
         let passes = |is_nullable| {
-            let ty = RefType::new(is_nullable, op.heap_type()).map(|ty| registered(Type::Ref(ty), &instance.types));
+            let ty = RefType::new(is_nullable, op.heap_type())
+                .map(|ty| registered(Type::Ref(ty), &instance.types));
             matches!(ty, Some(Type::Ref(ty)) if self.is_instance(Reference::of(args[0]), ty))
         };
         Ok(Some(match op.code {
@@ -62,7 +70,11 @@ impl Store {
             Code::RefCastNonNull | Code::RefCastNullable if !passes(op.code == Code::RefCastNullable) => {
                 return Err(Stop::Trap("cast failure"));
             }
-            Code::RefAsNonNull | Code::RefCastNonNull | Code::RefCastNullable | Code::AnyConvertExtern | Code::ExternConvertAny => args[0],
+            Code::RefAsNonNull
+            | Code::RefCastNonNull
+            | Code::RefCastNullable
+            | Code::AnyConvertExtern
+            | Code::ExternConvertAny => args[0],
             Code::RefTestNonNull | Code::RefTestNullable => passes(op.code == Code::RefTestNullable).into(),
             Code::RefI31 => Reference::I31(args[0] as u32).bits(),
             Code::I31GetS | Code::I31GetU if args[0] == 0 => return Err(Stop::Trap("null i31 reference")),
@@ -74,10 +86,13 @@ impl Store {
     }
 
     fn on_struct(&mut self, instance: &Addresses, op: Op, args: &[Bits]) -> Result<Option<Bits>, Stop> {
-        let (fields, field) = (instance.set.struct_fields(op.index()).expect("it is verified"), op.second_index() as usize);
+        let (fields, field) =
+            (instance.set.struct_fields(op.index()).expect("it is verified"), op.second_index() as usize);
         if matches!(op.code, Code::StructNew | Code::StructNewDefault) {
             let items = (0..fields.len()).map(|field| args.get(field).copied().unwrap_or(0)).collect();
-            return Ok(Some(Reference::Struct(self.heap.allocate(instance.types[op.index() as usize], items)).bits()));
+            return Ok(Some(
+                Reference::Struct(self.heap.allocate(instance.types[op.index() as usize], items)).bits(),
+            ));
         }
         let address = Reference::of(args[0]).object().ok_or(Stop::Trap("null structure reference"))?;
         let item = &mut self.heap.objects[address].items[field];
@@ -104,14 +119,19 @@ impl Store {
             }
             Code::ArraySet | Code::ArrayFill => {
                 let items = &mut self.heap.objects[array(0)?].items;
-                return fill(items, args[1], args[2], *args.get(3).unwrap_or(&1)).map(|()| None).ok_or(OUT_OF_ARRAY);
+                return fill(items, args[1], args[2], *args.get(3).unwrap_or(&1))
+                    .map(|()| None)
+                    .ok_or(OUT_OF_ARRAY);
             }
             Code::ArrayCopy => {
                 let (arrays, places) = ([array(0)?, array(2)?], [args[1], args[3], args[4]]);
-                return copy_among(&mut self.heap.objects, |array| &mut array.items, arrays, places).map(|()| None).ok_or(OUT_OF_ARRAY);
+                return copy_among(&mut self.heap.objects, |array| &mut array.items, arrays, places)
+                    .map(|()| None)
+                    .ok_or(OUT_OF_ARRAY);
             }
             Code::ArrayInitData | Code::ArrayInitElem => {
-                let target = span(args[1], args[3], self.heap.objects[array(0)?].items.len()).ok_or(OUT_OF_ARRAY)?;
+                let target =
+                    span(args[1], args[3], self.heap.objects[array(0)?].items.len()).ok_or(OUT_OF_ARRAY)?;
                 let items = self.segment_items(instance, op, args[2], args[3])?;
                 self.heap.objects[array(0)?].items[target].copy_from_slice(&items);
                 return Ok(None);
@@ -121,7 +141,13 @@ impl Store {
         Ok(Some(Reference::Array(self.heap.allocate(instance.types[op.index() as usize], items)).bits()))
     }
 
-    fn segment_items(&self, instance: &Addresses, op: Op, start: Bits, count: Bits) -> Result<Box<[Bits]>, Stop> {
+    fn segment_items(
+        &self,
+        instance: &Addresses,
+        op: Op,
+        start: Bits,
+        count: Bits,
+    ) -> Result<Box<[Bits]>, Stop> {
         let segment = op.second_index() as usize;
         if matches!(op.code, Code::ArrayNewElem | Code::ArrayInitElem) {
             let items = &self.elements[instance.first_elements + segment];
@@ -129,6 +155,9 @@ impl Store {
         }
         let size = byte_size(instance.set.array_field(op.index()).expect("it is verified"));
         let bytes = &self.data[instance.first_data + segment];
-        Ok(bytes[span(start, count * size as Bits, bytes.len()).ok_or(OUT_OF_MEMORY)?].chunks(size).map(from_bytes).collect())
+        Ok(bytes[span(start, count * size as Bits, bytes.len()).ok_or(OUT_OF_MEMORY)?]
+            .chunks(size)
+            .map(from_bytes)
+            .collect())
     }
 }

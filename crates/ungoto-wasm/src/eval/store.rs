@@ -7,6 +7,7 @@ use ungoto_ir::interpret;
 use wasmparser::{ExternalKind, FuncType, GlobalType, MemoryType, TableType};
 
 use super::heap::Heap;
+use super::machine::Running;
 use super::types::Registry;
 use super::{Bits, Reference, Val, Wasi};
 use crate::module::Wasm;
@@ -82,7 +83,7 @@ pub(super) struct Addresses {
 }
 
 /// A function that is ready to run.
-pub struct Compiled {
+pub(super) struct Compiled {
     pub(super) instance: Rc<Addresses>,
     pub(super) body: Body,
 }
@@ -136,7 +137,8 @@ impl Store {
             return Err(takes(ty, format!("the number of arguments given is {}", texts.len())));
         }
         let parse = |(&text, &param): (&&str, &Type)| {
-            Val::parse(param, text).ok_or_else(|| takes(ty, format!("{text:?} is not a value of type {}", type_name(param))))
+            Val::parse(param, text)
+                .ok_or_else(|| takes(ty, format!("{text:?} is not a value of type {}", type_name(param))))
         };
         texts.iter().zip(ty.params()).map(parse).collect()
     }
@@ -159,13 +161,15 @@ impl Store {
 
     fn signature(&self, function: Extern) -> Result<&FuncType, Stop> {
         let found = self.functions.get(function.address).filter(|_| function.kind == ExternalKind::Func);
-        found.and_then(|found| self.types.all.func_type(found.0)).ok_or(Stop::Mismatch("the export is no function".into()))
+        found
+            .and_then(|found| self.types.all.func_type(found.0))
+            .ok_or(Stop::Mismatch("the export is no function".into()))
     }
 
     pub(super) fn call_address(&mut self, address: usize, args: Vec<Bits>) -> Result<Vec<Bits>, Stop> {
         let mut passed = Vec::new();
         match self.start_call(address, &args, &mut passed)? {
-            interpret::Step::Call(code) => interpret::call(self, code, passed),
+            interpret::Step::Call(code) => interpret::call(&mut Running(self), code, passed),
             _ => Ok(passed),
         }
     }

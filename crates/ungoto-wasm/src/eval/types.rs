@@ -1,7 +1,9 @@
 //! One numbering for the types of all modules in a store. Equal recursion groups get the same numbers.
 
 use rustc_hash::FxHashMap;
-use wasmparser::{CompositeInnerType, FieldType, FuncType, HeapType, RefType, StorageType, SubType, UnpackedIndex};
+use wasmparser::{
+    CompositeInnerType, FieldType, FuncType, HeapType, RefType, StorageType, SubType, UnpackedIndex,
+};
 
 use crate::module::Wasm;
 use crate::ops::Type;
@@ -25,7 +27,10 @@ impl Registry {
                 None => UnpackedIndex::Module(numbers[index as usize]),
             };
             let next = self.all.types.len() as u32;
-            let start = *self.groups.entry(types.iter().map(|ty| map_declared(ty, &relative)).collect()).or_insert(next);
+            let start = *self
+                .groups
+                .entry(types.iter().map(|ty| map_declared(ty, &relative)).collect())
+                .or_insert(next);
             numbers.extend(start..start + types.len() as u32);
             if start == next {
                 let absolute = |index: u32| UnpackedIndex::Module(numbers[index as usize]);
@@ -44,7 +49,10 @@ pub(super) fn registered(ty: Type, numbers: &[u32]) -> Type {
 
 fn map_type(ty: Type, map: &dyn Fn(u32) -> UnpackedIndex) -> Type {
     let mapped = ty.as_reference_type().and_then(|reference| {
-        RefType::new(reference.is_nullable(), HeapType::Concrete(map(reference.type_index()?.as_module_index()?)))
+        RefType::new(
+            reference.is_nullable(),
+            HeapType::Concrete(map(reference.type_index()?.as_module_index()?)),
+        )
     });
     mapped.map_or(ty, Type::Ref)
 }

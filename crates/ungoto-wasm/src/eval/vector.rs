@@ -45,7 +45,8 @@ fn parts(code: Code) -> (&'static str, &'static str) {
 /// Whether `result` has a NaN whose bits are an engine's to choose.
 pub(super) fn has_open_nan(op: Op, result: Bits) -> bool {
     let (shape, stem) = parts(op.code);
-    let moves_bits = matches!(stem, "splat" | "replace" | "abs" | "neg" | "eq" | "ne" | "lt" | "le" | "gt" | "ge");
+    let moves_bits =
+        matches!(stem, "splat" | "replace" | "abs" | "neg" | "eq" | "ne" | "lt" | "le" | "gt" | "ge");
     let lanes = Lanes { bits: result, width: lane_width(shape), is_signed: false };
     match shape {
         "f32x4" if !moves_bits => (0..4).any(|lane| f32::from_bits(lanes.raw(lane) as u32).is_nan()),
@@ -96,7 +97,9 @@ pub(super) fn apply(op: Op, args: &[Bits]) -> Bits {
         ),
         _ if let Some((code, source)) = conversion(op.code) => {
             let source = Lanes { width: source, ..lanes };
-            assemble(width, |lane| if lane < 128 / source.width { on_scalars(code, source.raw(lane), 0).into() } else { 0 })
+            assemble(width, |lane| {
+                if lane < 128 / source.width { on_scalars(code, source.raw(lane), 0).into() } else { 0 }
+            })
         }
         _ if shape.starts_with('f') => assemble(width, |lane| {
             let get = |index: usize| Lanes { bits: args[index.min(args.len() - 1)], ..lanes }.raw(lane);
@@ -128,7 +131,8 @@ fn on_scalars(code: Code, left: u64, right: u64) -> u64 {
 }
 
 fn on_floats(stem: &str, width: u32, left: u64, right: u64, third: u64) -> u64 {
-    let run = |single, double, left, right| on_scalars(if width == 32 { single } else { double }, left, right);
+    let run =
+        |single, double, left, right| on_scalars(if width == 32 { single } else { double }, left, right);
     let (single, double) = match stem {
         "pmin" => return if run(F32Lt, F64Lt, right, left) == 1 { right } else { left },
         "pmax" => return if run(F32Lt, F64Lt, left, right) == 1 { right } else { left },
@@ -198,7 +202,9 @@ fn on_integers(name: &str, stem: &str, first: Lanes, second: Bits, third: Option
             "extmul" => product(2, half + lane),
             "extadd" => narrow(first, 2, 2 * lane) + narrow(first, 2, 2 * lane + 1),
             "dot" => match third {
-                Some(bits) => short_pair(4, 2 * lane) + short_pair(4, 2 * lane + 1) + Lanes { bits, ..first }.get(lane),
+                Some(bits) => {
+                    short_pair(4, 2 * lane) + short_pair(4, 2 * lane + 1) + Lanes { bits, ..first }.get(lane)
+                }
                 None if width == 16 => short_pair(2, lane),
                 None => pair(2, lane),
             },

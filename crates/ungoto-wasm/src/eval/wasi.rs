@@ -84,7 +84,9 @@ impl Wasi {
                 let mut next = args[1];
                 for (string, index) in strings.iter().zip(0..) {
                     guest.write(args[0] + 4 * index, 4, next)?;
-                    guest.bytes(next, string.len() as Bits + 1)?.copy_from_slice(&[string, &[0][..]].concat());
+                    guest
+                        .bytes(next, string.len() as Bits + 1)?
+                        .copy_from_slice(&[string, &[0][..]].concat());
                     next += string.len() as Bits + 1;
                 }
             }
@@ -96,7 +98,9 @@ impl Wasi {
             "poll_oneoff" => return self.poll(guest, args),
             "proc_exit" => return Err(Stop::Exit(args[0] as u32)),
             "proc_raise" => return Ok(UNSUPPORTED),
-            _ if self.is_closed.get(args[0] as usize) == Some(&false) => return self.on_stream(name, guest, args),
+            _ if self.is_closed.get(args[0] as usize) == Some(&false) => {
+                return self.on_stream(name, guest, args);
+            }
             _ => return Ok(BAD_DESCRIPTOR),
         }
         Ok(0)
@@ -114,7 +118,8 @@ impl Wasi {
         const MAY_READ: Bits = 1 << 1;
         const MAY_WRITE: Bits = 1 << 6;
         let stream = args[0] as usize;
-        let is_terminal = || [io::stdin().is_terminal(), io::stdout().is_terminal(), io::stderr().is_terminal()][stream];
+        let is_terminal =
+            || [io::stdin().is_terminal(), io::stdout().is_terminal(), io::stderr().is_terminal()][stream];
         match (name, stream) {
             ("fd_close", _) => self.is_closed[stream] = true,
             ("fd_fdstat_get", _) => {
@@ -167,7 +172,9 @@ fn transfer(guest: &mut Guest<'_>, args: &[Bits]) -> Result<u32, Stop> {
         };
         match outcome {
             Ok(count) => total += count as Bits,
-            Err(error) => return Ok(if error.kind() == io::ErrorKind::BrokenPipe { BROKEN_PIPE } else { IO_ERROR }),
+            Err(error) => {
+                return Ok(if error.kind() == io::ErrorKind::BrokenPipe { BROKEN_PIPE } else { IO_ERROR });
+            }
         }
         if args[0] == 0 {
             break;

@@ -40,8 +40,7 @@ pub(super) fn assemble(input: &[u8]) -> Result<Vec<u8>> {
             error.at(Location::Offset(0)).with_help("check that this is the right file, and that it is whole")
         })?;
     let text = text.strip_prefix('\u{feff}').unwrap_or(text);
-    let encoded = tokens(text)
-        .and_then(|buffer| wast::parser::parse::<wast::Wat<'_>>(&buffer)?.encode());
+    let encoded = tokens(text).and_then(|buffer| wast::parser::parse::<wast::Wat<'_>>(&buffer)?.encode());
     encoded.map_err(|error| errors::from_text(&error, text))
 }
 

@@ -32,15 +32,17 @@ pub struct IrOptions {
 impl Module {
     /// The module as IR, after `pipeline` has run on each function.
     pub fn to_ir(&self, pipeline: &Pipeline, options: &IrOptions, progress: Progress<'_>) -> Result<Vec<u8>> {
-        let declarations = wasmprinter::print_bytes(self.skeleton()?)
-            .map_err(|error| Error::unsupported(format!("the module's declarations have no text: {error}")))?;
+        let declarations = wasmprinter::print_bytes(self.skeleton()?).map_err(|error| {
+            Error::unsupported(format!("the module's declarations have no text: {error}"))
+        })?;
         // Calls go by the names that survive in the text, which a damaged name section may change.
         let skeleton = decode::assemble(declarations.as_bytes())?;
         let set = Module::decode(&skeleton)?.set;
         let optimizer = Optimizer::new(self, pipeline, false);
         let print = |function| {
             let mut style = Style::default();
-            (style.names, style.positions) = (self.source(function).ir.as_ref().map(|ir| &ir.1), options.positions);
+            (style.names, style.positions) =
+                (self.source(function).ir.as_ref().map(|ir| &ir.1), options.positions);
             let body = optimizer.optimized(function)?;
             Ok(stored::print_function_with(&set, &body, &set.function_label(function), style))
         };
@@ -61,7 +63,8 @@ impl Module {
                 (0..count).for_each(|_| _ = code.raw(STUB));
                 skeleton.section(&code);
             } else if let Some((id, range)) = payload.as_section() {
-                skeleton.section(&RawSection { id, data: &self.bytes[range.start as usize..range.end as usize] });
+                skeleton
+                    .section(&RawSection { id, data: &self.bytes[range.start as usize..range.end as usize] });
             }
         }
         Ok(skeleton.finish())
@@ -72,7 +75,8 @@ impl Module {
         if document.set_name().is_some_and(|name| name != SET_NAME) {
             return Err(document.unknown_set());
         }
-        let skeleton = if document.is_text() { assemble(document)? } else { document.declarations().to_vec() };
+        let skeleton =
+            if document.is_text() { assemble(document)? } else { document.declarations().to_vec() };
         let mut module = Module::decode(&skeleton).map_err(|error| {
             Error::new(error.kind(), format!("the declarations are not valid: {}", error.message()))
                 .at(document.locate_declaration(0..0))
@@ -87,7 +91,9 @@ impl Module {
                 return Err(document.error_in(draft, format!("`{}` is defined twice", draft.name())));
             }
         }
-        if let Some(function) = module.defined_functions().find(|&function| module.source(function).ir.is_none()) {
+        if let Some(function) =
+            module.defined_functions().find(|&function| module.source(function).ir.is_none())
+        {
             let name = stored::function_name(&module.set.function_label(function));
             let error = Error::invalid(format!("`{name}` is declared, but no `func` defines it"));
             return Err(error.at(document.locate_declaration(0..0)).with_help("the file may be cut short"));
@@ -96,7 +102,12 @@ impl Module {
         Ok(module)
     }
 
-    fn read_function(&self, document: &Document<'_>, draft: &Draft<'_>, escapes: &[bool]) -> Result<(u32, Source)> {
+    fn read_function(
+        &self,
+        document: &Document<'_>,
+        draft: &Draft<'_>,
+        escapes: &[bool],
+    ) -> Result<(u32, Source)> {
         let error = |why: String| document.error_in(draft, why);
         let function = self.set.parse_function(draft.name()).map_err(error)?;
         if !self.defined_functions().contains(&function) {
@@ -104,7 +115,8 @@ impl Module {
         }
         let (body, names) = document.build(&self.set, draft)?;
         let declared = self.set.signature_of(function);
-        let params: Vec<Type> = body.params(body.entry()).iter().map(|&param| body.value_type(param)).collect();
+        let params: Vec<Type> =
+            body.params(body.entry()).iter().map(|&param| body.value_type(param)).collect();
         if declared.params() != params || declared.results() != body.result_types() {
             let list = |types: &[Type]| types.iter().copied().map(type_name).collect::<Vec<_>>().join(", ");
             let (params, results) = (list(declared.params()), list(declared.results()));
@@ -114,10 +126,12 @@ impl Module {
             return Err(error("WebAssembly has no regions".into()));
         }
         let cfg = body.cfg();
-        let mut ops = cfg.blocks().iter().flat_map(|&block| body.all_insts(block)).map(|inst| body.op(inst));
-        if let Some(op) = ops.find(|op| op.code == Code::RefFunc && !escapes[op.index() as usize]) {
+        let ops = cfg.blocks().iter().flat_map(|&block| body.all_insts(block)).map(|inst| body.op(inst));
+        if let Some(op) = { ops }.find(|op| op.code == Code::RefFunc && !escapes[op.index() as usize]) {
             let name = stored::function_name(&self.set.function_label(op.index()));
-            return Err(error(format!("`ref.func {name}` needs an export or an element segment that names it")));
+            return Err(error(format!(
+                "`ref.func {name}` needs an export or an element segment that names it"
+            )));
         }
         Ok((function, Source::of_ir(body, names)))
     }
@@ -129,7 +143,8 @@ impl Module {
 
     /// Something in the bodies that are IR which WebAssembly 2.0 without SIMD lacks.
     pub(crate) fn ir_beyond_wasm2(&self) -> Option<String> {
-        const PROPOSALS: [&str; 5] = ["mvp", "sign_extension", "saturating_float_to_int", "bulk_memory", "reference_types"];
+        const PROPOSALS: [&str; 5] =
+            ["mvp", "sign_extension", "saturating_float_to_int", "bulk_memory", "reference_types"];
         let check = |body: &Body, block| {
             let flow = body.flow(block);
             let mut infos = body.all_insts(block).map(|inst| body.op(inst).code.info());
@@ -139,7 +154,9 @@ impl Module {
                 Flow::TailCall(_) => Some("tail calls".into()),
                 Flow::Try { .. } => Some("exceptions".into()),
                 _ if is_vector => Some("`v128`".into()),
-                _ => infos.find(|info| !PROPOSALS.contains(&info.proposal)).map(|info| format!("`{}`", info.name)),
+                _ => infos
+                    .find(|info| !PROPOSALS.contains(&info.proposal))
+                    .map(|info| format!("`{}`", info.name)),
             }
         };
         let mut bodies = self.sources.iter().filter_map(|source| source.ir.as_ref());
@@ -197,7 +214,9 @@ fn assemble(document: &Document<'_>) -> Result<Vec<u8>> {
             stubs.push((draft, stub(draft, &name)));
         }
     }
-    let untyped = |draft| document.error_in(draft, format!("the signature of `{}` has a type that doesn't exist", draft.name()));
+    let untyped = |draft| {
+        document.error_in(draft, format!("the signature of `{}` has a type that doesn't exist", draft.name()))
+    };
     let buffers = stubs.iter().map(|(draft, text)| decode::tokens(text).map_err(|_| untyped(draft)));
     let buffers = buffers.collect::<Result<Vec<_>>>()?;
     let mut fields = std::mem::take(fields);
@@ -215,5 +234,9 @@ fn stub(draft: &Draft<'_>, name: &str) -> String {
     let name: String = name.bytes().map(|byte| format!("\\{byte:02x}")).collect();
     let params: Vec<_> = draft.param_types().map(standard_type_name).collect();
     let results: Vec<_> = draft.result_types().map(standard_type_name).collect();
-    format!(r#"func $"{name}" (export "{name}") (param {}) (result {}) unreachable"#, params.join(" "), results.join(" "))
+    format!(
+        r#"func $"{name}" (export "{name}") (param {}) (result {}) unreachable"#,
+        params.join(" "),
+        results.join(" ")
+    )
 }

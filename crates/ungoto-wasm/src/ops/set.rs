@@ -23,7 +23,8 @@ impl InstructionSet for Wasm {
         if params.len() != args.len()
             || args.iter().zip(&params).any(|(&arg, &param)| !self.is_subtype_of(arg, param))
         {
-            let list = |types: &[Type]| types.iter().copied().map(text::type_name).collect::<Vec<_>>().join(", ");
+            let list =
+                |types: &[Type]| types.iter().copied().map(text::type_name).collect::<Vec<_>>().join(", ");
             return Err(format!("`{}` takes ({}), not ({})", info.name, list(&params), list(args)));
         }
         Ok(results)

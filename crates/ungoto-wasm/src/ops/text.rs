@@ -39,7 +39,9 @@ fn heap_name(heap_type: HeapType) -> String {
         HeapType::Abstract { ty, .. } => {
             ABSTRACT_TYPES.iter().position(|&other| other == ty).map_or("?", |at| HEAP_NAMES[at]).into()
         }
-        HeapType::Concrete(index) | HeapType::Exact(index) => index.as_module_index().unwrap_or(u32::MAX).to_string(),
+        HeapType::Concrete(index) | HeapType::Exact(index) => {
+            index.as_module_index().unwrap_or(u32::MAX).to_string()
+        }
     }
 }
 
@@ -63,7 +65,8 @@ fn bracketed<'a>(text: &'a str, head: &str) -> Option<&'a str> {
 /// Decimal or hexadecimal; signed or unsigned.
 pub(crate) fn parse_integer(text: &str, bits: u32) -> Option<u128> {
     let digits = text.strip_prefix('-').unwrap_or(text);
-    let size = digits.strip_prefix("0x").map_or_else(|| digits.parse(), |hex| u128::from_str_radix(hex, 16)).ok()?;
+    let size =
+        digits.strip_prefix("0x").map_or_else(|| digits.parse(), |hex| u128::from_str_radix(hex, 16)).ok()?;
     let mask = u128::MAX >> (128 - bits);
     match text.starts_with('-') {
         true => (size <= 1 << (bits - 1)).then_some(size.wrapping_neg() & mask),
@@ -102,13 +105,19 @@ impl Wasm {
     /// What follows the `@` of a function.
     pub(crate) fn function_label(&self, function: u32) -> String {
         let is_unique = |name: &&String| self.named_functions().get(*name) == Some(&Some(function));
-        self.function_names.get(&function).filter(is_unique).map_or_else(|| function.to_string(), String::clone)
+        self.function_names
+            .get(&function)
+            .filter(is_unique)
+            .map_or_else(|| function.to_string(), String::clone)
     }
 
     pub(crate) fn parse_function(&self, word: &str) -> Result<u32, String> {
-        let find = |name: String| self.named_functions().get(&name).copied().unwrap_or_else(|| name.parse().ok());
+        let find =
+            |name: String| self.named_functions().get(&name).copied().unwrap_or_else(|| name.parse().ok());
         let function = stored::parse_function_name(word).and_then(find);
-        function.filter(|&index| (index as usize) < self.functions.len()).ok_or(format!("there is no function `{word}`"))
+        function
+            .filter(|&index| (index as usize) < self.functions.len())
+            .ok_or(format!("there is no function `{word}`"))
     }
 
     pub(super) fn write_operation(&self, op: Op, out: &mut String) {
@@ -130,9 +139,15 @@ impl Wasm {
                 "lanes" => _ = write!(out, " lanes={}", format!("{:?}", op.lanes()).replace(',', "")),
                 "hty" => _ = write!(out, " type={}", heap_name(op.heap_type())),
                 "ty" => _ = write!(out, " type={}", type_name(op.value_type())),
-                "function_index" => _ = write!(out, " {}", stored::function_name(&self.function_label(index))),
+                "function_index" => {
+                    _ = write!(out, " {}", stored::function_name(&self.function_label(index)))
+                }
                 "ordering" => {}
-                _ => write(key(field), index.into(), (field.ends_with("mem") || field.contains("table")).then_some(0)),
+                _ => write(
+                    key(field),
+                    index.into(),
+                    (field.ends_with("mem") || field.contains("table")).then_some(0),
+                ),
             }
         }
     }
@@ -156,7 +171,8 @@ impl Wasm {
             "offset" if is_access => return Some(op.with_offset(value.parse().ok()?)),
             "align" if is_access => {
                 let least = if info.kind == Kind::Atomic { natural_alignment(op.code) } else { 0 };
-                let alignment = (least..=natural_alignment(op.code)).find(|log| value.parse() == Ok(1u32 << log))?;
+                let alignment =
+                    (least..=natural_alignment(op.code)).find(|log| value.parse() == Ok(1u32 << log))?;
                 return Some(op.with_alignment(alignment));
             }
             _ => {}
@@ -169,7 +185,8 @@ impl Wasm {
                 value.parse::<u8>().ok().filter(|&lane| u32::from(lane) < count)?.pack(&mut op, place)
             }
             "lanes" => {
-                let lanes: Option<Vec<u8>> = bracketed(value, "")?.split_whitespace().map(|lane| lane.parse().ok()).collect();
+                let lanes: Option<Vec<u8>> =
+                    bracketed(value, "")?.split_whitespace().map(|lane| lane.parse().ok()).collect();
                 <[u8; 16]>::try_from(lanes?).ok()?.pack(&mut op, place)
             }
             "hty" => self.parse_heap_type(value)?.pack(&mut op, place),
@@ -201,16 +218,18 @@ impl Notation for Wasm {
     }
 
     fn parse_type(&self, text: &str) -> Result<Type, String> {
-        let reference = |is_nullable, heap: &str| RefType::new(is_nullable, self.parse_heap_type(heap.trim())?).map(Type::Ref);
+        let reference = |is_nullable, heap: &str| {
+            RefType::new(is_nullable, self.parse_heap_type(heap.trim())?).map(Type::Ref)
+        };
         let ty = match text {
             "i32" => Some(Type::I32),
             "i64" => Some(Type::I64),
             "f32" => Some(Type::F32),
             "f64" => Some(Type::F64),
             "v128" => Some(Type::V128),
-            _ if let Some(inner) = bracketed(text, "ref") => {
-                inner.strip_prefix("null").map_or_else(|| reference(false, inner), |heap| reference(true, heap))
-            }
+            _ if let Some(inner) = bracketed(text, "ref") => inner
+                .strip_prefix("null")
+                .map_or_else(|| reference(false, inner), |heap| reference(true, heap)),
             _ => HEAP_NAMES.iter().filter_map(|heap| reference(true, heap)).find(|ty| ty.to_string() == text),
         };
         ty.ok_or_else(|| format!("there is no type `{text}`"))
@@ -220,22 +239,38 @@ impl Notation for Wasm {
         let parse = || {
             Some(match text {
                 _ if let Some(bits) = parse_integer(text, 32) => Constant::I32(bits as u32),
-                _ if let Some(number) = text.strip_suffix("i64") => Constant::I64(parse_integer(number, 64)? as u64),
-                _ if let Some(number) = text.strip_suffix("f32") => Constant::F32(number.parse::<f32>().ok()?.to_bits()),
-                _ if let Some(number) = text.strip_suffix("f64") => Constant::F64(number.parse::<f64>().ok()?.to_bits()),
-                _ if let Some(bits) = bracketed(text, "f32") => Constant::F32(parse_integer(bits, 32)? as u32),
-                _ if let Some(bits) = bracketed(text, "f64") => Constant::F64(parse_integer(bits, 64)? as u64),
-                _ if let Some(bits) = bracketed(text, "v128") => Constant::V128(parse_integer(bits, 128)?.to_le_bytes()),
+                _ if let Some(number) = text.strip_suffix("i64") => {
+                    Constant::I64(parse_integer(number, 64)? as u64)
+                }
+                _ if let Some(number) = text.strip_suffix("f32") => {
+                    Constant::F32(number.parse::<f32>().ok()?.to_bits())
+                }
+                _ if let Some(number) = text.strip_suffix("f64") => {
+                    Constant::F64(number.parse::<f64>().ok()?.to_bits())
+                }
+                _ if let Some(bits) = bracketed(text, "f32") => {
+                    Constant::F32(parse_integer(bits, 32)? as u32)
+                }
+                _ if let Some(bits) = bracketed(text, "f64") => {
+                    Constant::F64(parse_integer(bits, 64)? as u64)
+                }
+                _ if let Some(bits) = bracketed(text, "v128") => {
+                    Constant::V128(parse_integer(bits, 128)?.to_le_bytes())
+                }
                 _ => Constant::null(self.parse_heap_type(bracketed(text, "null")?)?)?,
             })
         };
-        parse().ok_or_else(|| format!("`{text}` is no constant; those look like 7, 7i64, 0.5f32, 0.5f64 or null[func]"))
+        parse().ok_or_else(|| {
+            format!("`{text}` is no constant; those look like 7, 7i64, 0.5f32, 0.5f64 or null[func]")
+        })
     }
 
     fn check_inst(&self, func: &Body, inst: Inst) -> Result<(), String> {
         let code = func.op(inst).code;
         match *func.flow(func.block_of(inst)) {
-            Flow::TailCall(last) if last == inst && !matches!(code, Code::Call | Code::CallIndirect | Code::CallRef) => {
+            Flow::TailCall(last)
+                if last == inst && !matches!(code, Code::Call | Code::CallIndirect | Code::CallRef) =>
+            {
                 Err("only a call can follow `tail`".into())
             }
             Flow::Throw(last) if last == inst && !matches!(code, Code::Throw | Code::ThrowRef) => {

@@ -105,7 +105,8 @@ impl Module {
 
     fn require_python_features(&self) -> Result<()> {
         if let Some(what) = self.ir_beyond_wasm2() {
-            let message = format!("the Python target takes WebAssembly 2.0 without SIMD, and the IR has {what}");
+            let message =
+                format!("the Python target takes WebAssembly 2.0 without SIMD, and the IR has {what}");
             return Err(ungoto_ir::Error::unsupported(message));
         }
         let mut validator = Validator::new_with_features(WasmFeatures::WASM2.difference(WasmFeatures::SIMD));

@@ -21,9 +21,13 @@ pub(super) fn program(module: &Module, map: impl Fn(Space, u32) -> u32 + Sync) -
     }
     let is_added = |space, index: u32| space == Space::Type && index as usize >= module.set.types.len();
     let encode = |index: u32| {
-        let code = function::write(&program.set, &mut module.body(index)?, Level::O0)
-            .ok_or_else(|| Error::unsupported(format!("function {index} needs more locals than engines allow")))?;
-        Ok(Encoded::renumbered(&code.bytes, |space, index| if is_added(space, index) { index } else { map(space, index) }))
+        let code = function::write(&program.set, &mut module.body(index)?, Level::O0).ok_or_else(|| {
+            Error::unsupported(format!("function {index} needs more locals than engines allow"))
+        })?;
+        Ok(Encoded::renumbered(
+            &code.bytes,
+            |space, index| if is_added(space, index) { index } else { map(space, index) },
+        ))
     };
     let code: Vec<Result<_>> = (0..count as u32)
         .into_par_iter()
@@ -47,7 +51,8 @@ fn add_handler_types(program: &mut Program, body: &Body) {
                 }
             }
             if matches!(op.code, Code::ExnIs | Code::ExnPayload) {
-                let (_, payload) = program.set.signature(op.with_code(Code::ExnPayload), None).expect("it is verified");
+                let (_, payload) =
+                    program.set.signature(op.with_code(Code::ExnPayload), None).expect("it is verified");
                 for results in [&[Type::I32][..], &[], &payload] {
                     program.intern_type(FuncType::new([Type::EXNREF], results.iter().copied()));
                 }

@@ -51,7 +51,7 @@ impl ActionFlags {
             ("--trace", self.trace),
             ("--gc-stress", self.gc_stress),
         ];
-        if let Some((flag, _)) = flags.iter().find(|flag| flag.1 && kind != InputKind::ActionCode) {
+        if let Some((flag, _)) = flags.iter().find(|flag| flag.1 && kind.is_wasm()) {
             return Err(Error::new(ErrorKind::Usage, format!("`{flag}` applies only to action code (.alc)")));
         }
         let mut options = ActionOptions::default();

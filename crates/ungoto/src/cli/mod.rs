@@ -5,7 +5,6 @@ mod check;
 mod compile;
 mod files;
 mod flags;
-mod interpret;
 mod passes;
 mod progress;
 mod run;

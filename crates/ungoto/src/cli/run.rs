@@ -10,7 +10,6 @@ use ungoto_ir::{Error, ErrorKind, Result};
 use super::files;
 use super::flags::CompilerFlags;
 use crate::Target;
-use crate::input::InputKind;
 
 const DRIVER: &str = include_str!("run_driver.py");
 const DEFAULT_PYTHON: &str = if cfg!(windows) { "python" } else { "python3" };
@@ -49,7 +48,7 @@ impl Args {
     pub(super) fn execute(self) -> Result<u8> {
         let mut settings = self.driver_settings()?;
         let (program, kind) = self.compiler.compile(&self.input, Target::Python)?;
-        if kind == InputKind::ActionCode {
+        if !kind.is_wasm() {
             if self.invoke.is_some() || !self.dirs.is_empty() || !self.env.is_empty() {
                 let message = "`--invoke`, `--dir` and `--env` apply only to WebAssembly";
                 return Err(Error::new(ErrorKind::Usage, message));

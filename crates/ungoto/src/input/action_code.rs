@@ -30,6 +30,16 @@ pub(super) fn compile(input: &[u8], options: &Options, pipeline: &Pipeline) -> R
         Target::Python => {
             ungoto_modelverse::compile(&graph, pipeline, &options.action_code).map(String::into_bytes)
         }
+        _ => compile_module(Module::lift(&graph, pipeline, &options.action_code)?, options, pipeline),
+    }
+}
+
+pub(super) fn compile_module(mut module: Module, options: &Options, pipeline: &Pipeline) -> Result<Vec<u8>> {
+    module.optimize(pipeline, &options.action_code)?;
+    match options.target {
+        Target::Python => module.into_python(pipeline, &options.action_code).map(String::into_bytes),
+        Target::TextIr => Ok(module.to_text().into_bytes()),
+        Target::BinaryIr => module.to_binary(),
         Target::Wasm => Err(Error::new(ErrorKind::Usage, "action code does not compile to WebAssembly")
             .with_help(super::OFFERED_PAIRS)),
     }

@@ -7,16 +7,18 @@ use std::path::Path;
 
 use ungoto_ir::stored::Document;
 use ungoto_ir::{Error, Location, Result};
+use ungoto_modelverse::Module as ActionModule;
 use ungoto_opt::Pipeline;
 
 use crate::Options;
 
-pub(crate) const OFFERED_PAIRS: &str = "WebAssembly (.wasm, .wat) compiles to Python (.py) or WebAssembly (.wasm), and action code (.alc) to Python";
+pub(crate) const OFFERED_PAIRS: &str = "WebAssembly (.wasm, .wat) compiles to Python (.py) or WebAssembly (.wasm), and action code (.alc) to Python; both compile to IR (.uir, .uirb), which compiles to what its source does";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum InputKind {
     Wasm,
-    Ir,
+    WasmIr,
+    ActionIr,
     ActionCode,
 }
 
@@ -24,7 +26,8 @@ impl InputKind {
     /// By content, then by extension.
     pub(crate) fn detect(input: &[u8], file: Option<&Path>) -> Result<Self> {
         if Document::is_recognized(input) {
-            return Ok(InputKind::Ir);
+            let is_action = Document::read_set_name(input) == Some(ActionModule::SET_NAME);
+            return Ok(if is_action { InputKind::ActionIr } else { InputKind::WasmIr });
         }
         if wasm::is_binary(input) || wasm::is_text(input) {
             return Ok(InputKind::Wasm);
@@ -35,7 +38,7 @@ impl InputKind {
         let extension = file.and_then(Path::extension).map(|extension| extension.to_ascii_lowercase());
         match extension.as_ref().and_then(|extension| extension.to_str()) {
             Some("wat") if !input.is_empty() => Ok(InputKind::Wasm),
-            Some("uir" | "uirb") if !input.is_empty() => Ok(InputKind::Ir),
+            Some("uir" | "uirb") if !input.is_empty() => Ok(InputKind::WasmIr),
             Some("alc") => Ok(InputKind::ActionCode),
             _ => {
                 let cause =
@@ -47,16 +50,26 @@ impl InputKind {
         }
     }
 
+    pub(crate) fn is_wasm(self) -> bool {
+        matches!(self, InputKind::Wasm | InputKind::WasmIr)
+    }
+
     pub(crate) fn check(self, input: &[u8], options: &Options) -> Result<()> {
         match self {
-            InputKind::Wasm | InputKind::Ir => wasm::read(input, self == InputKind::Ir)?.check(),
+            InputKind::Wasm | InputKind::WasmIr => wasm::read(input, self == InputKind::WasmIr)?.check(),
+            InputKind::ActionIr => ActionModule::read(&Document::read(input)?).map(drop),
             InputKind::ActionCode => action_code::check(input, options),
         }
     }
 
     pub(crate) fn compile(self, input: &[u8], options: &Options, pipeline: &Pipeline) -> Result<Vec<u8>> {
         match self {
-            InputKind::Wasm | InputKind::Ir => wasm::compile(&wasm::read(input, self == InputKind::Ir)?, options, pipeline),
+            InputKind::Wasm | InputKind::WasmIr => {
+                wasm::compile(&wasm::read(input, self == InputKind::WasmIr)?, options, pipeline)
+            }
+            InputKind::ActionIr => {
+                action_code::compile_module(ActionModule::read(&Document::read(input)?)?, options, pipeline)
+            }
             InputKind::ActionCode => action_code::compile(input, options, pipeline),
         }
     }
