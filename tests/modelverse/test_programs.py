@@ -35,6 +35,25 @@ def test_a_program_roots_what_it_uses(ungoto, path, engine):
     check(ungoto, path, engine, "--gc-stress")
 
 
+@pytest.mark.parametrize(
+    ("stored", "before", "after"),
+    [
+        ("module.uir", "-O2", "O0"),
+        ("module.uirb", "-O2", "O2"),
+        ("module.uir", "-O0", "O2"),
+        ("module.uirb", "--passes=", "O2"),
+        ("module.uir", "--baseline", "O1"),
+    ],
+)
+@pytest.mark.parametrize("path", OWN_PROGRAMS, ids=lambda path: path.stem)
+def test_a_program_survives_being_stored_as_ir(ungoto, tmp_path, path, stored, before, after):
+    ungoto("compile", path.name, "-o", tmp_path / stored, before, cwd=path.parent)
+    for suffix in (".in", ".out", ".err"):
+        if path.with_suffix(suffix).exists():
+            shutil.copy(path.with_suffix(suffix), (tmp_path / stored).with_suffix(suffix))
+    check(ungoto, tmp_path / stored, after)
+
+
 @pytest.mark.skipif(not shutil.which("pypy3"), reason="there is no PyPy")
 @pytest.mark.parametrize("path", OWN_PROGRAMS, ids=lambda path: path.stem)
 def test_a_program_runs_on_pypy(ungoto, path):
