@@ -142,3 +142,9 @@ def test_long_chains_need_no_deep_stack(ungoto, tmp_path, engine):
 def test_flags_must_fit_the_input(ungoto, tmp_path, wat):
     assert b"--gc-stress" in ungoto("run", wat("(module)"), "--gc-stress", status=2).stderr
     assert b"--invoke" in ungoto("run", write_program(tmp_path, SUMMING), "--invoke", "sum", status=2).stderr
+
+
+def test_flags_that_need_source_are_refused_for_ir(ungoto, tmp_path):
+    ungoto("compile", write_program(tmp_path, SUMMING), "-o", stored := tmp_path / "sum.uir")
+    assert b"without tracing" in ungoto("run", stored, "--trace", status=2).stderr
+    assert b"has no IR" in ungoto("run", stored, "--engine", "graph", status=2).stderr

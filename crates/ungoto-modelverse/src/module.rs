@@ -1,6 +1,6 @@
 //! A program in the IR, and the way from its graph to Python.
 
-use ungoto_ir::{Error, FuncId, Result, verify};
+use ungoto_ir::{Error, ErrorKind, FuncId, Result, verify};
 use ungoto_opt::{Level, Pipeline};
 
 use crate::graph::Graph;
@@ -66,6 +66,13 @@ impl Module {
 
     /// Runs the generic passes of `pipeline` and, unless those were chosen by name, the Modelverse's own.
     pub fn optimize(&mut self, pipeline: &Pipeline, options: &Options) -> Result<()> {
+        if options.engine == Engine::Graph {
+            return Err(Error::new(ErrorKind::Usage, "the graph interpreter runs source, and has no IR"));
+        }
+        if options.trace && !self.set.is_traced {
+            let error = Error::new(ErrorKind::Usage, "this IR was written without tracing");
+            return Err(error.with_help("give `--trace` when compiling the source"));
+        }
         passes::optimize(self, pipeline, options.engine)
     }
 
