@@ -102,11 +102,19 @@ pub trait InstructionSet: Sized + Sync {
         None
     }
 
-    /// What `load` gives right after `store` wrote the same place. What `builder` makes goes before `load`.
+    /// Whether `load` gives just the value that `store` wrote, when both are of the same place.
+    fn reads_back(&self, func: &Function<Self>, store: Inst, load: Inst) -> bool {
+        let stored = self.access(func, store).and_then(|access| access.stored);
+        stored.is_some_and(|stored| {
+            self.is_subtype(func.value_type(stored), func.value_type(func.result(load)))
+        })
+    }
+
+    /// What `load` gives right after `store` wrote the same place, which may take a conversion.
+    ///
+    /// What `builder` makes goes before `load`.
     fn forward(&self, builder: &mut Builder<'_, Self>, store: Inst, load: Inst) -> Option<Value> {
-        let func = builder.func();
-        let stored = self.access(func, store)?.stored?;
-        self.is_subtype(func.value_type(stored), func.value_type(func.result(load))).then_some(stored)
+        self.access(builder.func(), store)?.stored.filter(|_| self.reads_back(builder.func(), store, load))
     }
 
     /// If `inst` only makes an aggregate or a stack slot: what a load of the `place` in it gives at first.

@@ -37,6 +37,7 @@ impl Level {
             "thread",
             "fuse",
             "params",
+            "promote",
             "ranges",
             "simplify",
             "branches",

@@ -49,6 +49,11 @@ pub trait Dialect<S: InstructionSet>: Evaluation<S> {
         Expr::name("Exception")
     }
 
+    /// Whether a condition that is false can always stand for the integer 0.
+    fn is_false_always_zero(&self) -> bool {
+        false
+    }
+
     /// The least and the greatest integer that the selector of the switch in `block` can be.
     ///
     /// A case's value is read as a signed number if the least is negative.

@@ -217,14 +217,16 @@ impl Expr {
     /// `not self`, for use as a condition: a double negation gives back a value that need not be a `bool`.
     pub fn negated(mut self) -> Self {
         match self.negation {
-            Negation::Strip(precedence) => Self::raw(self.text.split_off("not ".len()), precedence),
+            Negation::Strip(precedence) => {
+                let brackets = usize::from(precedence < Precedence::Not);
+                Self::raw(&self.text["not ".len() + brackets..self.text.len() - brackets], precedence)
+            }
             Negation::Swap(at, old, new) => {
                 self.text.replace_range(at as usize..at as usize + old.spelling().0.len(), new.spelling().0);
                 Expr { negation: Negation::Swap(at, new, old), ..self }
             }
             Negation::Plain => {
-                let inner =
-                    if self.precedence >= Precedence::Not { self.precedence } else { Precedence::Postfix };
+                let inner = self.precedence;
                 let text = format!("not {}", self.binding(Precedence::Not));
                 Expr { text, precedence: Precedence::Not, negation: Negation::Strip(inner) }
             }

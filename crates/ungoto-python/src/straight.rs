@@ -39,7 +39,12 @@ pub(crate) trait Router<'a, S: InstructionSet + 'a, D: Dialect<S> + 'a> {
             Flow::Switch { branches, .. } => {
                 let selector = operands.pop().expect("the selector is on the stack");
                 if flow.as_branch_if().is_some() {
-                    let [then, otherwise] = [0, 1].map(|index| self.branch(block, &branches[index]));
+                    let [then, mut otherwise] = [0, 1].map(|index| self.branch(block, &branches[index]));
+                    // Where a variable has just been found to be zero, giving it a zero is no change.
+                    let is_zero = selector.is_atom() && self.straight().dialect.is_false_always_zero();
+                    if is_zero && otherwise.first() == Some(&Stmt::Line(format!("{selector} = 0"))) {
+                        otherwise.remove(0);
+                    }
                     return push_if(out, selector, then, otherwise);
                 }
                 let bounds = straight.dialect.selector_bounds(func, block);

@@ -8,6 +8,7 @@ mod direct_calls;
 mod forwarding_form;
 mod inline;
 mod licm;
+mod promote;
 mod ranges;
 mod scalars;
 mod sccp;
@@ -65,6 +66,7 @@ passes! {
     Loads "loads" "Replaces a load by what was last stored or loaded there" => simplify::run(func, cx, Jobs::LOADS);
     LowerSwitches "lower-switches" "Turns switches into tests, tables, bit tests and search trees" => lower_switches(cx.set, func, SwitchCosts::default());
     Params "params" "Removes block parameters that only ever have one value" => edit::remove_trivial_params(func);
+    Promote "promote" "Keeps stack slots and other places in variables too, across merges and loops" => promote::run(func, cx);
     Ranges "ranges" "Uses ranges and known bits to drop masks, and to fold comparisons and branches" => ranges::run(func, cx);
     Reducible "reducible" "Gives each cycle with several entries one header" => make_reducible(cx.set, func);
     Scalars "scalars" "Turns aggregates and stack slots that don't escape into values" => scalars::run(func, cx);

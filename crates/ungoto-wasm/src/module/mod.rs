@@ -2,6 +2,7 @@
 
 mod decode;
 pub(crate) mod errors;
+mod signs;
 mod stored;
 mod usage;
 
@@ -9,6 +10,7 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use rustc_hash::FxHashMap;
+pub(crate) use signs::Signs;
 pub use stored::IrOptions;
 use ungoto_ir::stored::Names;
 use ungoto_ir::{Error, Result, verify};

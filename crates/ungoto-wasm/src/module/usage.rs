@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 use wasmparser::{ExternalKind, Operator};
 
+use super::signs::{SignWatcher, Signs};
 use super::{Features, Mode, Module, Term};
 use crate::ops::{Code, Op};
 
@@ -16,11 +17,16 @@ pub(crate) struct Usage {
     pub has_loop: bool,
     pub has_indirect_call: bool,
     pub has_handler: bool,
+    /// Whether it takes a reference out of a table, or makes one.
+    pub handles_references: bool,
     pub features: Features,
+    pub signs: Signs,
+    watcher: SignWatcher,
 }
 
 impl Usage {
     pub fn note(&mut self, operator: &Operator<'_>) {
+        self.watcher.note(operator, &mut self.signs);
         match *operator {
             Operator::Loop { .. } => self.has_loop = true,
             Operator::TryTable { .. } => self.has_handler = true,
@@ -45,6 +51,10 @@ impl Usage {
         match op.code {
             Code::Call => self.callees.push(op.index()),
             Code::CallIndirect | Code::CallRef => self.has_indirect_call = true,
+            Code::TableGet | Code::TableCopy | Code::RefFunc if !self.handles_references => {
+                self.handles_references = true;
+                self.note_op(op);
+            }
             Code::GlobalSet => note(&mut self.written_globals, op.index()),
             Code::TableSet | Code::TableGrow | Code::TableFill | Code::TableCopy => {
                 note(&mut self.written_tables, op.index())

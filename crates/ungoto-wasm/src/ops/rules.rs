@@ -117,19 +117,12 @@ impl Wasm {
         let func = builder.func();
         let (stored, op) = (self.access(func, store)?.stored?, func.op(load));
         let (info, ty) = (op.code.info(), func.value_type(func.result(load)));
-        let is_whole = match info.kind {
-            Kind::Load => matches!(
-                op.code,
-                Code::I32Load | Code::I64Load | Code::F32Load | Code::F64Load | Code::V128Load
-            ),
-            _ => matches!(op.code, Code::GlobalGet | Code::StructGet),
-        };
-        if !self.is_subtype_of(func.value_type(stored), ty) {
-            None
-        } else if is_whole {
+        if self.reads_back(func, store, load) {
             Some(stored)
+        } else if func.value_type(stored) != ty {
+            None
         } else {
-            let is_narrow = info.kind == Kind::Load && !info.is_signed && ty != Type::V128;
+            let is_narrow = info.kind == Kind::Load && !info.is_signed && matches!(ty, Type::I32 | Type::I64);
             let mask = builder.integer(ty, is_narrow.then(|| (1 << (8 * info.width)) - 1)?)?;
             builder.arithmetic(Arithmetic::And, &[stored, mask])
         }

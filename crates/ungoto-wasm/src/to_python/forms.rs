@@ -5,7 +5,8 @@
 use ungoto_ir::analysis::{Range, Ranges, UnionFind, UseCounts, as_offset};
 use ungoto_ir::{Arithmetic, Comparison, Edge, Flow, Inst, InstructionSet, Value};
 
-use crate::module::Wasm;
+use super::conventions::Conventions;
+use crate::module::{Signs, Wasm};
 use crate::ops::{Body, Code, Kind};
 
 /// What a use needs of an integer.
@@ -17,6 +18,12 @@ enum Need {
     Either,
     Unsigned,
     Signed,
+}
+
+impl Need {
+    fn of(signed: bool) -> Need {
+        if signed { Need::Signed } else { Need::Unsigned }
+    }
 }
 
 pub(super) struct Forms {
@@ -36,13 +43,21 @@ struct Poll<'a> {
     func: &'a Body,
     ranges: &'a Ranges,
     uses: &'a UseCounts,
+    conventions: &'a Conventions,
     classes: UnionFind,
     forms: Forms,
     weight: u64,
 }
 
 impl Forms {
-    pub fn compute(set: &Wasm, func: &Body, ranges: &Ranges, uses: &UseCounts) -> Self {
+    pub fn compute(
+        set: &Wasm,
+        func: &Body,
+        ranges: &Ranges,
+        uses: &UseCounts,
+        conventions: &Conventions,
+        own: Signs,
+    ) -> Self {
         let count = func.value_count();
         let forms = Forms {
             classes: Vec::new(),
@@ -51,8 +66,12 @@ impl Forms {
             demand: vec![(0, 0); count],
             shows_bits: vec![false; count],
         };
-        let mut poll = Poll { set, func, ranges, uses, classes: UnionFind::new(count), forms, weight: 1 };
+        let mut poll =
+            Poll { set, func, ranges, uses, conventions, classes: UnionFind::new(count), forms, weight: 1 };
         let (cfg, loops) = (func.cfg(), func.loops());
+        for (index, param) in func.params(func.entry()).iter().enumerate() {
+            poll.forms.votes[param.index()] += 2 * i64::from(own.is_param_signed(index));
+        }
         for &block in cfg.blocks() {
             poll.weight = loops.weight(block);
             func.all_insts(block).for_each(|inst| poll.inst(inst));
@@ -60,7 +79,7 @@ impl Forms {
             flow.values().for_each(|value| poll.forms.shows_bits[value.index()] = true);
             if let Flow::Return(values) = flow {
                 values.iter().enumerate().for_each(|(index, &value)| {
-                    poll.need(value, ranges.operand(block, index), Need::Unsigned)
+                    poll.need(value, ranges.operand(block, index), Need::of(own.is_result_signed()))
                 });
             }
             for (branch, index) in flow.branches().iter().zip(0..) {
@@ -152,7 +171,7 @@ impl Poll<'_> {
         let (set, func) = (self.set, self.func);
         let (code, args, ranges) = (func.op(inst).code, func.args(inst), self.ranges.arguments(func, inst));
         let (info, result) = (code.info(), func.results(inst).next());
-        let by_sign = if info.is_signed { Need::Signed } else { Need::Unsigned };
+        let (by_sign, signs) = (Need::of(info.is_signed), self.conventions.of_op(set, func.op(inst)));
         let constant = args.get(1).and_then(|&arg| func.integer(set, arg));
         let needs = match (info.kind, info.arithmetic) {
             (_, Some(Add | Sub | Mul | And | Or | Xor | ShiftLeft)) => [Need::Residue; 2],
@@ -180,7 +199,11 @@ impl Poll<'_> {
             if set.integer_bits(func.value_type(arg)).is_none() {
                 self.forms.shows_bits[arg.index()] |= !only_computes;
             } else if info.arithmetic != Some(Select) || index < 2 {
-                self.need(arg, range, needs[index.min(1)]);
+                self.need(
+                    arg,
+                    range,
+                    if signs.is_param_signed(index) { Need::Signed } else { needs[index.min(1)] },
+                );
             }
         }
         let Some(result) = result else { return };

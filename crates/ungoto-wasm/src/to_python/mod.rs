@@ -1,6 +1,9 @@
 //! The Python back end: one module, with the parts of the runtime that it uses.
 
+mod anchors;
+mod conventions;
 mod forms;
+mod idioms;
 mod link;
 mod low;
 mod names;
@@ -11,6 +14,7 @@ mod wasi;
 
 use std::collections::BTreeSet;
 
+use conventions::Conventions;
 use link::Link;
 use low::Low;
 use names::Names;
@@ -42,18 +46,24 @@ pub struct PythonOptions {
 struct Compiler<'a> {
     module: &'a Module,
     names: Names,
+    conventions: Conventions,
     optimizer: Optimizer<'a>,
     /// What runs on Python's own operations.
     cleanup: Pipeline,
+    /// What removes the sums that anchors made needless.
+    sweep: Pipeline,
     is_tuned: bool,
     style: FunctionStyle,
 }
 
 impl Compiler<'_> {
     fn function(&self, function: u32) -> Result<String> {
-        let body = self.optimizer.optimized(function)?;
-        let select::Selected { mut func, selector_bounds } =
-            select::select(&self.module.set, &self.names, &body, self.is_tuned)?;
+        let mut body = self.optimizer.optimized(function)?;
+        if self.is_tuned {
+            anchors::run(&self.module.set, &mut body);
+            self.sweep.run(&mut body, &Context::new(&self.module.set, FuncId::from_u32(function)))?;
+        }
+        let select::Selected { mut func, selector_bounds } = select::select(self, function, &body)?;
         drop(body);
         self.cleanup.run(&mut func, &Context::new(&Low, FuncId::from_u32(function)))?;
         let mut style = self.style.clone();
@@ -81,6 +91,8 @@ impl Module {
         let compiler = Compiler {
             module: self,
             names: Names::new(&self.set),
+            conventions: if is_tuned { Conventions::choose(self) } else { Conventions::unsigned() },
+            sweep: pipeline.with_passes(&["dce"])?,
             optimizer: Optimizer::new(self, pipeline, false),
             cleanup,
             is_tuned,

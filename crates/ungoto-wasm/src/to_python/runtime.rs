@@ -16,6 +16,7 @@ pub(super) static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
         "numbers",
         "views",
         "memory",
+        "skips",
         "stack",
         "traps",
         "functions",

@@ -210,6 +210,10 @@ impl Dialect<Low> for Speller<'_> {
         Expr::name("WasmException")
     }
 
+    fn is_false_always_zero(&self) -> bool {
+        true
+    }
+
     fn selector_bounds(&self, _: &LowBody, block: Block) -> (i128, i128) {
         self.selector_bounds.get(&block).copied().unwrap_or((0, u32::MAX.into()))
     }

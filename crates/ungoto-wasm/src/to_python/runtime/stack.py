@@ -11,8 +11,8 @@ from _thread import allocate_lock, get_ident
 
 from .errors import Trap
 
-# Before 3.11, each Python call also takes C stack.
-_STACK_FRAMES = 25000 if sys.version_info >= (3, 11) else 11000
+# Before 3.11, and on PyPy, each Python call also takes C stack.
+_STACK_FRAMES = 6000 if sys.implementation.name == "pypy" else 25000 if sys.version_info >= (3, 11) else 11000
 # Each call from the host takes C stack on every version.
 _MAX_REENTRIES = 500
 

@@ -1,4 +1,4 @@
-//! Calls, globals, and the operations that the runtime does. All take and give integers unsigned.
+//! Calls, globals, and the operations that the runtime does. The runtime takes and gives integers unsigned.
 
 use ungoto_ir::{Effects, Inst, Value, Values};
 use ungoto_python::{Operator, Precedence};
@@ -17,7 +17,13 @@ impl Selector<'_> {
             self.define(result, held);
             return Some(());
         }
-        let raws: Values = args.iter().map(|&arg| self.plain(arg)).collect();
+        let signs = self.conventions.of_op(self.set, op);
+        let passed = args.len() - usize::from(op.code == Code::CallIndirect);
+        let raws: Values = args
+            .iter()
+            .enumerate()
+            .map(|(index, &arg)| self.in_form(arg, index < passed && signs.is_param_signed(index)).raw)
+            .collect();
         let (index, second) = (op.index(), op.second_index());
         let (action, args) = match op.code {
             Code::Call => self.call(&[self.names.function(index).to_owned()], &raws),
@@ -103,7 +109,7 @@ impl Selector<'_> {
         };
         let made = self.emit(action, effects, &args, self.source.results(inst).len());
         for (result, raw) in self.source.results(inst).zip(self.out.func().results(made)) {
-            self.define(result, Held::within(raw, self.ranges.of(result), false));
+            self.define(result, Held::within(raw, self.ranges.of(result), signs.is_result_signed()));
         }
         Some(())
     }

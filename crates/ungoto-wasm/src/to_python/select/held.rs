@@ -132,7 +132,7 @@ impl Selector<'_> {
         })
     }
 
-    /// The value as calls, globals and the runtime take it.
+    /// The value as addresses and the runtime take it.
     pub(super) fn plain(&mut self, used: Use) -> Value {
         self.in_form(used, false).raw
     }

@@ -9,6 +9,7 @@ mod floats;
 mod held;
 mod integers;
 mod memory;
+mod skips;
 
 use held::Held;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -19,10 +20,12 @@ use ungoto_ir::{
 };
 use ungoto_python::{Operator, Precedence};
 
+use super::conventions::Conventions;
 use super::forms::Forms;
 use super::low::{Action, Literal, Low, LowBody, LowOp, Template, View};
 use super::names::Names;
-use crate::module::Wasm;
+use super::{Compiler, idioms};
+use crate::module::{Signs, Wasm};
 use crate::ops::{Body, Constant, Kind, Type};
 
 pub(super) struct Selected {
@@ -30,8 +33,10 @@ pub(super) struct Selected {
     pub selector_bounds: FxHashMap<Block, (i128, i128)>,
 }
 
-/// Without `is_tuned`, no ranges are worked out, and every integer is masked as soon as it is made.
-pub(super) fn select(set: &Wasm, names: &Names, source: &Body, is_tuned: bool) -> Result<Selected> {
+/// Unless the compiler is tuned, no ranges are worked out, and every integer is masked as soon as it is made.
+pub(super) fn select(compiler: &Compiler<'_>, function: u32, source: &Body) -> Result<Selected> {
+    let Compiler { module: crate::Module { set, .. }, names, conventions, .. } = compiler;
+    let (is_tuned, signs) = (compiler.is_tuned, conventions.of_function(function));
     let ranges = if is_tuned {
         Ranges::assuming(set, source, |inst| memory::accessed_range(set, source, inst))
     } else {
@@ -41,7 +46,9 @@ pub(super) fn select(set: &Wasm, names: &Names, source: &Body, is_tuned: bool) -
     let mut func =
         LowBody::new(&vec![(); source.params(source.entry()).len()], &vec![(); source.result_types().len()]);
     let mut selector = Selector {
-        forms: Forms::compute(set, source, &ranges, &uses),
+        forms: Forms::compute(set, source, &ranges, &uses, conventions, signs),
+        conventions,
+        signs,
         out: Builder::new(&Low, &mut func),
         held: vec![None; source.value_count()],
         blocks: SecondaryMap::new(),
@@ -74,6 +81,9 @@ struct Selector<'a> {
     ranges: &'a Ranges,
     uses: UseCounts,
     forms: Forms,
+    conventions: &'a Conventions,
+    /// Of this function.
+    signs: Signs,
     is_tuned: bool,
     out: Builder<'a, Low>,
     held: Vec<Option<Held>>,
@@ -165,7 +175,11 @@ impl Selector<'_> {
             self.weight = loops.weight(block);
             for (index, &param) in source.params(block).iter().enumerate() {
                 let raw = self.out.func().params(copy)[index];
-                let is_signed = block != source.entry() && self.is_held_signed(param);
+                let is_signed = if block == source.entry() {
+                    self.signs.is_param_signed(index)
+                } else {
+                    self.is_held_signed(param)
+                };
                 self.define(param, Held::within(raw, self.ranges.of(param), is_signed));
             }
             for &inst in source.insts(block) {
@@ -231,7 +245,7 @@ impl Selector<'_> {
                     .map(operand)
                     .collect::<Vec<_>>()
                     .into_iter()
-                    .map(|value| self.plain(value))
+                    .map(|value| self.in_form(value, self.signs.is_result_signed()).raw)
                     .collect(),
             ),
             Flow::Unreachable => Flow::Unreachable,
@@ -269,7 +283,15 @@ impl Selector<'_> {
                 )
                 .raw
             });
-        Branch { args: converted.collect(), target: self.blocks[*target].expect("the block is reachable") }
+        let direct = Branch {
+            args: converted.collect(),
+            target: self.blocks[*target].expect("the block is reachable"),
+        };
+        let may_skip = self.is_tuned && !self.source.cfg().is_retreating(edge.from, *target);
+        match may_skip.then(|| idioms::recognize(self.set, self.source, *target)).flatten() {
+            Some(idiom) => self.skipping(edge, &idiom, direct),
+            None => direct,
+        }
     }
 
     /// The same, with any conversions in a block of their own, so that other branches don't pay for them.
