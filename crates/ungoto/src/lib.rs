@@ -15,6 +15,8 @@
 #[doc(hidden)]
 pub mod cli;
 mod input;
+#[doc(hidden)]
+pub mod interpreter;
 mod options;
 mod workers;
 
@@ -25,12 +27,94 @@ pub use ungoto_opt::Level;
 
 use input::InputKind;
 
+/// The IR, for a compiler with an instruction set of its own.
+///
+/// Implement [`InstructionSet`](ir::InstructionSet), make a [`Function`](ir::Function) with a
+/// [`Builder`](ir::Builder), optimize it with [`opt`], and write it with [`python`].
+///
+/// ```
+/// use ungoto::ir::{self, Builder, Effects, Flow, FuncId, Function, Inst, InstructionSet, Types};
+/// use ungoto::opt::{Context, Pipeline};
+///
+/// struct Sums;
+///
+/// impl InstructionSet for Sums {
+///     type Op = char;
+///     type Type = ();
+///     type Constant = u64;
+///
+///     fn result_types(&self, _: char, _: &[()]) -> Result<Types<Self>, String> { Ok([()][..].into()) }
+///     fn effects(&self, _: &Function<Self>, _: Inst) -> Effects { Effects::NONE }
+///     fn constant_type(&self, _: &u64) {}
+///     fn as_integer(&self, constant: &u64) -> Option<u64> { Some(*constant) }
+///     fn selector(&self, index: u32) -> u64 { index.into() }
+///     fn fold(&self, _: char, args: &[&u64]) -> Option<u64> { args[0].checked_add(*args[1]) }
+/// }
+///
+/// let mut func = Function::new(&[], &[()]);
+/// let mut builder = Builder::new(&Sums, &mut func);
+/// let args = [builder.constant(40), builder.constant(2)];
+/// let sum = builder.value('+', &args);
+/// builder.end(Flow::Return([sum][..].into()));
+/// builder.finish();
+/// assert!(ir::verify(&Sums, &func).is_ok());
+///
+/// Pipeline::from_names(&["fold"])?.run(&mut func, &Context::new(&Sums, FuncId::from_u32(0)))?;
+/// assert!(ir::print_function(&Sums, &func, "answer").contains("return 42"));
+/// # Ok::<(), ungoto::Error>(())
+/// ```
+pub mod ir {
+    pub use ungoto_ir::{
+        Access, Arithmetic, Block, Branch, Builder, Case, Comparison, Definition, Edge, Effects, Flow,
+        FuncId, Function, Heap, Inst, InstructionSet, Position, Region, RegionData, RegionKind, Results,
+        Thrown, Types, Value, Values, Variable, Violation, analysis, edit, interpret, print_function, stored,
+        verify,
+    };
+}
+
+/// The passes, which work on any instruction set.
+///
+/// ```
+/// use ungoto::{Level, opt};
+///
+/// let pipeline = opt::Pipeline::for_level(Level::O2).verify_each(true);
+/// assert!(pipeline.names().all(|name| opt::passes().any(|pass| pass.0 == name)));
+/// assert!(opt::Pipeline::from_names(&["no-such-pass"]).is_err());
+/// ```
+pub mod opt {
+    pub use ungoto_opt::{Callees, Context, Pipeline, Site, optimize_module, passes};
+}
+
+/// Structured Python from the IR. A [`Dialect`](python::Dialect) spells the operations, and
+/// [`write_function`](python::write_function) does the rest.
+///
+/// ```
+/// use ungoto::python::{Expr, Operator};
+///
+/// let sum = Expr::name("a").binary(Operator::Add, Expr::integer(1));
+/// assert_eq!(sum.binary(Operator::Multiply, Expr::name("b")).text(), "(a + 1) * b");
+/// ```
+pub mod python {
+    pub use ungoto_python::{
+        Dialect, Evaluation, Expr, FunctionStyle, Operand, Operands, Operator, Precedence, Statements,
+        decorated_name, write_function,
+    };
+}
+
 /// Lifts `input`, optimizes it, and writes it as the target of `options`.
 ///
 /// The input's kind is told from its content. The output is the same for any number of jobs.
 pub fn compile(input: &[u8], options: &Options) -> Result<Vec<u8>, Error> {
+    with_pipeline(input, options, |kind, pipeline| kind.compile(input, options, pipeline))
+}
+
+fn with_pipeline<T: Send>(
+    input: &[u8],
+    options: &Options,
+    work: impl FnOnce(InputKind, &opt::Pipeline) -> Result<T, Error> + Send,
+) -> Result<T, Error> {
     let pipeline = options.pipeline()?;
-    let output = with_input(input, options, |kind| kind.compile(input, options, &pipeline))?;
+    let output = with_input(input, options, |kind| work(kind, &pipeline))?;
     if let Some(report) = &options.on_timings {
         report(&pipeline.timings());
     }

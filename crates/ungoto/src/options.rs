@@ -69,6 +69,11 @@ impl Options {
         }
     }
 
+    /// Sets the kind of output.
+    pub fn target(self, target: Target) -> Self {
+        Options { target, ..self }
+    }
+
     /// Sets the optimization level.
     pub fn level(self, level: Level) -> Self {
         Options { level, ..self }

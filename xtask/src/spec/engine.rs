@@ -10,6 +10,8 @@ pub(super) enum Engine {
     Wasmtime,
     /// Optimized WebAssembly, on node
     Node,
+    /// The IR interpreter
+    Interp,
 }
 
 impl Engine {
@@ -17,6 +19,7 @@ impl Engine {
         match self {
             Engine::Python => Target::Python,
             Engine::Wasmtime | Engine::Node => Target::Wasm,
+            Engine::Interp => Target::TextIr,
         }
     }
 
@@ -28,6 +31,7 @@ impl Engine {
     ) -> Result<(&'static str, Vec<u8>), Error> {
         match self {
             Engine::Python => Ok(("py", ungoto::compile(module, options)?)),
+            Engine::Interp => unreachable!("the interpreter loads no file"),
             Engine::Wasmtime | Engine::Node => Ok(("wasm", ungoto::compile(module, options)?)),
         }
     }
@@ -38,6 +42,7 @@ impl Engine {
             Engine::Python => "python",
             Engine::Wasmtime => "wasmtime",
             Engine::Node => "node",
+            Engine::Interp => unreachable!("the interpreter needs no driver"),
         }
     }
 }

@@ -4,8 +4,10 @@
 //! them on an engine and prints an outcome for each, which `report` adds up.
 
 mod engine;
+mod interp;
 mod report;
 mod script;
+mod trip;
 mod unfold;
 
 use std::path::{Path, PathBuf};
@@ -19,6 +21,7 @@ use ungoto::{Level, Options};
 use crate::tools;
 use engine::Engine;
 use report::{Outcome, Report};
+use trip::Trip;
 
 /// Run .wast scripts
 #[derive(clap::Args)]
@@ -34,6 +37,10 @@ pub(crate) struct Args {
     /// What runs the modules
     #[arg(long, default_value = "python")]
     engine: Engine,
+
+    /// Compile each module to these forms first, in turn
+    #[arg(long, value_name = "FORM,...", value_delimiter = ',')]
+    through: Vec<Trip>,
 
     /// The Python to run on
     #[arg(long, value_name = "EXE", default_value = tools::SYSTEM_PYTHON)]
@@ -97,7 +104,18 @@ impl Args {
             .verify_each(self.verify_each)
             .keep_names(self.keep_names)
             .jobs(1);
-        let prepare = |path: &Path| script::prepare(path, folder.path(), self.engine, &options);
+        if matches!(self.engine, Engine::Interp) {
+            let options = options.file_name("module.wat");
+            let prepare = |module: &[u8]| {
+                ungoto::interpreter::prepare(&trip::travel(module, &self.through, &options)?, &options)
+            };
+            let (spectest, source) =
+                (fs::read_to_string(tools::script("spectest.wast"))?, fs::read_to_string(path)?);
+            let drops_imports = self.through.iter().any(|trip| matches!(trip, Trip::Wasm));
+            return interp::run(&spectest, &unfold::unfold_tries(&source), &prepare, drops_imports);
+        }
+        let prepare =
+            |path: &Path| script::prepare(path, folder.path(), self.engine, &self.through, &options);
         let driver = Command::new(&self.python)
             .arg(tools::script("spec.py"))
             .arg(self.engine.runner())

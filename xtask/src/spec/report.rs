@@ -25,6 +25,17 @@ enum Verdict {
 }
 
 impl Outcome {
+    pub(super) fn of_command(line: u32, result: anyhow::Result<()>) -> Self {
+        match result {
+            Ok(()) => Outcome { line, verdict: Verdict::Passed, reason: String::new() },
+            Err(error) => {
+                let verdict =
+                    if error.is::<super::interp::Skip>() { Verdict::Skipped } else { Verdict::Failed };
+                Outcome { line, verdict, reason: format!("{error:#}") }
+            }
+        }
+    }
+
     /// The outcome of a script that could not be run to its end.
     pub(super) fn of_script(error: &anyhow::Error) -> Self {
         Outcome { line: 0, verdict: Verdict::Failed, reason: format!("{error:#}") }

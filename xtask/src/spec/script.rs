@@ -12,6 +12,7 @@ use wast::lexer::Lexer;
 use wast::parser::{self, ParseBuffer};
 
 use super::engine::Engine;
+use super::trip::{Trip, travel};
 
 #[derive(Serialize)]
 struct Script<'a> {
@@ -45,13 +46,23 @@ struct Import<'a> {
     is_state: bool,
 }
 
+pub(super) fn tokens(source: &str) -> parser::Result<ParseBuffer<'_>> {
+    let mut lexer = Lexer::new(source);
+    lexer.allow_confusing_unicode(true);
+    ParseBuffer::new_with_lexer(lexer)
+}
+
 /// Writes the script's modules, their translations and a JSON file into `folder`. Returns the last.
-pub(super) fn prepare(path: &Path, folder: &Path, engine: Engine, options: &Options) -> Result<PathBuf> {
+pub(super) fn prepare(
+    path: &Path,
+    folder: &Path,
+    engine: Engine,
+    trips: &[Trip],
+    options: &Options,
+) -> Result<PathBuf> {
     let source = super::unfold::unfold_tries(&fs::read_to_string(path)?);
     let name = path.file_name().context("a script needs a name")?.to_string_lossy();
-    let mut lexer = Lexer::new(&source);
-    lexer.allow_confusing_unicode(true);
-    let buffer = ParseBuffer::new_with_lexer(lexer)?;
+    let buffer = tokens(&source)?;
     let ast = parser::parse(&buffer).map_err(|mut error| {
         error.set_text(&source);
         error
@@ -63,19 +74,21 @@ pub(super) fn prepare(path: &Path, folder: &Path, engine: Engine, options: &Opti
         let file = folder.join(file_name);
         fs::write(&file, bytes)?;
         let mut lost_imports = false;
-        let translation = match engine.translate(bytes, &options.clone().file_name(file_name)) {
-            Ok((extension, output)) => {
-                let translated = file.with_added_extension(extension);
-                lost_imports = extension == "wasm" && imports(&output).len() < imports(bytes).len();
-                fs::write(&translated, output)?;
-                Translation::Compiled(translated)
-            }
-            Err(error) => match error.kind() {
-                ErrorKind::Invalid => Translation::Invalid(error.to_string()),
-                ErrorKind::Unsupported => Translation::Unsupported(error.message().to_owned()),
-                _ => Translation::Crashed(error.to_string()),
-            },
-        };
+        let options = options.clone().file_name(file_name);
+        let translation =
+            match travel(bytes, trips, &options).and_then(|module| engine.translate(&module, &options)) {
+                Ok((extension, output)) => {
+                    let translated = file.with_added_extension(extension);
+                    lost_imports = extension == "wasm" && imports(&output).len() < imports(bytes).len();
+                    fs::write(&translated, output)?;
+                    Translation::Compiled(translated)
+                }
+                Err(error) => match error.kind() {
+                    ErrorKind::Invalid => Translation::Invalid(error.to_string()),
+                    ErrorKind::Unsupported => Translation::Unsupported(error.message().to_owned()),
+                    _ => Translation::Crashed(error.to_string()),
+                },
+            };
         modules.insert(file_name.as_str(), Module { translation, imports: imports(bytes), lost_imports });
     }
     let json = folder.join(format!("{name}.json"));

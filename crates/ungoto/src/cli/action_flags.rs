@@ -11,13 +11,15 @@ enum Engine {
     Compiled,
     /// The kernel's interpreter of the instruction graph
     Graph,
+    /// The interpreter of the IR, for `run` on WebAssembly; it needs no Python
+    Interp,
 }
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Action code options")]
 pub(super) struct ActionFlags {
     /// What runs the functions
-    #[arg(long, value_name = "ENGINE", default_value = "compiled")]
+    #[arg(long, value_name = "ENGINE", default_value = "compiled", help_heading = "Compiler options")]
     engine: Engine,
 
     /// Compile as the Modelverse's own JIT does, to measure against
@@ -42,6 +44,10 @@ pub(super) struct ActionFlags {
 }
 
 impl ActionFlags {
+    pub(super) fn interprets_ir(&self) -> bool {
+        self.engine == Engine::Interp
+    }
+
     pub(super) fn options(&self, kind: InputKind) -> Result<ActionOptions> {
         let flags = [
             ("--engine graph", self.engine == Engine::Graph),
@@ -58,7 +64,7 @@ impl ActionFlags {
         options.engine = match self.engine {
             Engine::Graph => ActionEngine::Graph,
             Engine::Compiled if self.baseline => ActionEngine::Baseline,
-            Engine::Compiled => ActionEngine::Compiled,
+            Engine::Compiled | Engine::Interp => ActionEngine::Compiled,
         };
         options.trace = self.trace;
         options.arguments.extend(self.state.iter().map(|file| format!("--state={file}")));

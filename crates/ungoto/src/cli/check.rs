@@ -10,7 +10,7 @@ use crate::Options;
 /// Decode, lift and verify a module; write nothing
 #[derive(clap::Args)]
 pub(super) struct Args {
-    /// A .wasm, .wat or .alc file, or - for standard input
+    /// A .wasm, .wat, .alc, .uir or .uirb file, or - for standard input
     input: PathBuf,
 }
 

@@ -13,7 +13,7 @@ use crate::input::OFFERED_PAIRS;
 /// Compile a module to a file
 #[derive(clap::Args)]
 pub(super) struct Args {
-    /// A .wasm, .wat or .alc file, or - for standard input
+    /// A .wasm, .wat, .alc, .uir or .uirb file, or - for standard input
     input: PathBuf,
 
     /// The file to write, or - for standard output

@@ -6,7 +6,7 @@ use std::num::NonZeroUsize;
 use std::path::Path;
 use std::time::Duration;
 
-use ungoto_ir::Result;
+use ungoto_ir::{Error, ErrorKind, Result};
 
 use super::action_flags::ActionFlags;
 use super::files;
@@ -29,7 +29,7 @@ pub(super) struct CompilerFlags {
     #[arg(short, long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
 
-    /// Keep function names
+    /// Keep function names; in IR, positions
     #[arg(short = 'g')]
     keep_names: bool,
 
@@ -56,6 +56,23 @@ pub(super) struct CompilerFlags {
 impl CompilerFlags {
     /// Reads and compiles the file `input`. Gives its kind too.
     pub(super) fn compile(&self, input: &Path, target: Target) -> Result<(Vec<u8>, InputKind)> {
+        if self.interprets_ir() {
+            return Err(Error::new(ErrorKind::Usage, "`--engine interp` applies only to `run`"));
+        }
+        self.process(input, target, crate::compile)
+    }
+
+    pub(super) fn interprets_ir(&self) -> bool {
+        self.action_code.interprets_ir()
+    }
+
+    /// Gives `work` the content of the file `input`, and the options that the flags make.
+    pub(super) fn process<T>(
+        &self,
+        input: &Path,
+        target: Target,
+        work: fn(&[u8], &Options) -> Result<T>,
+    ) -> Result<(T, InputKind)> {
         let (bytes, name) = (files::read(input)?, files::input_name(input));
         let kind = InputKind::detect(&bytes, Some(name)).map_err(|error| error.in_file(name))?;
         let progress = Progress::new();
@@ -81,7 +98,7 @@ impl CompilerFlags {
                 let _ = print_timings(timings);
             });
         }
-        Ok((crate::compile(&bytes, &options)?, kind))
+        Ok((work(&bytes, &options)?, kind))
     }
 }
 

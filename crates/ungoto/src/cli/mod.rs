@@ -5,6 +5,7 @@ mod check;
 mod compile;
 mod files;
 mod flags;
+mod interpret;
 mod passes;
 mod progress;
 mod run;

@@ -17,7 +17,7 @@ const DEFAULT_PYTHON: &str = if cfg!(windows) { "python" } else { "python3" };
 /// Compile a module to Python and run it
 #[derive(clap::Args)]
 pub(super) struct Args {
-    /// A .wasm, .wat or .alc file
+    /// A .wasm, .wat, .alc, .uir or .uirb file
     input: PathBuf,
 
     /// The program's arguments, or the function's with --invoke; put -- before any that start with -
@@ -46,6 +46,9 @@ pub(super) struct Args {
 
 impl Args {
     pub(super) fn execute(self) -> Result<u8> {
+        if self.compiler.interprets_ir() {
+            return self.interpret();
+        }
         let mut settings = self.driver_settings()?;
         let (program, kind) = self.compiler.compile(&self.input, Target::Python)?;
         if !kind.is_wasm() {
@@ -67,6 +70,16 @@ impl Args {
                     .with_help("install Python 3.10 or later, or name one with `--python EXE`")
             },
         )
+    }
+
+    fn interpret(&self) -> Result<u8> {
+        if !self.dirs.is_empty() {
+            return Err(Error::new(ErrorKind::Usage, "the IR interpreter can't be granted a directory")
+                .with_help("leave out `--engine interp`, or give the file on standard input"));
+        }
+        let (program, _) = self.compiler.process(&self.input, Target::TextIr, crate::interpreter::prepare)?;
+        let args = [&[self.input.file_name().unwrap_or_default().to_owned()], &self.args[..]].concat();
+        super::interpret::run(&program, self.invoke.as_deref(), &args, &self.env)
     }
 
     /// The driver's `KEY=VALUE` arguments.
