@@ -25,7 +25,7 @@ pub(super) fn without_mark(input: &[u8]) -> &[u8] {
 
 /// From WebAssembly, or from its IR.
 pub(crate) fn read(input: &[u8], is_ir: bool) -> Result<Module> {
-    if is_ir { Module::from_ir(&Document::read(input)?) } else { Module::decode(without_mark(input)) }
+    if is_ir { Module::from_ir(&Document::read(input)?) } else { Module::decode(input) }
 }
 
 pub(super) fn compile(module: &Module, options: &Options, pipeline: &Pipeline) -> Result<Vec<u8>> {
