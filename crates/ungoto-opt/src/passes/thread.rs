@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 use ungoto_ir::analysis::{Cfg, UseCounts};
-use ungoto_ir::{Block, Branch, Flow, Function, InstructionSet, Value};
+use ungoto_ir::{Block, Branch, Case, Flow, Function, InstructionSet, Value};
 
 use crate::Context;
 
@@ -36,6 +36,10 @@ pub(super) fn run<S: InstructionSet>(func: &mut Function<S>, cx: &Context<'_, S>
     let threader = Threader { cx, cfg, is_skippable };
     let mut changed = false;
     for &block in threader.cfg.blocks().iter().rev() {
+        if let Some(flow) = threader.split_cases(func, block) {
+            func.set_flow(block, flow);
+            changed = true;
+        }
         for index in 0..func.flow(block).branches().len() {
             for _ in 0..MAX_HOPS {
                 let Some(onward) = threader.onward(func, block, index) else { break };
@@ -135,6 +139,30 @@ impl<S: InstructionSet> Threader<'_, S> {
         let mut taken =
             cases.iter().filter(|case| case.branch as usize == index).map(|case| flow.selected(case.value));
         taken.next().filter(|&first| taken.all(|other| other == first))
+    }
+
+    /// The switch of `block` with a branch for each case, if some share one to a switch that tells them apart.
+    fn split_cases(&self, func: &Function<S>, block: Block) -> Option<Flow> {
+        let Flow::Switch { selector, cases, branches } = func.flow(block) else { return None };
+        let taken = |case: &Case| {
+            let branch = &branches[case.branch as usize];
+            let flow @ Flow::Switch { selector: theirs, .. } = func.flow(branch.target) else { return None };
+            let next = &flow.branches()[flow.selected(case.value)];
+            let is_decided = self.can_skip(func, block, branch)
+                && func.insts(branch.target).is_empty()
+                && substituted(func, branch, *theirs) == *selector
+                && next.args.len() <= MAX_COPIED
+                && func.region(next.target) == func.region(block);
+            let args = next.args.iter().map(|&arg| substituted(func, branch, arg));
+            is_decided.then(|| Branch { target: next.target, args: args.collect() })
+        };
+        let is_small = |branch: &Branch| branch.args.len() <= MAX_COPIED;
+        let is_worth = cases.len() >= branches.len()
+            && branches.iter().all(is_small)
+            && cases.iter().any(|case| taken(case).is_some());
+        let split =
+            |case: &Case| (case.value, taken(case).unwrap_or_else(|| branches[case.branch as usize].clone()));
+        is_worth.then(|| Flow::switch(*selector, cases.iter().map(split), branches[0].clone()))
     }
 
     /// The flow of the empty block to which `block` jumps, if a copy of it is better than the jump.

@@ -166,7 +166,7 @@ fn a_value_is_nested_in_its_user_unless_a_store_is_in_the_way() {
 }
 
 #[test]
-fn a_loop_has_its_test_in_its_header_and_swaps_at_once() {
+fn a_loop_needs_no_flag_and_swaps_at_once() {
     let text = "func @f(%a: i32, %b: i32) -> i32 {
         jump head(%a, %b)
     head(%x: i32, %y: i32):
@@ -177,7 +177,7 @@ fn a_loop_has_its_test_in_its_header_and_swaps_at_once() {
     }";
     assert_eq!(
         python(text),
-        "def f(v0, v1):\n    while i32_load(v0):\n        v0, v1 = v1, v0\n    return v1\n"
+        "def f(v0, v1):\n    while True:\n        if not i32_load(v0):\n            break\n        v0, v1 = v1, v0\n    return v1\n"
     );
 }
 
