@@ -20,7 +20,7 @@ pub(crate) struct Optimizer<'a> {
 }
 
 impl<'a> Optimizer<'a> {
-    /// `favors_size` says that the target does, whatever the level.
+    /// `favors_size` says that the target does, whatever the level. `O3` still inlines for speed.
     pub fn new(bodies: &'a dyn Bodies, pipeline: &'a Pipeline, favors_size: bool) -> Self {
         let small = bodies.set().functions.iter().map(|_| OnceLock::new()).collect();
         Optimizer { bodies, pipeline, favors_size: favors_size || pipeline.level().favors_size(), small }
@@ -43,8 +43,8 @@ impl Callees<Wasm> for Optimizer<'_> {
     /// What is inlined has had nothing inlined itself, so no function waits for another.
     fn body(&self, callee: FuncId, site: Site) -> Option<Arc<Body>> {
         // A function with more bytes of code is not even lifted to judge it.
-        let (level, most_bytes) =
-            if self.favors_size { (Level::Os, 40) } else { (self.pipeline.level(), 400) };
+        let is_frugal = self.favors_size && self.pipeline.level() != Level::O3;
+        let (level, most_bytes) = if is_frugal { (Level::Os, 40) } else { (self.pipeline.level(), 400) };
         let prepared = self.small[callee.index()].get_or_init(|| {
             self.bodies.size(callee.as_u32()).filter(|&size| size <= most_bytes)?;
             let body = self.optimized_with(callee.as_u32(), None).ok()?;

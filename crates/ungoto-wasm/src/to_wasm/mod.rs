@@ -161,7 +161,7 @@ fn optimize_functions(program: &mut Program, pipeline: &Pipeline, progress: Prog
         .collect();
     let mut finished = Vec::new();
     for round in 0.. {
-        let optimizer = Optimizer::new(program, pipeline, level != Level::O3);
+        let optimizer = Optimizer::new(program, pipeline, true);
         let compile = |function| {
             // Handlers are written one call at a time, which is never shorter than they came.
             if program.code_of(function).has_handler {
@@ -204,8 +204,11 @@ fn is_better(program: &Program, function: u32, code: &Encoded, level: Level) -> 
     let parts = program.parts(function);
     let size = parts.iter().map(|&part| program.code_of(part).bytes.len() + ENTRY_BYTES).sum::<usize>()
         - ENTRY_BYTES;
-    let is_faster = level == Level::O3
-        && code.bytes.len() <= MAX_BYTES
-        && code.names.len() < program.code_of(function).names.len();
-    code.bytes.len() <= size || is_faster
+    let original = program.code_of(function);
+    // The work of an absorbed function is not known, and neither is that of a call.
+    let calls = |code: &Encoded| code.named(Space::Function).count();
+    let has_inlined = parts.len() > 1 || calls(code) < calls(original);
+    let fits =
+        code.bytes.len() <= if level == Level::O3 && has_inlined { MAX_BYTES } else { size.min(MAX_BYTES) };
+    fits && (level.favors_size() || has_inlined || code.work <= original.work)
 }

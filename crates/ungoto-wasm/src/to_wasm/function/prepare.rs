@@ -1,7 +1,9 @@
 //! Last changes to the graph, for shorter encodings.
 
 use rustc_hash::FxHashMap;
-use ungoto_ir::{Arithmetic, Branch, Builder, Comparison, Edge, Flow, Inst, InstructionSet, Values, edit};
+use ungoto_ir::{
+    Arithmetic, Block, Branch, Builder, Comparison, Edge, Flow, Inst, InstructionSet, Value, Values, edit,
+};
 use ungoto_opt::Level;
 
 use crate::module::Wasm;
@@ -14,6 +16,7 @@ pub(super) fn run(set: &Wasm, func: &mut Body, level: Level) {
         edit::fuse_blocks(func);
     }
     share_edges(func);
+    repeat_references(func);
     let mut builder = Builder::new(set, func);
     for &block in builder.func().cfg().blocks() {
         for index in 0..builder.func().insts(block).len() {
@@ -80,6 +83,49 @@ fn share_edges(func: &mut Body) {
                 .iter()
                 .for_each(|edge| func.branches_mut(edge.from)[edge.index as usize] = Branch::from(shared));
         }
+    }
+}
+
+/// The type of `ref.func` takes a feature to write down, so its result must never need a local of that type.
+///
+/// Each use gets a copy right before it, which then stays on the stack. A branch's copy has the parameter's type.
+fn repeat_references(func: &mut Body) {
+    let repeated = |func: &mut Body, block: Block, value: Value, ty: Type| {
+        let Some(inst) = func.defining_inst(value).filter(|&inst| func.op(inst).code == Code::RefFunc) else {
+            return value;
+        };
+        let copy = func.add_inst(func.op(inst), &[], &[ty], func.position(inst));
+        func.append(block, copy);
+        func.result(copy)
+    };
+    let cfg = func.cfg();
+    if !cfg
+        .blocks()
+        .iter()
+        .flat_map(|&block| func.insts(block))
+        .any(|&inst| func.op(inst).code == Code::RefFunc)
+    {
+        return;
+    }
+    for &block in cfg.blocks() {
+        let last = func.flow(block).inst();
+        for inst in func.take_insts(block).into_iter().chain(last) {
+            for index in 0..func.args(inst).len() {
+                let arg = func.args(inst)[index];
+                func.args_mut(inst)[index] = repeated(func, block, arg, func.value_type(arg));
+            }
+            if Some(inst) != last && func.op(inst).code != Code::RefFunc {
+                func.append(block, inst);
+            }
+        }
+        let flow = func.flow(block);
+        let params = flow.branches().iter().flat_map(|branch| func.params(branch.target));
+        let types: Vec<Type> =
+            flow.operands().iter().chain(params).map(|&value| func.value_type(value)).collect();
+        let mut types = types.into_iter();
+        func.map_flow_values(block, |func, value| {
+            repeated(func, block, value, types.next().expect("each value has one"))
+        });
     }
 }
 

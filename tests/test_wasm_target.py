@@ -1,0 +1,140 @@
+"""WebAssembly to WebAssembly: what is removed and what is kept, and the command line of wasm-opt."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+import wasmtime
+
+PROGRAM = """(module
+  (import "env" "unused" (func))
+  (@custom "kept" "some bytes")
+  (@custom "producers" "\\00")
+  (@custom ".debug_info" "offsets")
+  (global $never_read (mut i32) (i32.const 0))
+  (func $dead_function (result i32) (i32.const 123456))
+  (func $answer (export "answer") (result i32)
+    (global.set $never_read (i32.const 1))
+    (i32.mul (i32.const 6) (i32.const 7))))"""
+
+
+@pytest.fixture
+def program(tmp_path):
+    path = tmp_path / "in.wasm"
+    path.write_bytes(wasmtime.wat2wasm(PROGRAM))
+    return path
+
+
+def answer_of(path):
+    store = wasmtime.Store()
+    return wasmtime.Instance(store, wasmtime.Module.from_file(store.engine, str(path)), []).exports(store)[
+        "answer"
+    ](store)
+
+
+def xtask(root, *args):
+    ended = subprocess.run(["cargo", "xtask", *args], cwd=root, capture_output=True, text=True)
+    assert ended.returncode == 0, ended.stdout + ended.stderr
+    return ended.stdout
+
+
+def test_what_is_unused_goes_and_custom_sections_stay(ungoto, program, tmp_path):
+    ended = ungoto("compile", program, "-o", tmp_path / "out.wasm")
+    output = (tmp_path / "out.wasm").read_bytes()
+    assert answer_of(tmp_path / "out.wasm") == 42
+    assert b"some bytes" in output and b"producers" in output
+    assert b"unused" not in output and b"name" not in output and b".debug_info" not in output
+    assert ended.stderr.startswith(b"warning: dropped DWARF")
+
+
+def test_names_follow_their_functions(ungoto, program):
+    output = ungoto("compile", program, "-g", "-o", "-", "--emit", "wasm").stdout
+    assert b"\x01\x00\x06answer" in output.partition(b"\x04name")[2] and b"dead_function" not in output
+
+
+def test_twins_merge_also_when_recursive(ungoto, wat):
+    twin = """(func ${0} (export "{0}") (param i32) (result i32)
+      (if (result i32) (local.get 0) (then (call ${0} (i32.shr_u (local.get 0) (i32.const 1))))
+        (else (i32.const 0x1234567))))"""
+    source = wat(f"(module {twin.format('a')} {twin.format('b')})")
+    assert ungoto("compile", source, "-o", "-", "--emit", "wasm").stdout.count(b"\xe7\x8a\x8d\x09") == 1
+
+
+def test_a_relocatable_object_is_refused(ungoto, wat, tmp_path):
+    ended = ungoto(
+        "compile", wat('(module (@custom "linking" "\\02"))'), "-o", tmp_path / "out.wasm", status=1
+    )
+    assert b"relocatable" in ended.stderr and not (tmp_path / "out.wasm").exists()
+
+
+def test_a_reference_to_a_function_needs_no_newer_feature(ungoto, wat):
+    source = wat("""(module (table (export "t") 2 funcref) (func $f) (elem declare func $f)
+      (func (export "set") (local funcref)
+        (table.set (i32.const 0) (local.tee 0 (ref.func $f)))
+        (table.set (i32.const 1) (local.get 0))
+        (table.set (i32.const 0) (ref.func $f))
+        (table.set (i32.const 1) (ref.func $f))
+        (drop (i32.add (i32.const 100000) (i32.const 100000)))))""")
+    config = wasmtime.Config()
+    config.wasm_gc = config.wasm_function_references = config.wasm_exceptions = False
+    wasmtime.Module.validate(
+        wasmtime.Engine(config), ungoto("compile", source, "-o", "-", "--emit", "wasm").stdout
+    )
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "{in} -o {out} -O --enable-reference-types --enable-memory64 --enable-exception-handling",
+        "--output={out} -O4 {in} --enable-reference-types",
+        "-Oz --enable-bulk-memory --enable-nontrapping-float-to-int {in} -o {in}",
+        "{in} -O2 -o {in}",
+    ],
+)
+def test_the_command_lines_of_build_tools(executable, program, tmp_path, line):
+    os.symlink(executable, tmp_path / "wasm-opt")
+    paths = {"in": program, "out": tmp_path / "out.wasm"}
+    subprocess.run([tmp_path / "wasm-opt", *(word.format_map(paths) for word in line.split())], check=True)
+    assert answer_of(paths["out" if "{out}" in line else "in"]) == 42
+
+
+def test_wasm_opt_gives_a_version_and_refuses_what_it_cannot_do(ungoto, program, tmp_path):
+    assert ungoto("wasm-opt", "--version").stdout.split()[2].isdigit()
+    for flag in "--asyncify", "--enable-strings", "--disable-sign-ext":
+        ended = ungoto("wasm-opt", program, flag, "-o", tmp_path / "out.wasm", status=2)
+        assert flag.encode() in ended.stderr and not (tmp_path / "out.wasm").exists()
+
+
+def test_clang_uses_it_as_wasm_opt(executable, ungoto, tmp_path):
+    (tmp_path / "hello.c").write_text('#include <stdio.h>\nint main(void) { printf("%d\\n", 42); }')
+    build = ["clang", "--target=wasm32-wasi", "-O2", "hello.c", "-o"]
+    if not shutil.which("clang") or subprocess.run([*build, "plain.wasm"], cwd=tmp_path).returncode:
+        pytest.skip("there is no clang with wasi-libc")
+    os.symlink(executable, tmp_path / "wasm-opt")
+    path = {**os.environ, "PATH": f"{tmp_path}{os.pathsep}{os.environ['PATH']}"}
+    assert (
+        b"dropped DWARF"
+        in subprocess.run([*build, "small.wasm"], cwd=tmp_path, env=path, capture_output=True).stderr
+    )
+    assert ungoto("run", tmp_path / "small.wasm").stdout == b"42\n"
+
+
+def test_our_scripts_pass_on_wasmtime_at_each_level(root):
+    levels = [f"-O{level}" for level in "0123sz"]
+    scripts = root / "tests/wast/whole_module.wast"
+    printed = xtask(
+        root, "spec", "--engine", "wasmtime", "--python", sys.executable, "--verify-each", *levels, scripts
+    )
+    assert printed.count(" 0 failed, 0 skipped") == len(levels)
+
+
+@pytest.mark.parametrize("flags", [[], ["--to-python"]])
+def test_random_modules_keep_their_behaviour(root, flags):
+    assert " 0 failed" in xtask(root, "smith", "400", *flags)
+
+
+def test_the_benchmark_runs_on_its_own_inputs(script):
+    ended = script("bench_wasm.py", "--repeats", "1")
+    assert ended.returncode == 0 and "primes ungoto" in ended.stdout, ended.stderr
