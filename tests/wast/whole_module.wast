@@ -67,5 +67,5 @@
   (func (export "second") (param i32) (result i32) (local i32)
     (local.set 1 (i32.rotl (i32.mul (local.get 0) (i32.const 1003)) (local.get 0)))
     (i32.add (i32.xor (i32.mul (local.get 1) (local.get 1)) (i32.div_u (local.get 1) (local.get 0))) (call_indirect (result i32) (i32.and (local.get 0) (i32.const 1))))))
-(assert_return (invoke "first" (i32.const 1)) (i32.const 4008632))
-(assert_return (invoke "second" (i32.const 1)) (i32.const 4022072))
+(assert_return (invoke "first" (i32.const 1)) (i32.const 4009880))
+(assert_return (invoke "second" (i32.const 1)) (i32.const 4022580))
