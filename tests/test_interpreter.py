@@ -59,6 +59,13 @@ def test_action_code_runs_from_ir(ungoto, root, tmp_path, kind):
     assert b"only WebAssembly" in ungoto(*INTERP, stored, status=2).stderr
 
 
+def test_custom_sections_keep_their_bytes_and_order_in_ir(ungoto, wat):
+    source = wat(r'(module (@custom "producers" "\00") (@custom "#x" "b") (@custom "target_features" "\00"))')
+    text = ungoto("compile", source, "-o", "-", "--emit", "uir").stdout
+    written = ungoto("compile", "-", "-O0", "-o", "-", "--emit", "wasm", stdin=text).stdout
+    assert written.endswith(b"\0\x0b\x09producers\0\0\x04\x02#xb\0\x11\x0ftarget_features\0")
+
+
 def test_the_documented_function_runs(ungoto, root):
     text = (root / "docs/ir.md").read_text().split("```text\n")[1].split("```")[0]
     assert ungoto(*INTERP, "-", "--invoke", "sum", 4, -1, stdin=text.encode()).stdout == b"9\n"

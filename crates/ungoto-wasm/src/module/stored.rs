@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 use ungoto_ir::stored::{self, Document, Draft, Names, Style};
 use ungoto_ir::{Error, Flow, Result};
 use ungoto_opt::Pipeline;
-use wasm_encoder::{CodeSection, RawSection};
+use wasm_encoder::{CodeSection, CustomSection, RawSection};
 use wasmparser::{Parser, Payload};
 use wast::core::{ItemKind, ModuleField, ModuleKind};
 
@@ -35,6 +35,7 @@ impl Module {
         let declarations = wasmprinter::print_bytes(self.skeleton()?).map_err(|error| {
             Error::unsupported(format!("the module's declarations have no text: {error}"))
         })?;
+        let declarations = declarations.replace(r##"(@custom "#"##, r#"(@custom ""#);
         // Calls go by the names that survive in the text, which a damaged name section may change.
         let skeleton = decode::assemble(declarations.as_bytes())?;
         let set = Module::decode(&skeleton)?.set;
@@ -53,6 +54,8 @@ impl Module {
         }
     }
 
+    /// Custom sections other than `name` get a `#` before their names. The printer then spells them byte for
+    /// byte and in their place, also those that it knows.
     fn skeleton(&self) -> Result<Vec<u8>> {
         const STUB: &[u8] = &[0, 0, 0x0B];
         let mut skeleton = wasm_encoder::Module::new();
@@ -62,6 +65,11 @@ impl Module {
                 let mut code = CodeSection::new();
                 (0..count).for_each(|_| _ = code.raw(STUB));
                 skeleton.section(&code);
+            } else if let Payload::CustomSection(section) = &payload
+                && section.name() != "name"
+            {
+                let name = format!("#{}", section.name()).into();
+                skeleton.section(&CustomSection { name, data: section.data().into() });
             } else if let Some((id, range)) = payload.as_section() {
                 skeleton
                     .section(&RawSection { id, data: &self.bytes[range.start as usize..range.end as usize] });

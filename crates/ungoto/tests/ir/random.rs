@@ -25,7 +25,7 @@ pub fn seeds(usual: u64) -> std::ops::Range<u64> {
 fn shuffled_passes(seed: u64) -> Vec<&'static str> {
     let mut names: Vec<_> = passes().map(|pass| pass.0).collect();
     Rng::with_seed(seed).shuffle(&mut names);
-    names.splice(..0, (seed % 4 != 0).then_some("params"));
+    names.splice(..0, (!seed.is_multiple_of(4)).then_some("params"));
     names
 }
 
