@@ -44,7 +44,7 @@ impl Callees<Wasm> for Optimizer<'_> {
     fn body(&self, callee: FuncId, site: Site) -> Option<Arc<Body>> {
         // A function with more bytes of code is not even lifted to judge it.
         let is_frugal = self.favors_size && self.pipeline.level() != Level::O3;
-        let (level, most_bytes) = if is_frugal { (Level::Os, 40) } else { (self.pipeline.level(), 400) };
+        let (level, most_bytes) = if is_frugal { (Level::Os, 40) } else { (self.pipeline.level(), 1000) };
         let prepared = self.small[callee.index()].get_or_init(|| {
             self.bodies.size(callee.as_u32()).filter(|&size| size <= most_bytes)?;
             let body = self.optimized_with(callee.as_u32(), None).ok()?;

@@ -138,8 +138,11 @@ impl<S: InstructionSet> Rules<'_, '_, S> {
 
     fn with_constant(&mut self, arithmetic: Arithmetic, left: Value, constant: u64) -> Option<Outcome> {
         let bits = u64::from(self.mask.count_ones());
-        let inner =
-            self.sole_parts(left).and_then(|(inner, base, last)| Some((inner, base, self.integer(last)?)));
+        // Offsets from one base can be told apart, so those from a frame that many share are joined too.
+        let func = self.builder.func();
+        let is_frame = arithmetic == Add && func.defining_block(left) == Some(func.entry());
+        let parts = if is_frame { self.parts(left) } else { self.sole_parts(left) };
+        let inner = parts.and_then(|(inner, base, last)| Some((inner, base, self.integer(last)?)));
         match (arithmetic, constant, inner) {
             (Add | Sub | Or | Xor | ShiftLeft | ShiftRightUnsigned | ShiftRightSigned, 0, _)
             | (Mul | DivUnsigned | DivSigned, 1, _) => self.equals(left),

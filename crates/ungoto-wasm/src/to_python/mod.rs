@@ -10,6 +10,7 @@ mod names;
 mod runtime;
 mod select;
 mod spell;
+mod tallies;
 mod wasi;
 
 use std::collections::BTreeSet;

@@ -87,6 +87,7 @@ impl Selector<'_> {
             let signed = self.is_held_signed(value);
             let is_early = match held.is_wrapped(bits) {
                 _ if !self.is_tuned => true,
+                _ if self.tallies.contains_key(&value) => false,
                 true => signed && self.forms.signed_demand(value) > self.weight,
                 false => self.forms.demand(value) >= self.weight,
             };
@@ -95,6 +96,18 @@ impl Selector<'_> {
             }
         }
         self.held[value.index()] = Some(held);
+    }
+
+    /// Widens the bounds of a counter that is not wrapped, by more turns than any loop can take.
+    pub(super) fn tally(&self, param: Value, first: Held) -> Held {
+        let range = self.ranges.of(param);
+        // Within a range that it is known to keep, it never comes to wrap.
+        let may_wrap = |step: &&i128| {
+            let (least, greatest) = window(range.bits(), self.is_held_signed(param));
+            first.low + **step < least || first.high + **step > greatest
+        };
+        let reach = self.tallies.get(&param).filter(may_wrap).map_or(0, |step| step << 64);
+        Held::new(first.raw, first.low + reach.min(0), first.high + reach.max(0))
     }
 
     /// The value as it is held. A constant is the residue nearest to zero, unless that is large anyway.

@@ -55,6 +55,7 @@ pub(super) fn select(compiler: &Compiler<'_>, function: u32, source: &Body) -> R
         views: FxHashSet::default(),
         selector_bounds: FxHashMap::default(),
         weight: 1,
+        tallies: if is_tuned { super::tallies::find(set, source) } else { FxHashMap::default() },
         set,
         names,
         source,
@@ -81,6 +82,7 @@ struct Selector<'a> {
     ranges: &'a Ranges,
     uses: UseCounts,
     forms: Forms,
+    tallies: FxHashMap<Value, i128>,
     conventions: &'a Conventions,
     /// Of this function.
     signs: Signs,
@@ -180,7 +182,7 @@ impl Selector<'_> {
                 } else {
                     self.is_held_signed(param)
                 };
-                self.define(param, Held::within(raw, self.ranges.of(param), is_signed));
+                self.define(param, self.tally(param, Held::within(raw, self.ranges.of(param), is_signed)));
             }
             for &inst in source.insts(block) {
                 self.out.set_position(source.position(inst));
@@ -277,6 +279,9 @@ impl Selector<'_> {
         let Branch { target, args } = self.source.branch(edge);
         let converted =
             args.iter().zip(self.source.params(*target)).enumerate().map(|(index, (&value, &param))| {
+                if self.tallies.contains_key(&param) && self.source.cfg().is_retreating(edge.from, *target) {
+                    return self.get(Use { value, range: self.ranges.of(value) }).raw;
+                }
                 self.in_form(
                     Use { value, range: self.ranges.branch_argument(edge, index) },
                     self.is_held_signed(param),
