@@ -28,6 +28,10 @@ pub struct FunctionStyle {
     pub extra_params: Vec<String>,
     /// Simple statements that come first, such as `global`.
     pub prologue: Vec<String>,
+    /// What stands for `while True`, such as a `for` over an iterator that never ends.
+    pub loop_head: Option<String>,
+    /// Lines that come first in each loop.
+    pub loop_prologue: Vec<String>,
     /// Rebuilds no loops and `if`s, but dispatches on a label.
     pub label_loop: bool,
 }
@@ -53,7 +57,14 @@ pub fn write_function<S: InstructionSet, D: Dialect<S>>(
     let params = func.params(func.entry()).iter().filter_map(|&param| straight.variable(param));
     let params: Vec<String> = params.chain(style.extra_params.iter().cloned()).collect();
     let mut out = String::new();
-    let mut printer = Printer { out: &mut out, unit: if style.compact { " " } else { "    " } };
+    // `while True` even with a leading test: CPython 3.11 warms up only on unconditional back edges.
+    let loop_head = style.loop_head.as_deref().unwrap_or("while True");
+    let mut printer = Printer {
+        out: &mut out,
+        loop_head,
+        loop_prologue: &style.loop_prologue,
+        unit: if style.compact { " " } else { "    " },
+    };
     printer.line(style.indent, &["def ", name, "(", &params.join(", "), "):"]);
     printer.body(style.indent + 1, &body);
     out

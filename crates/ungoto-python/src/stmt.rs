@@ -104,6 +104,8 @@ pub(crate) fn depth(body: &[Stmt]) -> Depth {
 pub(crate) struct Printer<'a> {
     pub out: &'a mut String,
     pub unit: &'a str,
+    pub loop_head: &'a str,
+    pub loop_prologue: &'a [String],
 }
 
 impl Printer<'_> {
@@ -124,8 +126,11 @@ impl Printer<'_> {
                 Stmt::If(condition, then, otherwise) => {
                     self.conditional(level, "if ", condition, then, otherwise)
                 }
-                // `while True` even with a leading test: CPython 3.11 warms up only on unconditional back edges.
-                Stmt::Loop(body) => self.clause(level, "while True", body),
+                Stmt::Loop(body) => {
+                    self.line(level, &[self.loop_head, ":"]);
+                    self.loop_prologue.iter().for_each(|line| self.line(level + 1, &[line]));
+                    self.body(level + 1, body);
+                }
                 Stmt::Clauses(clauses) => {
                     clauses.iter().for_each(|(head, body)| self.clause(level, head, body))
                 }

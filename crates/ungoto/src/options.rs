@@ -40,6 +40,8 @@ pub struct Options {
     verify_each: bool,
     pub(crate) keep_names: bool,
     pub(crate) lazy: Option<bool>,
+    pub(crate) fuel: bool,
+    pub(crate) resumable: bool,
     pub(crate) stripped_sections: Vec<String>,
     pub(crate) on_warning: Option<Arc<WarningFn>>,
     pub(crate) jobs: Option<NonZeroUsize>,
@@ -59,6 +61,8 @@ impl Options {
             verify_each: false,
             keep_names: false,
             lazy: None,
+            fuel: false,
+            resumable: false,
             stripped_sections: Vec::new(),
             on_warning: None,
             jobs: None,
@@ -97,6 +101,16 @@ impl Options {
     /// Whether generated Python byte-compiles each function at its first call. By default large modules do.
     pub fn lazy(self, lazy: bool) -> Self {
         Options { lazy: Some(lazy), ..self }
+    }
+
+    /// Makes Python from WebAssembly count fuel, so that a call can be limited by fuel or by a timeout.
+    pub fn fuel(self, fuel: bool) -> Self {
+        Options { fuel, ..self }
+    }
+
+    /// Lets calls of Python from WebAssembly pause, and await imports that are `async`.
+    pub fn resumable(self, resumable: bool) -> Self {
+        Options { resumable, ..self }
     }
 
     /// Leaves the custom sections of this name out of a WebAssembly output.

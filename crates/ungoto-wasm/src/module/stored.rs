@@ -148,28 +148,6 @@ impl Module {
     pub(crate) fn has_ir(&self) -> bool {
         self.sources.first().is_some_and(|source| source.ir.is_some())
     }
-
-    /// Something in the bodies that are IR which WebAssembly 2.0 without SIMD lacks.
-    pub(crate) fn ir_beyond_wasm2(&self) -> Option<String> {
-        const PROPOSALS: [&str; 5] =
-            ["mvp", "sign_extension", "saturating_float_to_int", "bulk_memory", "reference_types"];
-        let check = |body: &Body, block| {
-            let flow = body.flow(block);
-            let mut infos = body.all_insts(block).map(|inst| body.op(inst).code.info());
-            let args = body.all_insts(block).flat_map(|inst| body.args(inst).iter().copied());
-            let is_vector = args.chain(flow.values()).any(|value| body.value_type(value) == Type::V128);
-            match flow {
-                Flow::TailCall(_) => Some("tail calls".into()),
-                Flow::Try { .. } => Some("exceptions".into()),
-                _ if is_vector => Some("`v128`".into()),
-                _ => infos
-                    .find(|info| !PROPOSALS.contains(&info.proposal))
-                    .map(|info| format!("`{}`", info.name)),
-            }
-        };
-        let mut bodies = self.sources.iter().filter_map(|source| source.ir.as_ref());
-        bodies.find_map(|ir| ir.0.cfg().blocks().iter().find_map(|&block| check(&ir.0, block)))
-    }
 }
 
 impl Source {

@@ -194,6 +194,7 @@ impl Poll<'_> {
             _ => [by_sign; 2],
         };
         let only_computes = info.kind == Kind::Numeric
+            && info.result != Some(crate::ops::Type::V128)
             && !["neg", "abs", "copysign", "reinterpret"].iter().any(|name| info.name[4..].starts_with(name));
         for (index, (&arg, &range)) in args.iter().zip(ranges).enumerate() {
             if set.integer_bits(func.value_type(arg)).is_none() {

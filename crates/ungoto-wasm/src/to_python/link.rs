@@ -2,7 +2,7 @@
 
 use ungoto_ir::{Error, Result};
 use ungoto_python::{Expr, Operator, bytes_literal, string_literal};
-use wasmparser::{ExternalKind, MemoryType, TableType};
+use wasmparser::{ExternalKind, FieldType, MemoryType, TableType};
 
 use super::low::Literal;
 use super::names::Names;
@@ -11,7 +11,7 @@ use super::select::literal;
 use super::{spell, wasi};
 use crate::Module;
 use crate::module::{Initializer, Mode, Term};
-use crate::ops::{Code, Type};
+use crate::ops::{Code, Constant, Op, Type};
 
 pub(super) struct Link<'a> {
     pub module: &'a Module,
@@ -33,12 +33,8 @@ fn memory_details(ty: &MemoryType) -> String {
     format!("shared={}, address_type=\"{}\"", python_bool(ty.shared), ty.index_type())
 }
 
-fn table_details(ty: &TableType) -> String {
-    format!("type={}, address_type=\"{}\"", type_name(Type::Ref(ty.element_type)), ty.index_type())
-}
-
-fn type_name(ty: Type) -> String {
-    string_literal(&ty.to_string())
+fn table_details(names: &Names, ty: &TableType) -> String {
+    format!("type={}, address_type=\"{}\"", names.types.literal(Type::Ref(ty.element_type)), ty.index_type())
 }
 
 /// A list, with a few items on each line.
@@ -65,12 +61,7 @@ impl Link<'_> {
     /// What comes before the functions: types and imports.
     pub fn imports(&mut self) {
         let set = &self.module.set;
-        let words =
-            |types: &[Type]| string_literal(&types.iter().map(Type::to_string).collect::<Vec<_>>().join(" "));
-        let types = (0..set.types.len() as u32).map(|index| {
-            set.func_type(index)
-                .map_or("None".into(), |ty| format!("_Type({}, {})", words(ty.params()), words(ty.results())))
-        });
+        let types = (0..set.types.len() as u32).map(|index| self.names.types.definition(set, index));
         self.assign("Y".into(), list(types));
         for import in &set.imports {
             let (index, source) = (
@@ -104,7 +95,7 @@ impl Link<'_> {
                         format!(
                             "linker.import_limited({source}, \"table\", {}, {})",
                             limits(ty.initial, ty.maximum),
-                            table_details(ty)
+                            table_details(self.names, ty)
                         ),
                     );
                 }
@@ -114,7 +105,7 @@ impl Link<'_> {
                         format!("G{index}"),
                         format!(
                             "linker.import_global({source}, {}, {})",
-                            type_name(ty.content_type),
+                            self.names.types.literal(ty.content_type),
                             python_bool(ty.mutable)
                         ),
                     );
@@ -122,7 +113,10 @@ impl Link<'_> {
                         self.assign(format!("g{index}"), format!("G{index}._raw"));
                     }
                 }
-                ExternalKind::Tag => {}
+                ExternalKind::Tag => {
+                    let ty = set.tags[index as usize];
+                    self.assign(format!("X{index}"), format!("_import_tag(linker, {source}, Y[{ty}])"));
+                }
             }
         }
     }
@@ -137,6 +131,9 @@ impl Link<'_> {
                 .map(|export| export.index)
                 .collect::<rustc_hash::FxHashSet<_>>()
         };
+        for (ty, index) in set.tags.iter().zip(0..).skip(set.imported.tags as usize) {
+            self.assign(format!("X{index}"), format!("_define_tag(Y[{ty}])"));
+        }
         let exported_globals = exported(ExternalKind::Global);
         for (global, index) in set.globals.iter().zip(0..).skip(set.imported.globals as usize) {
             let mut value = self.evaluate(&global.initializer)?.into_text();
@@ -148,7 +145,7 @@ impl Link<'_> {
                     format!("G{index}"),
                     format!(
                         "linker.shared_global({}, {}, {value})",
-                        type_name(global.ty.content_type),
+                        self.names.types.literal(global.ty.content_type),
                         python_bool(global.ty.mutable)
                     ),
                 );
@@ -167,7 +164,7 @@ impl Link<'_> {
                 format!(
                     "linker.table({}, {first}, {})",
                     limits(table.ty.initial, table.ty.maximum),
-                    table_details(&table.ty)
+                    table_details(self.names, &table.ty)
                 ),
             );
         }
@@ -234,41 +231,58 @@ impl Link<'_> {
         let mut stack: Vec<Expr> = Vec::new();
         for &term in terms {
             let value = match term {
-                Term::Constant(constant) => match literal(constant) {
-                    Literal::Integer(value) => Expr::integer(value),
-                    Literal::Float(bits) => spell::float(bits),
-                    Literal::Name(text) => Expr::name(text),
-                },
+                Term::Constant(value) => constant(value),
                 Term::Op(op) if op.code == Code::GlobalGet => Expr::name(self.names.global(op.index())),
                 Term::Op(op) if op.code == Code::RefFunc => Expr::name(format!("R[{}]", op.index())),
                 Term::Op(op) => {
-                    let operator = match op.code.narrow_form().unwrap_or(op.code) {
-                        Code::I32Add => Operator::Add,
-                        Code::I32Sub => Operator::Subtract,
-                        Code::I32Mul => Operator::Multiply,
-                        _ => {
-                            return Err(Error::unsupported(format!(
-                                "the Python target does not support `{}`",
-                                op.code.info().name
-                            )));
-                        }
-                    };
-                    let (right, left) = stack.pop().zip(stack.pop()).expect("the expression is valid");
-                    let mask = Expr::integer(if op.code.narrow_form().is_some() {
-                        u64::MAX.into()
-                    } else {
-                        u32::MAX.into()
-                    });
+                    let count = self.module.set.signature(op, None).map_or(0, |signature| signature.0.len());
+                    let value = self.apply(op, stack.split_off(stack.len() - count)).ok_or_else(|| {
+                        Error::unsupported(format!(
+                            "the Python target does not support `{}`",
+                            op.code.info().name
+                        ))
+                    })?;
                     let name = Expr::name(format!("v{}", self.lines.len()));
-                    self.lines.push(format!(
-                        "{name} = {}",
-                        left.binary(operator, right).binary(Operator::BitAnd, mask)
-                    ));
+                    self.lines.push(format!("{name} = {value}"));
                     name
                 }
             };
             stack.push(value);
         }
         Ok(stack.pop().unwrap_or_else(|| Expr::name("None")))
+    }
+
+    fn apply(&self, op: Op, mut args: Vec<Expr>) -> Option<Expr> {
+        let (set, class) = (&self.module.set, Expr::name(format!("Y[{}]", op.index())));
+        let default = |field: &FieldType| Constant::default_of(field.element_type.unpack()).map(constant);
+        let mut arithmetic = |operator| {
+            let mask = if op.code.narrow_form().is_some() { u64::MAX } else { u32::MAX.into() };
+            let (right, left) = args.pop().zip(args.pop())?;
+            Some(left.binary(operator, right).binary(Operator::BitAnd, Expr::integer(mask.into())))
+        };
+        Some(match op.code {
+            Code::I32Add | Code::I64Add => arithmetic(Operator::Add)?,
+            Code::I32Sub | Code::I64Sub => arithmetic(Operator::Subtract)?,
+            Code::I32Mul | Code::I64Mul => arithmetic(Operator::Multiply)?,
+            Code::AnyConvertExtern | Code::ExternConvertAny => args.pop()?,
+            Code::RefI31 => Expr::name("_i31").call(args),
+            Code::StructNew | Code::ArrayNewFixed => class.call([spell::tuple(args)]),
+            Code::StructNewDefault => {
+                class.call([spell::tuple(set.struct_fields(op.index())?.iter().filter_map(default))])
+            }
+            Code::ArrayNew => Expr::name("_array_new").call([class].into_iter().chain(args)),
+            Code::ArrayNewDefault => {
+                Expr::name("_array_new").call([class, default(&set.array_field(op.index())?)?, args.pop()?])
+            }
+            _ => return None,
+        })
+    }
+}
+
+fn constant(value: Constant) -> Expr {
+    match literal(value) {
+        Literal::Integer(value) => Expr::integer(value),
+        Literal::Float(bits) => spell::float(bits),
+        Literal::Name(text) => Expr::name(text),
     }
 }

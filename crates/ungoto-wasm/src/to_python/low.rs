@@ -60,6 +60,10 @@ pub(super) enum Action {
     Template(Template),
     /// Calls the first argument with the others.
     Call,
+    /// The same, of a WebAssembly function that may pause.
+    LongCall,
+    Tuple,
+    Raise,
     Load(View),
     /// An f32 load that keeps a NaN's bits.
     LoadExactly(View),

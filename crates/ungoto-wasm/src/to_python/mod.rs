@@ -2,6 +2,7 @@
 
 mod anchors;
 mod conventions;
+mod duration;
 mod forms;
 mod idioms;
 mod link;
@@ -11,22 +12,22 @@ mod runtime;
 mod select;
 mod spell;
 mod tallies;
+mod types;
 mod wasi;
 
 use std::collections::BTreeSet;
 
 use conventions::Conventions;
+use duration::Durations;
 use link::Link;
 use low::Low;
 use names::Names;
 use runtime::{PUBLIC_NAMES, RUNTIME};
 use spell::Speller;
-use ungoto_ir::{FuncId, Result};
+use ungoto_ir::{Flow, FuncId, Result};
 use ungoto_opt::{Context, Level, Pipeline};
 use ungoto_python::{FunctionStyle, identifiers, write_function};
-use wasmparser::{Validator, WasmFeatures};
 
-use crate::module::errors;
 use crate::optimize::Optimizer;
 use crate::{Module, Progress, work};
 
@@ -41,6 +42,10 @@ pub struct PythonOptions {
     pub keep_names: bool,
     /// Whether each function is byte-compiled at its first call. By default, those of large modules are.
     pub lazy: Option<bool>,
+    /// Counts fuel, which also makes timeouts possible.
+    pub fuel: bool,
+    /// Adds a generator for each function that may run for long, so that calls can pause and await.
+    pub resumable: bool,
 }
 
 /// Compiles one function at a time.
@@ -55,6 +60,8 @@ struct Compiler<'a> {
     sweep: Pipeline,
     is_tuned: bool,
     style: FunctionStyle,
+    options: PythonOptions,
+    durations: Durations,
 }
 
 impl Compiler<'_> {
@@ -70,8 +77,28 @@ impl Compiler<'_> {
         let mut style = self.style.clone();
         let globals = Vec::from_iter(spell::assigned_globals(&self.names, &func));
         style.prologue.extend((!globals.is_empty()).then(|| format!("global {}", globals.join(", "))));
-        let mut speller = Speller { names: &self.names, selector_bounds };
-        Ok(write_function(&Low, &mut func, &mut speller, self.names.function(function), &style))
+        let is_charged = self.options.fuel && self.durations.pays_on_entry(function);
+        style.prologue.extend(is_charged.then(|| "next(TICKS)".into()));
+        let mut speller = Speller { names: &self.names, selector_bounds, is_resumable: false };
+        let name = self.names.function(function);
+
+        let mut plain = style.clone();
+        plain.loop_head = self.options.fuel.then(|| "for t in TICKS".into());
+        let has_tail_call =
+            func.cfg().blocks().iter().any(|&block| matches!(func.flow(block), Flow::TailCall(_)));
+        plain.extra_params.extend(has_tail_call.then(|| "tail=None".into()));
+        let mut source = write_function(&Low, &mut func, &mut speller, name, &plain);
+        if self.options.resumable && self.durations.may_pause(function) {
+            // It must be a generator even if optimization has left nothing that pauses.
+            style.prologue.push("False and (yield)".into());
+            style.loop_head = Some("for t in PAUSES".into());
+            style.loop_prologue.push("if t: yield".into());
+            speller.is_resumable = true;
+            let twin = format!("r{name}");
+            source += &write_function(&Low, &mut func, &mut speller, &twin, &style);
+            source += &format!("{}{name}.resumable = {twin}\n", "    ".repeat(style.indent));
+        }
+        Ok(source)
     }
 }
 
@@ -83,7 +110,6 @@ impl Module {
         options: &PythonOptions,
         progress: Progress<'_>,
     ) -> Result<String> {
-        self.require_python_features()?;
         let is_large = self.sources.iter().map(|source| source.range.len()).sum::<usize>() >= LAZY_FROM;
         let (is_lazy, is_tuned) = (options.lazy.unwrap_or(is_large), pipeline.level() != Level::O0);
         let mut style = FunctionStyle::default();
@@ -98,6 +124,12 @@ impl Module {
             cleanup,
             is_tuned,
             style,
+            options: options.clone(),
+            durations: if options.fuel || options.resumable {
+                Durations::new(self)
+            } else {
+                Durations::default()
+            },
         };
         let compile = |function| {
             let source = compiler.function(function)?;
@@ -113,33 +145,17 @@ impl Module {
             work::for_each_function(self, self.defined_functions().collect(), progress, compile)?
                 .into_iter()
                 .unzip();
-        self.assemble_python(&compiler.names, sources, &used.into_iter().flatten().collect(), is_lazy)
-    }
-
-    fn require_python_features(&self) -> Result<()> {
-        if let Some(what) = self.ir_beyond_wasm2() {
-            let message =
-                format!("the Python target takes WebAssembly 2.0 without SIMD, and the IR has {what}");
-            return Err(ungoto_ir::Error::unsupported(message));
-        }
-        let mut validator = Validator::new_with_features(WasmFeatures::WASM2.difference(WasmFeatures::SIMD));
-        validator.validate_all(&self.bytes).map(|_| ()).map_err(|error| {
-            let cause = error.message().to_owned();
-            let place = errors::from_binary(error).location().cloned().expect("it has an offset");
-            let error = ungoto_ir::Error::unsupported(format!(
-                "the Python target takes WebAssembly 2.0 without SIMD: {cause}"
-            ));
-            error.at(place).with_help("build the module without that feature")
-        })
+        self.assemble_python(&compiler, sources, &used.into_iter().flatten().collect(), is_lazy)
     }
 
     fn assemble_python(
         &self,
-        names: &Names,
+        compiler: &Compiler<'_>,
         sources: Vec<String>,
         used: &BTreeSet<String>,
         is_lazy: bool,
     ) -> Result<String> {
+        let Compiler { names, options, .. } = compiler;
         let mut link = Link { module: self, names, lines: Vec::new(), globals: Vec::new() };
         link.imports();
         let quote = if is_lazy { "\"" } else { "" };
@@ -152,6 +168,9 @@ impl Module {
         } else {
             format!("linker.define({listed})")
         });
+        link.lines
+            .extend(options.fuel.then(|| format!("_install_meter(linker, {})", self.set.imported.functions)));
+        link.lines.extend(options.resumable.then(|| "_install_tasks(linker)".into()));
         link.definitions()?;
         for (cells, maker) in
             [(&["AS_F32"][..], "_rounding_cell"), (&["AS_F64", "AS_U64", "AS_S64"], "_punning_cells")]

@@ -3,9 +3,11 @@
 use ungoto_python::decorated_name;
 use wasmparser::ExternalKind;
 
+use super::types::TypeNames;
 use crate::module::Wasm;
 
 pub(super) struct Names {
+    pub types: TypeNames,
     functions: Vec<String>,
     /// Whether each global lives in a `Global` object, because others can see it change.
     is_shared: Vec<bool>,
@@ -33,7 +35,7 @@ impl Names {
                 set.function_names.get(&index).map_or(fallback, String::as_str),
             )
         };
-        Names { functions: (0..).zip(decorations).map(name).collect(), is_shared }
+        Names { types: TypeNames::new(set), functions: (0..).zip(decorations).map(name).collect(), is_shared }
     }
 
     pub fn function(&self, index: u32) -> &str {

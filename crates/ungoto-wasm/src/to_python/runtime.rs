@@ -14,6 +14,12 @@ pub(super) static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
     Runtime::new(&files![
         "errors",
         "numbers",
+        "references",
+        "lanes",
+        "vectors",
+        "accesses",
+        "objects",
+        "tail_calls",
         "views",
         "memory",
         "skips",
@@ -23,6 +29,9 @@ pub(super) static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
         "tables",
         "linker",
         "lazy",
+        "exceptions",
+        "fuel",
+        "resumable",
         "wasi_errno",
         "wasi_memory",
         "wasi_descriptors",
@@ -40,7 +49,7 @@ pub(super) static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
 });
 
 /// What every generated module offers.
-pub(super) const PUBLIC_NAMES: [&str; 16] = [
+pub(super) const PUBLIC_NAMES: [&str; 17] = [
     "instantiate",
     "with_caller",
     "Instance",
@@ -49,6 +58,7 @@ pub(super) const PUBLIC_NAMES: [&str; 16] = [
     "Memory",
     "Table",
     "Global",
+    "Tag",
     "Wasi",
     "Trap",
     "OutOfFuel",

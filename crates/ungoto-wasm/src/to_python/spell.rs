@@ -17,6 +17,8 @@ const SMALL: i128 = 0x3FFF_FFFF;
 pub(super) struct Speller<'a> {
     pub names: &'a Names,
     pub selector_bounds: FxHashMap<Block, (i128, i128)>,
+    /// Whether this is the generator that `runtime/resumable.py` runs.
+    pub is_resumable: bool,
 }
 
 /// The Python globals that `func` assigns.
@@ -170,7 +172,12 @@ impl Dialect<Low> for Speller<'_> {
             Action::Template(template) => {
                 return Some(Expr::raw(fill(template.text, rest.as_slice()), template.precedence));
             }
-            Action::Call => return Some(next().call(rest)),
+            Action::LongCall if self.is_resumable => {
+                return Some(Expr::raw(format!("(yield {})", tuple(rest)), Precedence::Postfix));
+            }
+            Action::Call | Action::LongCall => return Some(next().call(rest)),
+            Action::Tuple => return Some(tuple(rest)),
+            Action::Raise => out.exit(format!("raise {}", next())),
             Action::Load(view) => return Some(view.at(next())),
             Action::LoadExactly(view) => {
                 let address = next();
@@ -202,12 +209,17 @@ impl Dialect<Low> for Speller<'_> {
         None
     }
 
+    fn tail_call(&mut self, _: &LowBody, _: Inst, args: Vec<Expr>, out: &mut Statements<'_>) {
+        let taker = if self.is_resumable { "_TailCall" } else { "(tail or _bounce)" };
+        out.exit(format!("return {taker}({})", tuple(args)));
+    }
+
     fn trap(&mut self) -> Expr {
         Expr::name("Trap").call([Expr::string("unreachable")])
     }
 
     fn exception_class(&mut self) -> Expr {
-        Expr::name("WasmException")
+        Expr::name("_catchable").call([])
     }
 
     fn is_false_always_zero(&self) -> bool {
@@ -217,6 +229,14 @@ impl Dialect<Low> for Speller<'_> {
     fn selector_bounds(&self, _: &LowBody, block: Block) -> (i128, i128) {
         self.selector_bounds.get(&block).copied().unwrap_or((0, u32::MAX.into()))
     }
+}
+
+pub(super) fn tuple(items: impl IntoIterator<Item = Expr>) -> Expr {
+    let items: Vec<String> = items.into_iter().map(Expr::into_text).collect();
+    Expr::raw(
+        format!("({}{})", items.join(", "), if items.len() == 1 { "," } else { "" }),
+        Precedence::Postfix,
+    )
 }
 
 pub(super) fn float(bits: u64) -> Expr {

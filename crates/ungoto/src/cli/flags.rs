@@ -41,6 +41,14 @@ pub(super) struct CompilerFlags {
     #[arg(long)]
     eager: bool,
 
+    /// Write Python that counts fuel, so that calls can be limited by fuel or by a timeout
+    #[arg(long)]
+    fuel: bool,
+
+    /// Write Python whose calls can pause, and await async imports
+    #[arg(long)]
+    resumable: bool,
+
     /// Verify the IR after each pass
     #[arg(long)]
     verify_each: bool,
@@ -82,6 +90,8 @@ impl CompilerFlags {
             .level(self.level)
             .jobs(self.jobs.map_or(0, NonZeroUsize::get))
             .keep_names(self.keep_names)
+            .fuel(self.fuel)
+            .resumable(self.resumable)
             .verify_each(self.verify_each)
             .on_warning(print_warning)
             .on_progress(progress.updater());

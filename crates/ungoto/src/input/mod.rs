@@ -6,11 +6,11 @@ pub(crate) mod wasm;
 use std::path::Path;
 
 use ungoto_ir::stored::Document;
-use ungoto_ir::{Error, Location, Result};
+use ungoto_ir::{Error, ErrorKind, Location, Result};
 use ungoto_modelverse::Module as ActionModule;
 use ungoto_opt::Pipeline;
 
-use crate::Options;
+use crate::{Options, Target};
 
 pub(crate) const OFFERED_PAIRS: &str = "WebAssembly (.wasm, .wat) compiles to Python (.py) or WebAssembly (.wasm), and action code (.alc) to Python; both compile to IR (.uir, .uirb), which compiles to what its source does";
 
@@ -63,6 +63,11 @@ impl InputKind {
     }
 
     pub(crate) fn compile(self, input: &[u8], options: &Options, pipeline: &Pipeline) -> Result<Vec<u8>> {
+        if (options.fuel || options.resumable) && !(self.is_wasm() && options.target == Target::Python) {
+            let flag = if options.fuel { "--fuel" } else { "--resumable" };
+            let message = format!("`{flag}` applies only when WebAssembly is compiled to Python");
+            return Err(Error::new(ErrorKind::Usage, message));
+        }
         match self {
             InputKind::Wasm | InputKind::WasmIr => {
                 wasm::compile(&wasm::read(input, self == InputKind::WasmIr)?, options, pipeline)

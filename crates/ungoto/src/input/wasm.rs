@@ -34,6 +34,7 @@ pub(super) fn compile(module: &Module, options: &Options, pipeline: &Pipeline) -
         Target::Python => {
             let mut python = PythonOptions::default();
             (python.keep_names, python.lazy) = (options.keep_names, options.lazy);
+            (python.fuel, python.resumable) = (options.fuel, options.resumable);
             module.to_python(pipeline, &python, &progress).map(String::into_bytes)
         }
         Target::TextIr | Target::BinaryIr => {

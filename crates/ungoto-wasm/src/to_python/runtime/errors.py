@@ -2,6 +2,11 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from typing import Any
+
 
 class Trap(Exception):
     """The program did something that WebAssembly forbids. The message is the specification's."""
@@ -31,4 +36,18 @@ class Exit(Exception):
 
 
 class WasmException(Exception):
-    """The program threw an exception that it did not catch."""
+    """An exception that the program did not catch, or that a host function raises for it to catch."""
+
+    _wasm_type = "exnref"
+
+    def __init__(self, tag: Any, *values: Any) -> None:
+        super().__init__()
+        self.tag = tag
+        self._raw = tag._to_wasm(values)
+
+    @property
+    def values(self) -> Any:
+        return self.tag._to_host(self._raw)
+
+    def __str__(self) -> str:
+        return f"uncaught exception with the values {self.values}"

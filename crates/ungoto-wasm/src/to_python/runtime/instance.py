@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from operator import index as as_index
 from types import FunctionType
 from typing import TYPE_CHECKING
 
@@ -11,7 +12,7 @@ from .linker import _Linker
 from .wasi import Wasi, _bind_wasi, _command_wasi, _WasiState
 
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable, Iterator, Mapping
+    from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
     from typing import Any
 
     def _link(linker: _Linker) -> None:
@@ -60,6 +61,51 @@ class Instance:
 
     def __init__(self) -> None:
         self.exports = Exports({})
+        self._meter: Any = None
+        self._task: Any = None
+
+    def _metered(self) -> Any:
+        if self._meter is None:
+            raise AttributeError("fuel and timeouts need a module compiled with --fuel")
+        return self._meter
+
+    @property
+    def fuel(self) -> Any:
+        """How much is left, or `None` for no limit."""
+        return self._metered().level()
+
+    @fuel.setter
+    def fuel(self, fuel: int | None) -> None:
+        if fuel is not None and fuel < 0:
+            raise ValueError(f"fuel can't be negative, as {fuel} is")
+        self._metered().set_level(None if fuel is None else as_index(fuel))
+
+    @property
+    def timeout(self) -> Any:
+        """The seconds that each call may take, or `None` for no limit."""
+        return self._metered().timeout
+
+    @timeout.setter
+    def timeout(self, seconds: float | None) -> None:
+        if seconds is not None and not seconds >= 0:
+            raise ValueError(f"a timeout must be 0 seconds or more, not {seconds}")
+        self._metered().timeout = seconds
+
+    def _new_task(self, name: str, args: tuple[Any, ...]) -> Any:
+        if self._task is None:
+            raise ValueError("`start` and `call_async` need a module compiled with --resumable")
+        if self.exports[name].kind != "function":
+            raise TypeError(f"the export {name!r} is not a function")
+        return self._task(self.exports[name], args)
+
+    def start(self, name: str, *args: Any) -> Generator[None, None, Any]:
+        """A call of an export, as a generator that yields now and then and returns the result."""
+        steps: Generator[None, None, Any] = self._new_task(name, args).generate()
+        return steps
+
+    async def call_async(self, name: str, *args: Any) -> Any:
+        """Calls an export, lets other tasks run now and then, and awaits the imports that are async."""
+        return await self._new_task(name, args).complete()
 
 
 def _export(linker: _Linker, exports: dict[str, Any]) -> None:
@@ -83,6 +129,7 @@ def instantiate(
     wasi: Wasi | None = None,
     max_memory: int | None = None,
     fuel: int | None = None,
+    timeout: float | None = None,
     missing_imports: str = "error",
 ) -> Instance:
     """Makes an instance, and runs its start function and `_initialize`.
@@ -92,10 +139,11 @@ def instantiate(
     """
     if missing_imports not in ("error", "trap"):
         raise ValueError(f'missing_imports must be "error" or "trap", not {missing_imports!r}')
-    if fuel is not None:
-        raise ValueError("fuel needs a module compiled with --fuel")
+    if (fuel, timeout) != (None, None) and "_install_meter" not in _link.__code__.co_names:
+        raise ValueError(f"{'timeout' if fuel is None else 'fuel'} needs a module compiled with --fuel")
     instance = Instance()
     linker = _Linker(instance, imports or {}, wasi, max_memory, missing_imports == "trap")
+    linker.fuel, linker.timeout = fuel, timeout
     FunctionType(_link.__code__, linker.names)(linker)
     return instance
 

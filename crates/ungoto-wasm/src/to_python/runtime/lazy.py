@@ -23,7 +23,7 @@ def _define_lazily(
     names, types = linker.names, linker.names["Y"]
 
     def with_thunk(place: int, name: str, type: int) -> Function:
-        def first_call(*args: Any) -> Any:
+        def resolve() -> Callable[..., Any]:
             if function._call is first_call:
                 if place not in _compiled:
                     _compiled[place] = compile(source_of(place), f"<{__name__}>", "exec", dont_inherit=True)
@@ -33,8 +33,12 @@ def _define_lazily(
                 # Only a function that `def` makes gets its calls specialized.
                 exec(_compiled[place], names)
                 function._replace_thunk(names[name])
-            return function._call(*args)
+            return function._call
 
+        def first_call(*args: Any) -> Any:
+            return resolve()(*args)
+
+        first_call.__dict__["resolve"] = resolve
         function = Function(first_call, types[type])
         function._holders = []
         names[name] = first_call

@@ -5,6 +5,7 @@ An instance's code has a dictionary of globals to itself, whose names say what t
     f7, g0          a function, a global's value     R, Y        all functions, all types
     M0, T0, G0      a Memory, a Table, a Global      D, E        data and element segments
     U32_8, U32_8_1  a view: kind, offset, memory     t0_3        table 0's functions of type 3
+    X0              a Tag
 """
 
 from __future__ import annotations
@@ -15,6 +16,7 @@ from typing import TYPE_CHECKING
 from .errors import LinkError, Trap
 from .functions import Function, _from_host, _Type
 from .memory import Memory
+from .references import _is_subtype
 from .tables import Global, Table
 from .views import _VIEW_FORMATS
 
@@ -39,6 +41,8 @@ class _Linker:
         self.wasi = wasi
         self.max_memory = max_memory
         self.traps_when_missing = traps_when_missing
+        self.fuel: int | None = None
+        self.timeout: float | None = None
         self.functions: list[Function] = []
         self.names: dict[str, Any] = {**globals(), "__instance__": instance, "R": self.functions}
 
@@ -92,7 +96,7 @@ class _Linker:
         fits = getattr(given, "kind", None) == "function" and given._place(
             self.names, local, type, self.instance
         )
-        self.functions.append(self._require(module, name, given, fits, f"a function {type.key}"))
+        self.functions.append(self._require(module, name, given, fits, f"a function {type}"))
 
     def import_limited(
         self, module: str, name: str, kind: str, minimum: int, maximum: int | None, **details: object
@@ -107,13 +111,14 @@ class _Linker:
         )
         arguments = "".join(f", {key}={value!r}" for key, value in details.items())
         self._require(module, name, given, fits, f"a {kind.title()}({minimum}, {maximum}{arguments})")
-        return self._capped(given) if kind == "memory" else given
+        return self._capped(given) if kind == "memory" else self._capped_table(given)
 
     def import_global(self, module: str, name: str, type: str, mutable: bool) -> Any:
         given = self._find(module, name)
         if not mutable and isinstance(given, int if type[0] == "i" else (int, float)) and type[1:].isdigit():
             given = Global(type, given)
-        fits = getattr(given, "kind", None) == "global" and (given.type, given.mutable) == (type, mutable)
+        fits = getattr(given, "kind", None) == "global" and given.mutable == mutable
+        fits = fits and (given.type == type if mutable else _is_subtype(given.type, type))
         return self._require(module, name, given, fits, f"a Global({type!r}, ..., mutable={mutable})")
 
     def _capped(self, memory: Memory) -> Memory:
@@ -121,6 +126,14 @@ class _Linker:
             self._check_size(memory.size)
             memory._limit = min(memory._limit, self.max_memory >> 16)
         return memory
+
+    def most_items(self, otherwise: int) -> int:
+        """How long a table or an array may be: each item takes a pointer."""
+        return otherwise if self.max_memory is None else min(otherwise, self.max_memory // 8)
+
+    def _capped_table(self, table: Table) -> Table:
+        table._limit = self.most_items(table._limit)
+        return table
 
     def _check_size(self, pages: int) -> None:
         if self.max_memory is not None and pages << 16 > self.max_memory:
@@ -133,7 +146,9 @@ class _Linker:
         return self._capped(Memory(minimum, maximum, **details))
 
     def table(self, minimum: int, maximum: int | None, first: object, **details: Any) -> Table:
-        table = Table(minimum, maximum, **details)
+        if self.most_items(minimum) < minimum:
+            raise LinkError(f"a table of {minimum} elements needs more than max_memory, {self.max_memory}")
+        table = self._capped_table(Table(minimum, maximum, **details))
         table._write(0, [first] * minimum)
         return table
 

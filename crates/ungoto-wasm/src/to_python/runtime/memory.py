@@ -85,7 +85,7 @@ class Memory:
         self._data[self._span(address, len(data))] = data
 
     def view(self, address: int = 0, length: int | None = None) -> memoryview:
-        """The bytes themselves, by default up to the end. Once memory grows, using them raises `ValueError`."""
+        """The bytes themselves, by default to the end. Once memory grows, using them raises `ValueError`."""
         window = memoryview(self._data)[
             self._span(address, len(self) - address if length is None else length)
         ]

@@ -9,7 +9,13 @@ from __future__ import annotations
 
 def _skip_copying(data: bytearray, to: int, start: int, turns: int, stride: int) -> int:
     count, distance = turns * stride, to - start
-    if to < 256 or start < 256 or to + count > len(data) or start + count > len(data) or -stride < distance < stride:
+    if (
+        to < 256
+        or start < 256
+        or to + count > len(data)
+        or start + count > len(data)
+        or -stride < distance < stride
+    ):
         return 0
     if 0 < distance < count:
         # The loop reads what it has written, so the first bytes repeat.

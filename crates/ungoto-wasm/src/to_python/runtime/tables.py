@@ -29,6 +29,7 @@ class Table:
         self.maximum = maximum
         self.type = type
         self.address_type = address_type
+        self._limit = _MAX_TABLE_SIZE if maximum is None else min(maximum, _MAX_TABLE_SIZE)
         self._items: list[Any] = [None] * minimum
         # For each type that an instance calls, just the functions of that type, by index. So a call checks
         # nothing: a missing key is the trap.
@@ -53,11 +54,7 @@ class Table:
 
     def _grow(self, item: Any, count: int) -> int:
         old = len(self._items)
-        if (
-            not 0
-            <= count
-            <= min(_MAX_TABLE_SIZE, _MAX_TABLE_SIZE if self.maximum is None else self.maximum) - old
-        ):
+        if not 0 <= count <= max(self._limit - old, 0):
             return -1
         self._items += [None] * count
         self._write(old, [item] * count)

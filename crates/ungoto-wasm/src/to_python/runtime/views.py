@@ -76,7 +76,8 @@ def _make_strider() -> Callable[[bytearray, bytes], tuple[memoryview, object]] |
         def stride(data: bytearray, code: bytes) -> tuple[memoryview, object]:
             width = Struct(code).size
             pin, count, step = ctypes.c_char.from_buffer(data), size(len(data) - width + 1), size(1)
-            start, shape, strides = map(ctypes.addressof, (pin, count, step))
+            start = ctypes.addressof(pin)
+            shape, strides = map(ctypes.addressof, (count, step))
             buffer = Buffer(start, None, count.value * width, width, 0, 1, code, shape, strides)
             return from_buffer(ctypes.addressof(buffer)), pin
 

@@ -6,7 +6,7 @@ use ungoto_python::{Operator, Precedence};
 use super::held::Held;
 use super::{Selector, Use};
 use crate::ops::{Code, TABLES};
-use crate::to_python::low::Action;
+use crate::to_python::low::{Action, Low};
 
 impl Selector<'_> {
     pub(super) fn other(&mut self, inst: Inst, effects: Effects, args: &[Use]) -> Option<()> {
@@ -25,12 +25,34 @@ impl Selector<'_> {
             .map(|(index, &arg)| self.in_form(arg, index < passed && signs.is_param_signed(index)).raw)
             .collect();
         let (index, second) = (op.index(), op.second_index());
+        self.charge_bulk(op.code, &raws);
         let (action, args) = match op.code {
-            Code::Call => self.call(&[self.names.function(index).to_owned()], &raws),
+            Code::Call => {
+                let (action, args) = self.call(&[self.names.function(index).to_owned()], &raws);
+                (if self.durations.may_pause(index) { Action::LongCall } else { action }, args)
+            }
+            Code::CallRef => {
+                let (&reference, raws) = raws.split_last()?;
+                let reference = self.non_null(inst, raws.len(), reference, "function reference");
+                let callee = self.template("$0._call", Precedence::Postfix, Effects::TRAPS, &[reference]);
+                (Action::LongCall, [callee].into_iter().chain(raws.iter().copied()).collect())
+            }
+            Code::Throw => {
+                let (action, args) = self.call(&["_exception".into(), format!("X{index}")], &raws);
+                (Action::Raise, Values::from_slice(&[self.effectful(action, Effects::ALLOCATES, &args)]))
+            }
+            Code::ThrowRef => {
+                let thrown = self.non_null(inst, 0, raws[0], "exception reference");
+                // Or else the traceback would grow with each throw.
+                let thrown =
+                    self.template("$0.with_traceback(None)", Precedence::Postfix, Effects::TRAPS, &[thrown]);
+                (Action::Raise, Values::from_slice(&[thrown]))
+            }
+            Code::AtomicFence => return Some(()),
             Code::CallIndirect => {
                 let (&place, raws) = raws.split_last()?;
                 (
-                    Action::Call,
+                    Action::LongCall,
                     [self.dispatch(second, index, place)].into_iter().chain(raws.iter().copied()).collect(),
                 )
             }
@@ -105,13 +127,31 @@ impl Selector<'_> {
             Code::TableInit => {
                 self.call(&["_table_init".into(), format!("T{second}"), "E".into(), index.to_string()], &raws)
             }
-            _ => return None,
+            _ => return self.object(inst, effects, &raws),
         };
-        let made = self.emit(action, effects, &args, self.source.results(inst).len());
-        for (result, raw) in self.source.results(inst).zip(self.out.func().results(made)) {
+        let raws = self.perform(inst, action, effects, &args);
+        for (result, raw) in self.source.results(inst).zip(raws) {
             self.define(result, Held::within(raw, self.ranges.of(result), signs.is_result_signed()));
         }
         Some(())
+    }
+
+    /// Takes fuel for an operation whose time depends on a count.
+    fn charge_bulk(&mut self, code: Code, args: &[Value]) {
+        use Code::*;
+        if let MemoryFill | MemoryCopy | MemoryInit | TableFill | TableCopy | TableInit | ArrayNew
+        | ArrayNewDefault | ArrayNewData | ArrayNewElem | ArrayFill | ArrayCopy | ArrayInitData
+        | ArrayInitElem = code
+        {
+            self.charge(args[args.len() - 1]);
+        }
+    }
+
+    /// Takes a unit of fuel for each 256 of `count`.
+    pub(super) fn charge(&mut self, count: Value) {
+        if self.counts_fuel && self.out.func().integer(&Low, count).is_none_or(|count| count > 255) {
+            self.emit(Action::Statement("$0 > 255 and METER.spend($0 >> 8)"), Effects::TRAPS, &[count], 0);
+        }
     }
 
     /// A call of the first of `names`, with the others before `args`.

@@ -12,9 +12,6 @@ impl Selector<'_> {
     pub(super) fn float(&mut self, inst: Inst, effects: Effects, args: &[Use]) -> Option<Held> {
         use Code::*;
         let info = self.source.op(inst).code.info();
-        if info.params.contains(&Type::V128) || info.result == Some(Type::V128) {
-            return None;
-        }
         let raws: smallvec::SmallVec<[Value; 2]> =
             args.iter().map(|&arg| self.in_form(arg, info.is_signed).raw).collect();
         let mut operator = |operator| self.pure(Action::FloatBinary(operator), &raws);

@@ -9,7 +9,9 @@ mod floats;
 mod held;
 mod integers;
 mod memory;
+mod objects;
 mod skips;
+mod vectors;
 
 use held::Held;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -21,6 +23,7 @@ use ungoto_ir::{
 use ungoto_python::{Operator, Precedence};
 
 use super::conventions::Conventions;
+use super::duration::Durations;
 use super::forms::Forms;
 use super::low::{Action, Literal, Low, LowBody, LowOp, Template, View};
 use super::names::Names;
@@ -56,6 +59,9 @@ pub(super) fn select(compiler: &Compiler<'_>, function: u32, source: &Body) -> R
         selector_bounds: FxHashMap::default(),
         weight: 1,
         tallies: if is_tuned { super::tallies::find(set, source) } else { FxHashMap::default() },
+        ending: None,
+        durations: &compiler.durations,
+        counts_fuel: compiler.options.fuel,
         set,
         names,
         source,
@@ -94,6 +100,18 @@ struct Selector<'a> {
     selector_bounds: FxHashMap<Block, (i128, i128)>,
     /// How often the current block is thought to run.
     weight: u64,
+    /// Set while the instruction of a flow is selected.
+    ending: Option<Ending>,
+    durations: &'a Durations,
+    counts_fuel: bool,
+}
+
+/// How the last of the operations for a flow's instruction is run.
+#[derive(Clone, Copy)]
+enum Ending {
+    TailCall,
+    Throw,
+    Try { handler: Block },
 }
 
 pub(super) fn literal(constant: Constant) -> Literal {
@@ -114,6 +132,30 @@ pub(super) fn literal(constant: Constant) -> Literal {
 impl Selector<'_> {
     fn emit(&mut self, action: Action, effects: Effects, args: &[Value], result_count: usize) -> Inst {
         self.out.inst(LowOp { action, effects, result_count: result_count as u16 }, args)
+    }
+
+    /// Emits what `inst` comes to, after its arguments are ready, and gives the results that can be used.
+    fn perform(&mut self, inst: Inst, action: Action, effects: Effects, args: &[Value]) -> Values {
+        let op = LowOp { action, effects, result_count: self.source.results(inst).len() as u16 };
+        let made = self.out.detached(op, args);
+        match self.ending.take() {
+            Some(Ending::Try { handler }) => return self.out.try_inst(made, handler),
+            Some(Ending::TailCall) => self.out.end(Flow::TailCall(made)),
+            Some(Ending::Throw) => self.out.end(Flow::Throw(made)),
+            None => {
+                let block = self.out.block();
+                self.out.func_mut().append(block, made);
+                return self.out.func().results(made).collect();
+            }
+        }
+        Values::new()
+    }
+
+    /// Records the result of `inst`, if it has one.
+    fn define_unsigned(&mut self, inst: Inst, raw: Value) {
+        if let Some(result) = self.source.results(inst).next() {
+            self.define(result, Held::within(raw, self.ranges.of(result), false));
+        }
     }
 
     fn effectful(&mut self, action: Action, effects: Effects, args: &[Value]) -> Value {
@@ -223,7 +265,16 @@ impl Selector<'_> {
         let (op, args) = (self.source.op(inst), self.arguments(inst));
         let (info, effects) = (op.code.info(), self.set.effects(self.source, inst));
         let is_integer = |ty: &Type| matches!(ty, Type::I32 | Type::I64);
+        let has_vector = info.params.iter().chain(&info.result).any(|&ty| ty == Type::V128);
         let held = match info.kind {
+            _ if has_vector || info.kind == Kind::Atomic => {
+                let raw = match info.kind {
+                    Kind::Numeric => self.vector(op, &args),
+                    _ => self.special_access(inst, effects, &args),
+                };
+                self.define_unsigned(inst, raw);
+                return Some(());
+            }
             Kind::Numeric if info.params.iter().chain(&info.result).all(is_integer) => {
                 self.integer(inst, effects, &args)?
             }
@@ -269,10 +320,30 @@ impl Selector<'_> {
                     .collect();
                 Flow::Switch { selector, cases, branches }
             }
-            Flow::TailCall(inst) | Flow::Throw(inst) | Flow::Try { inst, .. } => {
-                return Err(self.unsupported(*inst));
+            Flow::TailCall(inst) => self.ending_with(*inst, Ending::TailCall)?,
+            Flow::Throw(inst) => self.ending_with(*inst, Ending::Throw)?,
+            // Each way on has a block of its own for its conversions.
+            Flow::Try { inst, exception, .. } => {
+                let handler = self.out.add_block(&[()]);
+                self.ending_with(*inst, Ending::Try { handler })?;
+                let success = self.out.block();
+                self.out.switch_to(handler);
+                self.define(*exception, Held::opaque(self.out.func().params(handler)[0]));
+                let failure = self.branch(Edge { from: block, index: 1 });
+                self.out.end(Flow::Jump(failure));
+                self.out.switch_to(success);
+                Flow::Jump(self.branch(Edge { from: block, index: 0 }))
             }
         })
+    }
+
+    /// Selects the instruction of a flow, and gives the flow of the block that is then the current one.
+    fn ending_with(&mut self, inst: Inst, ending: Ending) -> Result<Flow> {
+        self.ending = Some(ending);
+        self.out.set_position(self.source.position(inst));
+        self.inst(inst).ok_or_else(|| self.unsupported(inst))?;
+        self.ending = None;
+        Ok(self.out.func().flow(self.out.block()).clone())
     }
 
     fn branch(&mut self, edge: Edge) -> Branch {

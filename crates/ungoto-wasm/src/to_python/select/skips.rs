@@ -58,6 +58,7 @@ impl Selector<'_> {
             matches!(idiom.work, Work::Copy { .. } | Work::Fill { .. }).then(|| self.number(idiom.stride)),
         ));
         let done = self.helper(name, Effects::ANY, &args);
+        self.charge(done);
         let moved = starts.iter().zip(params).zip(&idiom.steps).map(|((start, &param), &step)| {
             let change =
                 if step.abs() == 1 { done } else { self.with_number(done, Operator::Multiply, step.abs()) };
