@@ -57,6 +57,11 @@ impl Runtime {
         }
     }
 
+    /// Every top-level name, in no order.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.by_name.keys().map(String::as_str)
+    }
+
     /// Whether the runtime has a top-level `name`.
     pub fn defines(&self, name: &str) -> bool {
         self.by_name.contains_key(name)

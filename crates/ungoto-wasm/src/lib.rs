@@ -14,6 +14,6 @@ mod work;
 
 pub use eval::{Extern, Instance, Prepared, Reference, Stop, Store, Val, Wasi};
 pub use module::{IrOptions, Module};
-pub use to_python::PythonOptions;
+pub use to_python::{OnDemand, PythonOptions};
 pub use to_wasm::{WasmOptions, WasmOutput};
 pub use work::Progress;

@@ -10,13 +10,15 @@ use crate::module::Wasm;
 use crate::ops::Body;
 use crate::work::Bodies;
 
+type Costed = (Arc<Body>, u32);
+
 /// Optimized bodies on demand. It may be shared among threads.
 pub(crate) struct Optimizer<'a> {
     bodies: &'a dyn Bodies,
     pipeline: &'a Pipeline,
     favors_size: bool,
     /// For each function, its optimized body and its cost, if it is small enough to inline.
-    small: Vec<OnceLock<Option<(Arc<Body>, u32)>>>,
+    small: Vec<OnceLock<Option<Costed>>>,
 }
 
 impl<'a> Optimizer<'a> {

@@ -17,6 +17,8 @@ pub mod cli;
 mod input;
 #[doc(hidden)]
 pub mod interpreter;
+#[doc(hidden)]
+pub mod on_demand;
 mod options;
 mod workers;
 

@@ -8,6 +8,7 @@ mod idioms;
 mod link;
 mod low;
 mod names;
+mod on_demand;
 mod runtime;
 mod select;
 mod spell;
@@ -22,6 +23,7 @@ use duration::Durations;
 use link::Link;
 use low::Low;
 use names::Names;
+pub use on_demand::OnDemand;
 use runtime::{PUBLIC_NAMES, RUNTIME};
 use spell::Speller;
 use ungoto_ir::{Flow, FuncId, Result};
@@ -64,7 +66,35 @@ struct Compiler<'a> {
     durations: Durations,
 }
 
-impl Compiler<'_> {
+impl<'a> Compiler<'a> {
+    fn new(
+        module: &'a Module,
+        pipeline: &'a Pipeline,
+        options: &PythonOptions,
+        is_lazy: bool,
+    ) -> Result<Self> {
+        let is_tuned = pipeline.level() != Level::O0;
+        let mut style = FunctionStyle::default();
+        (style.indent, style.compact) = (usize::from(!is_lazy), is_lazy && !options.keep_names);
+        let cleanup = pipeline.with_passes(if is_tuned { &["dce", "cse", "licm"] } else { &[] })?;
+        Ok(Compiler {
+            module,
+            names: Names::new(&module.set),
+            conventions: if is_tuned { Conventions::choose(module) } else { Conventions::unsigned() },
+            sweep: pipeline.with_passes(&["dce"])?,
+            optimizer: Optimizer::new(module, pipeline, false),
+            cleanup,
+            is_tuned,
+            style,
+            options: options.clone(),
+            durations: if options.fuel || options.resumable {
+                Durations::new(module)
+            } else {
+                Durations::default()
+            },
+        })
+    }
+
     fn function(&self, function: u32) -> Result<String> {
         let mut body = self.optimizer.optimized(function)?;
         if self.is_tuned {
@@ -111,26 +141,8 @@ impl Module {
         progress: Progress<'_>,
     ) -> Result<String> {
         let is_large = self.sources.iter().map(|source| source.range.len()).sum::<usize>() >= LAZY_FROM;
-        let (is_lazy, is_tuned) = (options.lazy.unwrap_or(is_large), pipeline.level() != Level::O0);
-        let mut style = FunctionStyle::default();
-        (style.indent, style.compact) = (usize::from(!is_lazy), is_lazy && !options.keep_names);
-        let cleanup = pipeline.with_passes(if is_tuned { &["dce", "cse", "licm"] } else { &[] })?;
-        let compiler = Compiler {
-            module: self,
-            names: Names::new(&self.set),
-            conventions: if is_tuned { Conventions::choose(self) } else { Conventions::unsigned() },
-            sweep: pipeline.with_passes(&["dce"])?,
-            optimizer: Optimizer::new(self, pipeline, false),
-            cleanup,
-            is_tuned,
-            style,
-            options: options.clone(),
-            durations: if options.fuel || options.resumable {
-                Durations::new(self)
-            } else {
-                Durations::default()
-            },
-        };
+        let is_lazy = options.lazy.unwrap_or(is_large);
+        let compiler = Compiler::new(self, pipeline, options, is_lazy)?;
         let compile = |function| {
             let source = compiler.function(function)?;
             let used: BTreeSet<String> = identifiers(&source)

@@ -32,10 +32,7 @@ pub(super) fn compile(module: &Module, options: &Options, pipeline: &Pipeline) -
     let progress = |done, total| options.report_progress(done, total);
     match options.target {
         Target::Python => {
-            let mut python = PythonOptions::default();
-            (python.keep_names, python.lazy) = (options.keep_names, options.lazy);
-            (python.fuel, python.resumable) = (options.fuel, options.resumable);
-            module.to_python(pipeline, &python, &progress).map(String::into_bytes)
+            module.to_python(pipeline, &python_options(options), &progress).map(String::into_bytes)
         }
         Target::TextIr | Target::BinaryIr => {
             let mut ir = IrOptions::default();
@@ -54,4 +51,11 @@ pub(super) fn compile(module: &Module, options: &Options, pipeline: &Pipeline) -
             Ok(output.bytes)
         }
     }
+}
+
+pub(crate) fn python_options(options: &Options) -> PythonOptions {
+    let mut python = PythonOptions::default();
+    (python.keep_names, python.lazy) = (options.keep_names, options.lazy);
+    (python.fuel, python.resumable) = (options.fuel, options.resumable);
+    python
 }

@@ -17,7 +17,7 @@ _compiled: dict[int, CodeType] = {}
 
 
 def _define_lazily(
-    linker: _Linker, functions: Sequence[tuple[str, int]], source_of: Callable[[int], str]
+    linker: _Linker, functions: Sequence[tuple[str, int]], source_of: Callable[[int], str | CodeType]
 ) -> None:
     """Takes each function's name and type. `source_of` gets its place in that list."""
     names, types = linker.names, linker.names["Y"]
@@ -26,7 +26,12 @@ def _define_lazily(
         def resolve() -> Callable[..., Any]:
             if function._call is first_call:
                 if place not in _compiled:
-                    _compiled[place] = compile(source_of(place), f"<{__name__}>", "exec", dont_inherit=True)
+                    code = source_of(place)
+                    _compiled[place] = (
+                        code
+                        if isinstance(code, CodeType)
+                        else compile(code, f"<{__name__}>", "exec", dont_inherit=True)
+                    )
                 for constant in _compiled[place].co_consts:
                     if isinstance(constant, CodeType):
                         linker.provide(constant)

@@ -52,6 +52,9 @@ impl Way {
     }
 }
 
+/// For an `if`: a cost, the side to take on the condition, whether by `br_if`, and whose copies run beforehand.
+type Plan = (usize, usize, bool, Option<usize>);
+
 struct Emitter<'a> {
     set: &'a Wasm,
     func: &'a Body,
@@ -370,8 +373,7 @@ impl Emitter<'_> {
     fn two_ways(&mut self, block: Block, start: usize, next: Landing) {
         let mut ways = [self.way(block, 0), self.way(block, 1)];
         let opposite = self.opposite(start);
-        // Each plan is a side to take on the condition, whether by `br_if`, and which copies run beforehand.
-        let mut plans: SmallVec<[(usize, usize, bool, Option<usize>); 8]> = SmallVec::new();
+        let mut plans: SmallVec<[Plan; 8]> = SmallVec::new();
         for (side, hoisted) in
             [0, 1].into_iter().flat_map(|side| [None, Some(0), Some(1)].map(|hoisted| (side, hoisted)))
         {

@@ -1,0 +1,40 @@
+"""Fills a module object with WebAssembly whose functions are compiled at their first call."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+from types import CodeType, ModuleType
+
+from . import _native
+from ._cache import Cache
+from ._settings import Settings
+
+
+class Functions:
+    """Stands in for a generated module's table of sources. With a warm cache the input is never decoded."""
+
+    def __init__(
+        self, wasm: bytes, settings: Settings, file_name: str | None, cache_folder: Path | None
+    ) -> None:
+        self.arguments = wasm, settings, file_name
+        self.cache = Cache(cache_folder, wasm, settings)
+
+    @cached_property
+    def compiler(self) -> _native.OnDemand:
+        return _native.OnDemand(*self.arguments)
+
+    def code(self, name: str, source: Callable[[], str]) -> CodeType:
+        return self.cache.code(name, lambda: compile(source(), "<wasm>", "exec", dont_inherit=True))
+
+    def __getitem__(self, place: int) -> CodeType:
+        return self.code(f"f{place}", lambda: self.compiler.function(place))
+
+
+def fill(
+    module: ModuleType, wasm: bytes, settings: Settings, file_name: str | None, cache_folder: Path | None
+) -> None:
+    functions = Functions(wasm, settings, file_name, cache_folder)
+    exec(functions.code("module", lambda: functions.compiler.skeleton()), vars(module))
+    vars(module)["_SOURCES"] = functions

@@ -1,0 +1,12 @@
+"""All that decides what an input compiles to."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+
+class Settings(NamedTuple):
+    opt: str
+    fuel: bool
+    resumable: bool
+    keep_names: bool = False

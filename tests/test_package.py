@@ -1,0 +1,125 @@
+"""The Python package, installed from this checkout into a folder of its own."""
+
+import os
+import subprocess
+import sys
+import threading
+
+import pytest
+
+MODULE = b"""(module
+  (func $double (param i32) (result i32) (local i32)
+    (loop $next
+      (local.set 1 (i32.add (local.get 1) (i32.const 2)))
+      (br_if $next (local.tee 0 (i32.sub (local.get 0) (i32.const 1)))))
+    (local.get 1))
+  (table (export "table") funcref (elem $double))
+  (func (export "run") (param i32) (result i32) (call_indirect (param i32) (result i32) (local.get 0) (i32.const 0)))
+  (func (export "never") (result f32) (f32.sqrt (f32.const -2))))"""
+
+
+@pytest.fixture(scope="module")
+def installed(root, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("package")
+    build = [sys.executable, "-m", "maturin", "build", "--quiet", "--profile", "dev", "--out", folder]
+    subprocess.run(build, cwd=root, check=True)
+    (wheel,) = folder.glob("*-abi3-*.whl")
+    subprocess.run(
+        [sys.executable, "-m", "pip", "install", "--quiet", "--target", folder / "site", wheel], check=True
+    )
+    return folder / "site"
+
+
+@pytest.fixture
+def package(installed, monkeypatch, tmp_path):
+    monkeypatch.syspath_prepend(installed)
+    monkeypatch.setenv("UNGOTO_CACHE_DIR", str(tmp_path / "cache"))
+    return __import__("ungoto")
+
+
+def entries(folder):
+    return sorted(path.name for path in folder.glob("cache/*/*"))
+
+
+def test_compile_gives_source_or_bytes(package):
+    names = {"__name__": "module"}
+    exec(package.compile(MODULE), names)
+    assert names["instantiate"]().exports.run(21) == 42
+    optimized = package.compile(MODULE, target="wasm", opt="z")
+    assert optimized.startswith(b"\0asm") and package.load(optimized).instantiate().exports.run(4) == 8
+
+
+def test_bad_input_and_bad_options(package, tmp_path):
+    (tmp_path / "cut.wasm").write_bytes(package.compile(MODULE, "wasm")[:-5])
+    for attempt in package.compile, package.load:
+        with pytest.raises(package.CompileError, match=r"(?s)cut short.*cut\.wasm, offset"):
+            attempt(tmp_path / "cut.wasm")
+        with pytest.raises(ValueError, match="opt must be"):
+            attempt(MODULE, opt="9")
+
+
+def test_only_what_runs_is_compiled_and_cached(package, tmp_path):
+    assert package.load(MODULE).instantiate().exports.run(21) == 42
+    assert entries(tmp_path) == ["f0", "f1", "module"]
+
+
+def test_a_warm_cache_needs_no_compiler(package, monkeypatch):
+    package.load(MODULE).instantiate().exports.run(1)
+    monkeypatch.delattr(package._native, "OnDemand")
+    assert package.load(MODULE).instantiate().exports.run(5) == 10
+
+
+@pytest.mark.parametrize("damage", [lambda data: b"", lambda data: data[:-9], lambda data: data[:-1] + b"?"])
+def test_a_damaged_entry_is_rebuilt(package, tmp_path, damage):
+    package.load(MODULE).instantiate().exports.run(1)
+    damaged = {path: damage(path.read_bytes()) for path in tmp_path.glob("cache/*/*")}
+    for path, data in damaged.items():
+        path.write_bytes(data)
+    assert package.load(MODULE).instantiate().exports.run(5) == 10
+    assert all(path.read_bytes() != data for path, data in damaged.items())
+
+
+def test_settings_have_entries_of_their_own(package):
+    package.load(MODULE).instantiate().exports.run(1)
+    module = package.load(MODULE, fuel=True)
+    with pytest.raises(module.OutOfFuel):
+        module.instantiate(fuel=1000).exports.run(0)
+
+
+def test_a_cache_that_cannot_be_written_is_no_error(package, tmp_path):
+    (tmp_path / "file").touch()
+    assert package.load(MODULE, cache=tmp_path / "file").instantiate().exports.run(2) == 4
+
+
+def test_threads_share_a_module(package):
+    module, results = package.load(MODULE), []
+    threads = [
+        threading.Thread(target=lambda: results.append(module.instantiate().exports.run(3))) for _ in range(8)
+    ]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert results == [6] * 8
+
+
+def test_processes_share_the_cache_through_the_import_hook(package, installed, tmp_path):
+    (tmp_path / "lib.wasm").write_bytes(package.compile(MODULE, "wasm"))
+    script = (
+        "import ungoto; ungoto.install_import_hook(); import lib; print(lib.instantiate().exports.run(21))"
+    )
+    options = {
+        "cwd": tmp_path,
+        "env": {**os.environ, "PYTHONPATH": str(installed)},
+        "stdout": subprocess.PIPE,
+    }
+    processes = [subprocess.Popen([sys.executable, "-c", script], **options) for _ in range(4)]
+    assert [process.communicate()[0] for process in processes] == [b"42\n"] * 4
+    assert entries(tmp_path) == ["f0", "f1", "module"]
+
+
+def test_the_command_comes_with_it(installed, root):
+    command = [installed / "bin/ungoto", "run", root / "examples/hello.wat"]
+    assert subprocess.check_output(command, env={**os.environ, "PYTHONPATH": str(installed)}).startswith(
+        b"Hello"
+    )
