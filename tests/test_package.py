@@ -14,7 +14,8 @@ MODULE = b"""(module
       (br_if $next (local.tee 0 (i32.sub (local.get 0) (i32.const 1)))))
     (local.get 1))
   (table (export "table") funcref (elem $double))
-  (func (export "run") (param i32) (result i32) (call_indirect (param i32) (result i32) (local.get 0) (i32.const 0)))
+  (func (export "run") (param i32) (result i32)
+    (call_indirect (param i32) (result i32) (local.get 0) (i32.const 0)))
   (func (export "never") (result f32) (f32.sqrt (f32.const -2))))"""
 
 

@@ -81,7 +81,7 @@ def load(
 
 
 def install_import_hook(*, opt: str | int = "2", fuel: bool = False, resumable: bool = False) -> None:
-    """From now on `import lib` loads `lib.wasm` from `sys.path` or a package, if nothing else has the name."""
+    """From now on `import lib` loads `lib.wasm`, if nothing else has the name."""
     from ._hook import install
 
     install(Settings(str(opt), fuel, resumable))

@@ -11,6 +11,7 @@ import random
 import struct
 import sys
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from spec_python import PythonRunner
@@ -52,9 +53,8 @@ def behaviour(runner: Any, path: str, case: dict[str, Any], names_traps: bool) -
     chance = random.Random(case["seed"])
     for name, params in case["functions"] if exports else []:
         arguments = [argument(kind, chance) for kind in params]
-        seen.append(
-            [comparable(result) for result in attempt(lambda: runner.call(exports[name], arguments)) or []]
-        )  # noqa: B023
+        results = attempt(partial(runner.call, exports[name], arguments))
+        seen.append([comparable(result) for result in results or []])
     for name in case["globals"] if exports else []:
         seen.append(comparable(runner.read_global(exports[name])))
     for name in case["memories"] if exports else []:
