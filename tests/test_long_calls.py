@@ -132,6 +132,7 @@ def test_limits_and_pauses_need_their_flags(load, ungoto, wat):
     for flag in "--fuel", "--resumable":
         ended = ungoto("compile", wat(PROGRAM), "-o", "-", "--emit", "wasm", flag, status=2)
         assert flag.encode() in ended.stderr
+        assert flag.encode() in ungoto("run", "--engine", "interp", wat(PROGRAM), flag, status=2).stderr
 
 
 @pytest.mark.parametrize("python", PYTHONS)

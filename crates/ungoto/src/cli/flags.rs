@@ -95,6 +95,7 @@ impl CompilerFlags {
             .verify_each(self.verify_each)
             .on_warning(print_warning)
             .on_progress(progress.updater());
+        kind.check_limits(&options)?;
         if self.lazy || self.eager {
             options = options.lazy(self.lazy);
         }

@@ -62,12 +62,18 @@ impl InputKind {
         }
     }
 
-    pub(crate) fn compile(self, input: &[u8], options: &Options, pipeline: &Pipeline) -> Result<Vec<u8>> {
+    /// Refuses limits that the output would not keep.
+    pub(crate) fn check_limits(self, options: &Options) -> Result<()> {
         if (options.fuel || options.resumable) && !(self.is_wasm() && options.target == Target::Python) {
             let flag = if options.fuel { "--fuel" } else { "--resumable" };
             let message = format!("`{flag}` applies only when WebAssembly is compiled to Python");
             return Err(Error::new(ErrorKind::Usage, message));
         }
+        Ok(())
+    }
+
+    pub(crate) fn compile(self, input: &[u8], options: &Options, pipeline: &Pipeline) -> Result<Vec<u8>> {
+        self.check_limits(options)?;
         match self {
             InputKind::Wasm | InputKind::WasmIr => {
                 wasm::compile(&wasm::read(input, self == InputKind::WasmIr)?, options, pipeline)
