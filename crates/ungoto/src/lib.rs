@@ -110,6 +110,16 @@ pub fn compile(input: &[u8], options: &Options) -> Result<Vec<u8>, Error> {
     with_pipeline(input, options, |kind, pipeline| kind.compile(input, options, pipeline))
 }
 
+/// The `.pyi` for the Python that the WebAssembly `input` compiles to. Of `options`, only the file name counts.
+pub fn python_stubs(input: &[u8], options: &Options) -> Result<String, Error> {
+    with_input(input, options, |kind| {
+        if !kind.is_wasm() {
+            return Err(Error::new(ErrorKind::Usage, "only WebAssembly has type stubs"));
+        }
+        Ok(input::wasm::read(input, kind == InputKind::WasmIr)?.python_stubs())
+    })
+}
+
 fn with_pipeline<T: Send>(
     input: &[u8],
     options: &Options,

@@ -8,7 +8,7 @@ use super::low::Literal;
 use super::names::Names;
 use super::runtime::RUNTIME;
 use super::select::literal;
-use super::{spell, wasi};
+use super::{emscripten, spell, wasi};
 use crate::Module;
 use crate::module::{Initializer, Mode, Term};
 use crate::ops::{Code, Constant, Op, Type};
@@ -72,7 +72,12 @@ impl Link<'_> {
                 ExternalKind::Func | ExternalKind::FuncExact => {
                     let built_in = wasi::implementation(import, set.signature_of(index))
                         .filter(|name| RUNTIME.defines(name));
-                    let built_in = built_in.map_or(String::new(), |name| format!(", _from_wasi({name})"));
+                    let built_in = built_in
+                        .map(|name| format!(", _from_wasi({name})"))
+                        .or_else(|| {
+                            Some(format!(", lambda linker: {}", emscripten::implementation(set, import)?))
+                        })
+                        .unwrap_or_default();
                     let (name, ty) = (self.names.function(index), set.functions[index as usize]);
                     self.lines
                         .push(format!("linker.import_function({source}, \"{name}\", Y[{ty}]{built_in})"));

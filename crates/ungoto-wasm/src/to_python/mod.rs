@@ -2,7 +2,9 @@
 
 mod anchors;
 mod conventions;
+mod demangle;
 mod duration;
+mod emscripten;
 mod forms;
 mod idioms;
 mod link;
@@ -12,6 +14,7 @@ mod on_demand;
 mod runtime;
 mod select;
 mod spell;
+mod stubs;
 mod tallies;
 mod types;
 mod wasi;

@@ -3,6 +3,7 @@
 use ungoto_python::decorated_name;
 use wasmparser::ExternalKind;
 
+use super::demangle;
 use super::types::TypeNames;
 use crate::module::Wasm;
 
@@ -32,7 +33,7 @@ impl Names {
         let name = |(index, fallback)| {
             decorated_name(
                 &format!("f{index}"),
-                set.function_names.get(&index).map_or(fallback, String::as_str),
+                &demangle::readable(set.function_names.get(&index).map_or(fallback, String::as_str)),
             )
         };
         Names { types: TypeNames::new(set), functions: (0..).zip(decorations).map(name).collect(), is_shared }

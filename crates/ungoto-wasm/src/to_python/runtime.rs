@@ -32,6 +32,8 @@ pub(super) static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
         "exceptions",
         "fuel",
         "resumable",
+        "buffers",
+        "emscripten",
         "wasi_errno",
         "wasi_memory",
         "wasi_descriptors",

@@ -24,6 +24,10 @@ pub(super) struct Args {
     #[arg(long, value_name = "KIND")]
     emit: Option<OutputKind>,
 
+    /// Also write type stubs for the Python module, as a .pyi beside OUT
+    #[arg(long)]
+    stubs: bool,
+
     #[command(flatten)]
     compiler: CompilerFlags,
 }
@@ -46,7 +50,22 @@ impl Args {
             OutputKind::Uir => Target::TextIr,
             OutputKind::Uirb => Target::BinaryIr,
         };
+        if self.stubs {
+            return self.write_with_stubs(target);
+        }
         files::write(&self.output, &self.compiler.compile(&self.input, target)?.0)
+    }
+
+    fn write_with_stubs(&self, target: Target) -> Result<()> {
+        if target != Target::Python || self.output.extension().is_none_or(|extension| extension != "py") {
+            return Err(Error::new(ErrorKind::Usage, "`--stubs` applies only when a `.py` file is written")
+                .with_help("name one, as in `-o lib.py`, and the stubs go in `lib.pyi`"));
+        }
+        let ((stubs, python), _) = self.compiler.compile_with(&self.input, target, |input, options| {
+            Ok((crate::python_stubs(input, options)?, crate::compile(input, options)?))
+        })?;
+        files::write(&self.output, &python)?;
+        files::write(&self.output.with_extension("pyi"), stubs.as_bytes())
     }
 
     fn output_kind(&self) -> Result<OutputKind> {

@@ -64,10 +64,20 @@ pub(super) struct CompilerFlags {
 impl CompilerFlags {
     /// Reads and compiles the file `input`. Gives its kind too.
     pub(super) fn compile(&self, input: &Path, target: Target) -> Result<(Vec<u8>, InputKind)> {
+        self.compile_with(input, target, crate::compile)
+    }
+
+    /// The same, with `work` in place of [`crate::compile`].
+    pub(super) fn compile_with<T>(
+        &self,
+        input: &Path,
+        target: Target,
+        work: fn(&[u8], &Options) -> Result<T>,
+    ) -> Result<(T, InputKind)> {
         if self.interprets_ir() {
             return Err(Error::new(ErrorKind::Usage, "`--engine interp` applies only to `run`"));
         }
-        self.process(input, target, crate::compile)
+        self.process(input, target, work)
     }
 
     pub(super) fn interprets_ir(&self) -> bool {

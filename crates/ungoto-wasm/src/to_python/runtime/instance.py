@@ -7,6 +7,7 @@ from operator import index as as_index
 from types import FunctionType
 from typing import TYPE_CHECKING
 
+from .buffers import _Buffer
 from .errors import Exit, LinkError, Trap
 from .linker import _Linker
 from .wasi import Wasi, _bind_wasi, _command_wasi, _WasiState
@@ -63,6 +64,11 @@ class Instance:
         self.exports = Exports({})
         self._meter: Any = None
         self._task: Any = None
+        self._memory: Any = None
+
+    def buffer(self, content: Any, *, malloc: str = "malloc", free: str = "free") -> _Buffer:
+        """For `with`: the address of a copy of some bytes, or of that many zeros. It is freed at the end."""
+        return _Buffer(self.exports, self._memory, content, malloc, free)
 
     def _metered(self) -> Any:
         if self._meter is None:
@@ -111,6 +117,7 @@ class Instance:
 def _export(linker: _Linker, exports: dict[str, Any]) -> None:
     assert isinstance(linker.instance, Instance)
     linker.instance.exports = Exports(exports)
+    linker.instance._memory = linker.names.get("M0")
 
 
 def _from_wasi(function: Callable[..., int | None]) -> Callable[[_Linker], Any]:

@@ -1,0 +1,96 @@
+"""The imports behind Emscripten's `setjmp` and `longjmp`."""
+
+import asyncio
+
+import pytest
+
+NEW_NAMES = "emscripten_stack_get_current", "_emscripten_stack_restore"
+HALVE, JUMP, OLD_JUMP, RECURSE, CALL_HOST, NULL = range(6)
+
+
+def module(stack_names=NEW_NAMES, table_export='(export "__indirect_function_table")'):
+    return f"""(module
+  (import "env" "invoke_ii" (func $invoke (param i32 i32) (result i32)))
+  (import "env" "_emscripten_throw_longjmp" (func $throw))
+  (import "env" "emscripten_longjmp" (func $longjmp (param i32 i32)))
+  (import "env" "setTempRet0" (func $set_temporary (param i32)))
+  (import "env" "getTempRet0" (func $get_temporary (result i32)))
+  (import "host" "call" (func $host (param i32) (result i32)))
+  (global $sp (mut i32) (i32.const 1024))
+  (global $threw (mut i32) (i32.const 0))
+  (global $value (mut i32) (i32.const 0))
+  (table {table_export} 6 funcref)
+  (elem (i32.const 0) $halve $jump $old_jump $recurse $host)
+  (func (export "{stack_names[0]}") (result i32) (global.get $sp))
+  (func (export "{stack_names[1]}") (param i32) (global.set $sp (local.get 0)))
+  (func $set_threw (export "setThrew") (param i32 i32)
+    (if (i32.eqz (global.get $threw))
+      (then (global.set $threw (local.get 0)) (global.set $value (local.get 1)))))
+  (func $halve (param i32) (result i32) (i32.div_s (local.get 0) (i32.const 2)))
+  (func $jump (export "jump") (param i32) (result i32)
+    (global.set $sp (i32.const 512))
+    (call $set_threw (i32.const 64) (local.get 0)) (call $throw) unreachable)
+  (func $old_jump (param i32) (result i32)
+    (global.set $sp (i32.const 512))
+    (call $longjmp (i32.const 64) (local.get 0)) unreachable)
+  (func $recurse (param i32) (result i32) (call $invoke (i32.const {RECURSE}) (local.get 0)))
+  (func (export "try") (param i32 i32) (result i32 i32 i32 i32)
+    (global.set $threw (i32.const 0)) (global.set $value (i32.const 0))
+    (call $set_temporary (call $invoke (local.get 0) (local.get 1)))
+    (call $get_temporary) (global.get $threw) (global.get $value) (global.get $sp)))"""
+
+
+def instantiate(mod, host=abs, **env):
+    return mod.instantiate({"host": {"call": host}, "env": env})
+
+
+@pytest.mark.parametrize("flags", [["-O0"], ["-O3"], ["--lazy", "--fuel"]])
+@pytest.mark.parametrize("stack_names", [NEW_NAMES, ("stackSave", "stackRestore")])
+def test_a_jump_lands_in_invoke_with_the_stack_restored(load, flags, stack_names):
+    attempt = instantiate(load(module(stack_names), *flags)).exports["try"]
+    assert attempt(HALVE, -8) == (-4, 0, 0, 1024)
+    assert attempt(JUMP, 7) == (0, 64, 7, 1024)
+    assert attempt(OLD_JUMP, 7) == (0, 64, 7, 1024)
+    assert attempt(OLD_JUMP, 0) == (0, 64, 1, 1024)
+
+
+def test_traps_pass_through_invoke(load):
+    mod = load(module())
+    exports = instantiate(mod).exports
+    for pointer, message in (
+        (NULL, "uninitialized element"),
+        (99, "undefined element"),
+        (RECURSE, "exhausted"),
+    ):
+        with pytest.raises(mod.Trap, match=message):
+            exports["try"](pointer, 0)
+    with pytest.raises(mod.Trap, match="without a matching setjmp"):
+        exports.jump(1)
+
+
+def test_a_jump_crosses_the_host_but_lands_only_in_its_own_instance(load):
+    mod = load(module())
+    first = instantiate(mod, lambda value: second.exports["try"](CALL_HOST, value)[0])
+    second = instantiate(mod, lambda value: first.exports.jump(value))
+    assert first.exports["try"](CALL_HOST, 5) == (0, 64, 5, 1024)
+
+
+def test_a_resumable_call_awaits_and_jumps_inside_invoke(load):
+    async def double(value):
+        await asyncio.sleep(0)
+        return 2 * value
+
+    instance = instantiate(load(module(), "--resumable"), double)
+    assert asyncio.run(instance.call_async("try", CALL_HOST, 4)) == (8, 0, 0, 1024)
+    assert asyncio.run(instance.call_async("try", JUMP, 7)) == (0, 64, 7, 1024)
+
+
+def test_a_given_import_is_preferred(load):
+    instance = instantiate(load(module()), invoke_ii=lambda pointer, value: 42)
+    assert instance.exports["try"](JUMP, 7) == (42, 0, 0, 1024)
+
+
+def test_invoke_does_not_reach_into_a_private_table(load):
+    mod = load(module(table_export=""))
+    with pytest.raises(mod.LinkError, match="invoke_ii"):
+        instantiate(mod)
