@@ -60,11 +60,13 @@ impl Wrap {
     }
 
     fn is_small(self, value: Expr) -> Expr {
-        let least = Expr::integer(if self.signed { -SMALL } else { 0 });
+        // An i64 often has more than one digit, and wrapping a signed one takes three operations.
+        let most = if self.signed && self.bits == 64 { i64::MAX.into() } else { SMALL };
+        let least = Expr::integer(if self.signed { -most } else { 0 });
         match (self.tests_low, self.tests_high) {
-            (true, true) => Expr::raw(format!("{least} <= {value} <= {SMALL:#X}"), Precedence::Comparison),
+            (true, true) => Expr::raw(format!("{least} <= {value} <= {most:#X}"), Precedence::Comparison),
             (true, false) => value.compare(Operator::GreaterOrEqual, least),
-            _ => value.compare(Operator::LessOrEqual, Expr::raw(format!("{SMALL:#X}"), Precedence::Atom)),
+            _ => value.compare(Operator::LessOrEqual, Expr::raw(format!("{most:#X}"), Precedence::Atom)),
         }
     }
 

@@ -1,8 +1,8 @@
 //! How an integer is held, and how it is brought into the range that a use needs.
 
-use ungoto_ir::Value;
 use ungoto_ir::analysis::{Range, as_offset};
-use ungoto_python::Operator;
+use ungoto_ir::{Effects, Value};
+use ungoto_python::{Operator, Precedence};
 
 use super::{Selector, Use, literal};
 use crate::to_python::low::{Action, Wrap};
@@ -198,6 +198,13 @@ impl Selector<'_> {
                 low: held.low + shift,
                 high: held.high + shift,
             };
+        }
+        // One comparison settles it, which pays where the value is seldom small.
+        if self.is_tuned && signed && held.fits(bits, false) && (is_mixed || bits != 32) {
+            let args = [held.raw, self.number(high), self.number(1 << bits)];
+            let raw =
+                self.template("$0 - $2 if $0 > $1 else $0", Precedence::Conditional, Effects::NONE, &args);
+            return Held { raw, low, high };
         }
         let tests = self.is_tuned && !is_mixed && bits >= 32;
         let wrap =
