@@ -19,6 +19,7 @@ from wasmtime import _bindings, _func
 ffi: Any = _bindings
 
 I32, I64, F32, F64, V128, FUNCREF, EXTERNREF, ANYREF, EXNREF = range(9)
+SHARED_MEMORY = 4
 NUMBER_FIELDS = {I32: "i32", I64: "i64", F32: "f32", F64: "f64"}
 REFERENCE_FIELDS = {FUNCREF: "funcref", EXTERNREF: "externref", ANYREF: "anyref", EXNREF: "exnref"}
 FEATURES = "gc function_references exceptions memory64 multi_memory tail_call threads relaxed_simd"
@@ -42,6 +43,13 @@ class Reference:
     """One that the module made. `kinds` are the abstract types that it has."""
 
     kinds: frozenset[str]
+
+
+class ImportableSharedMemory(wasmtime.SharedMemory):
+    """The package's own class passes one pointer too many when it is imported."""
+
+    def _as_extern(self) -> Any:
+        return ffi.wasmtime_extern_t(SHARED_MEMORY, ffi.wasmtime_extern_union(sharedmemory=self.ptr()))
 
 
 def make_engine() -> wasmtime.Engine:
@@ -71,7 +79,11 @@ class WasmtimeRunner:
         return self.exports(self.translate_errors(lambda: wasmtime.Instance(self.store, module, given)))
 
     def exports(self, instance: wasmtime.Instance) -> dict[str, Any]:
-        return dict(instance.exports(self.store).items())
+        found = dict(instance.exports(self.store).items())
+        for export in found.values():
+            if isinstance(export, wasmtime.SharedMemory):
+                export.__class__ = ImportableSharedMemory
+        return found
 
     def call(self, function: Any, arguments: list[Any]) -> list[Any]:
         return [self.from_value(result) for result in self.call_with(function, arguments)]
