@@ -10,6 +10,7 @@ mod ops;
 mod optimize;
 mod to_python;
 mod to_wasm;
+mod wasi_calls;
 mod work;
 
 pub use eval::{Extern, Instance, Prepared, Reference, Stop, Store, Val, Wasi};

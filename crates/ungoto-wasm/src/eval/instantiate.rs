@@ -8,12 +8,12 @@ use wasmparser::{ExternalKind, GlobalType, TableType};
 
 use super::store::{Addresses, Callable, Compiled};
 use super::types::registered;
-use super::{Bits, Extern, Instance, Stop, Store, memory, value, wasi};
+use super::{Bits, Extern, Instance, Stop, Store, memory, value};
 use crate::Module;
 use crate::module::{Import, Initializer, Mode, Term};
 use crate::ops::{Body, Code, Op, Type};
 use crate::optimize::Optimizer;
-use crate::work;
+use crate::{wasi_calls, work};
 
 /// A module whose functions have been lifted and optimized, for [`Store::instantiate`].
 pub struct Prepared {
@@ -113,11 +113,11 @@ impl Store {
                 Some(given) if self.fits(addresses, &import, given) => given.address,
                 Some(_) => return Err(fail("incompatible import type for")),
                 None if self.wasi.is_some()
-                    && import.module == wasi::MODULE
+                    && import.module == wasi_calls::MODULE
                     && import.kind == ExternalKind::Func =>
                 {
-                    let name =
-                        wasi::find(&import.name, addresses.set.signature_of(import.index)).map_err(fail)?;
+                    let name = wasi_calls::find(&import.name, addresses.set.signature_of(import.index))
+                        .map_err(fail)?;
                     wasi_calls.push((
                         addresses.types[addresses.set.functions[import.index as usize] as usize],
                         name,

@@ -5,24 +5,8 @@
 use std::io::{self, IsTerminal, Read, Write};
 use std::time::{Duration, Instant, SystemTime};
 
-use wasmparser::FuncType;
-
 use super::memory::{OUT_OF_MEMORY, from_bytes, span};
 use super::{Bits, Stop};
-use crate::ops::Type;
-
-pub(super) const MODULE: &str = "wasi_snapshot_preview1";
-
-/// Each call with its parameters: `i` is an `i32` and `l` an `i64`.
-const CALLS: &str = "args_get:ii args_sizes_get:ii environ_get:ii environ_sizes_get:ii clock_res_get:ii \
-    clock_time_get:ili fd_advise:illi fd_allocate:ill fd_close:i fd_datasync:i fd_fdstat_get:ii \
-    fd_fdstat_set_flags:ii fd_fdstat_set_rights:ill fd_filestat_get:ii fd_filestat_set_size:il \
-    fd_filestat_set_times:illi fd_pread:iiili fd_prestat_get:ii fd_prestat_dir_name:iii fd_pwrite:iiili \
-    fd_read:iiii fd_readdir:iiili fd_renumber:ii fd_seek:ilii fd_sync:i fd_tell:ii fd_write:iiii \
-    path_create_directory:iii path_filestat_get:iiiii path_filestat_set_times:iiiilli path_link:iiiiiii \
-    path_open:iiiiillii path_readlink:iiiiii path_remove_directory:iii path_rename:iiiiii path_symlink:iiiii \
-    path_unlink_file:iii poll_oneoff:iiii proc_exit:i proc_raise:i sched_yield: random_get:ii sock_accept:iii \
-    sock_recv:iiiiii sock_send:iiiii sock_shutdown:ii";
 
 const BAD_DESCRIPTOR: u32 = 8;
 const INVALID: u32 = 28;
@@ -30,15 +14,6 @@ const IO_ERROR: u32 = 29;
 const UNSUPPORTED: u32 = 58;
 const BROKEN_PIPE: u32 = 64;
 const NOT_SEEKABLE: u32 = 70;
-
-/// The call of this name, or what is wrong with importing it as `ty`.
-pub(super) fn find(name: &str, ty: &FuncType) -> Result<&'static str, &'static str> {
-    let mut calls = CALLS.split(' ').filter_map(|call| call.split_once(':'));
-    let (name, params) = calls.find(|call| call.0 == name).ok_or("unknown import")?;
-    let params = params.chars().map(|letter| if letter == 'i' { Type::I32 } else { Type::I64 });
-    let wanted = FuncType::new(params, (name != "proc_exit").then_some(Type::I32));
-    if *ty == wanted { Ok(name) } else { Err("incompatible import type for") }
-}
 
 /// What a program is given. Its streams are the process's own.
 #[derive(Debug, Default)]
