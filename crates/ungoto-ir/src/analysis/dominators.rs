@@ -1,7 +1,7 @@
 //! The dominator tree, by Lengauer and Tarjan (1979) in O(m log n), numbered for constant-time queries.
 
 use super::{Cfg, Groups};
-use crate::{Block, Function, InstructionSet, Value};
+use crate::Block;
 
 const NONE: u32 = u32::MAX;
 
@@ -74,15 +74,6 @@ impl Dominators {
     /// Whether `upper` dominates `lower` and is another block.
     pub fn strictly_dominates(&self, upper: Block, lower: Block) -> bool {
         upper != lower && self.dominates(upper, lower)
-    }
-
-    /// Whether `value` exists whenever `block` starts: it is a constant, a parameter, or from a dominator.
-    pub fn reaches_start<S: InstructionSet>(&self, func: &Function<S>, value: Value, block: Block) -> bool {
-        func.defining_block(value).is_none_or(|home| match func.defining_inst(value) {
-            _ if func.is_made_by_flow(home, value) => false,
-            Some(_) => self.strictly_dominates(home, block),
-            None => self.dominates(home, block),
-        })
     }
 }
 
