@@ -4,7 +4,7 @@ use std::ffi::OsString;
 
 use pyo3::exceptions::{PyException, PyValueError};
 use pyo3::prelude::*;
-use ungoto::{Error, ErrorKind, Level, Options, Target};
+use ungoto::{Error, ErrorKind, Options, Target};
 
 pyo3::create_exception!(ungoto, CompileError, PyException, "The input is damaged, invalid or unsupported.");
 
@@ -26,19 +26,9 @@ struct Settings {
 
 impl Settings {
     fn options(&self, target: Target, file_name: Option<String>) -> PyResult<Options> {
-        let level = match &*self.opt {
-            "0" => Level::O0,
-            "1" => Level::O1,
-            "2" => Level::O2,
-            "3" | "4" => Level::O3,
-            "s" => Level::Os,
-            "z" => Level::Oz,
-            other => {
-                return Err(PyValueError::new_err(format!(
-                    "opt must be one of 0, 1, 2, 3, s and z, not {other:?}"
-                )));
-            }
-        };
+        let level = ungoto::cli::parse_level(&self.opt).map_err(|_| {
+            PyValueError::new_err(format!("opt must be one of 0, 1, 2, 3, s and z, not {:?}", self.opt))
+        })?;
         let options = Options::new(target)
             .level(level)
             .fuel(self.fuel)

@@ -136,7 +136,8 @@ fn print_timings(timings: &[(&str, Duration)]) -> io::Result<()> {
         .try_for_each(|(name, time)| writeln!(stderr, "{:>10.3} ms  {name}", time.as_secs_f64() * 1e3))
 }
 
-pub(super) fn parse_level(text: &str) -> Result<Level, &'static str> {
+/// The level that `-O` followed by `text` names.
+pub fn parse_level(text: &str) -> Result<Level, &'static str> {
     match text {
         "0" => Ok(Level::O0),
         "1" => Ok(Level::O1),

@@ -18,6 +18,8 @@ use std::sync::OnceLock;
 use clap::{Parser, Subcommand};
 use ungoto_ir::{Error, ErrorKind};
 
+pub use flags::parse_level;
+
 const FAILURE: u8 = 1;
 const BAD_USAGE: u8 = 2;
 
