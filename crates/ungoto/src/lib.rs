@@ -143,8 +143,15 @@ fn with_input<T: Send>(
     options: &Options,
     work: impl FnOnce(InputKind) -> Result<T, Error> + Send,
 ) -> Result<T, Error> {
-    let file = options.file_name.as_deref();
-    workers::run(options.jobs, || work(InputKind::detect(input, file)?)).map_err(|error| match file {
+    on_workers(options, || work(InputKind::detect(input, options.file_name.as_deref())?))
+}
+
+/// Runs `work` on the threads that `options` asks for, and names the input file in its error.
+fn on_workers<T: Send>(
+    options: &Options,
+    work: impl FnOnce() -> Result<T, Error> + Send,
+) -> Result<T, Error> {
+    workers::run(options.jobs, work).map_err(|error| match &options.file_name {
         Some(file) => error.in_file(file),
         None => error,
     })

@@ -18,10 +18,7 @@ impl OnDemand {
                 &wasm::python_options(options),
             )
         };
-        workers::run(options.jobs, make).map(OnDemand).map_err(|error| match &options.file_name {
-            Some(file) => error.in_file(file),
-            None => error,
-        })
+        crate::on_workers(options, make).map(OnDemand)
     }
 
     /// The module without its functions.
