@@ -144,8 +144,8 @@ def declared(kind):
 
 
 class Generator:
-    def __init__(self, seed):
-        self.random = random.Random(seed)
+    def __init__(self, choices):
+        self.random = choices
         self.features = set(self.random.sample(FEATURES, self.random.randint(0, 4)))
         self.risk = self.random.choice([0, 0.003, 0.01, 0.03])
         self.kinds = SCALARS + (["List", "Dict"] * 2 if self.features & {"containers", "graph"} else [])
@@ -306,7 +306,7 @@ class Generator:
 
 
 def random_program(seed):
-    return Generator(seed).program()
+    return Generator(random.Random(seed)).program()
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 //! `cargo xtask`: the tests, suites and benchmarks that take more than `cargo test`.
 
+mod fuzz;
 mod smith;
 mod spec;
 mod tools;
@@ -24,6 +25,7 @@ enum Task {
     Lint,
     Spec(spec::Args),
     Smith(smith::Args),
+    Fuzz(fuzz::Args),
     /// Check the output of a corpus of WASI programs
     #[command(disable_help_flag = true)]
     Corpus(ScriptArgs),
@@ -68,7 +70,15 @@ fn test(pytest: &[OsString]) -> Result<()> {
 
 fn lint() -> Result<()> {
     tools::run(tools::cargo().args(["fmt", "--all", "--check"]))?;
-    tools::run(tools::cargo().args(["clippy", "--workspace", "--all-targets", "--", "-D", "warnings"]))?;
+    tools::run(tools::cargo().args([
+        "clippy",
+        "--workspace",
+        "--all-targets",
+        "--all-features",
+        "--",
+        "-D",
+        "warnings",
+    ]))?;
     tools::run(tools::python_module("ruff")?.arg("check"))?;
     tools::run(tools::python_module("ruff")?.args(["format", "--check"]))?;
     tools::run(&mut tools::python_module("mypy")?)
@@ -80,6 +90,7 @@ fn main() -> ExitCode {
         Task::Lint => lint(),
         Task::Spec(args) => args.run(),
         Task::Smith(args) => args.run(),
+        Task::Fuzz(args) => args.run(),
         Task::Corpus(args) => args.run("corpus.py", "dev"),
         Task::Bench(args) => args.run("bench.py", "release"),
         Task::BenchWasm(args) => args.run("bench_wasm.py", "release"),

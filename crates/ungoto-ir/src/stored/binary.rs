@@ -14,7 +14,8 @@ use crate::{Case, Error, Location, Position, Region, RegionData, RegionKind, Res
 pub(super) const MAGIC: &[u8] = b"\0uir";
 
 /// FNV-1a. Any one changed byte changes it.
-fn checksum(bytes: &[u8]) -> [u8; 4] {
+#[doc(hidden)]
+pub fn checksum(bytes: &[u8]) -> [u8; 4] {
     bytes
         .iter()
         .fold(0x811C_9DC5u32, |hash, &byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193))

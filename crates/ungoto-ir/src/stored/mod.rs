@@ -14,6 +14,8 @@ mod print;
 use std::fmt::Write;
 use std::ops::Range;
 
+#[doc(hidden)]
+pub use binary::checksum;
 pub use draft::Draft;
 pub use print::{Names, Style, function_name, print_function, print_function_with};
 
