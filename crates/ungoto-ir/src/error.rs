@@ -1,5 +1,6 @@
 //! What went wrong, as data. Only the command prints it.
 
+use std::any::Any;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
@@ -91,8 +92,20 @@ impl Error {
 
     /// An error of the kind [`ErrorKind::Internal`].
     pub fn internal(message: impl Into<String>) -> Self {
-        Self::new(ErrorKind::Internal, message)
-            .with_help("this is a bug in ungoto; please report it with the input and the command line")
+        Self::new(ErrorKind::Internal, format!("internal error: {}", message.into())).with_help(concat!(
+            "this is a bug in ungoto ",
+            env!("CARGO_PKG_VERSION"),
+            "; please report it to its maintainers with this message, the input and the command line. \
+             A lower level, such as `-O0`, may avoid it"
+        ))
+    }
+
+    /// The internal error for a panic with this payload during `activity`.
+    #[doc(hidden)]
+    pub fn from_panic(activity: &str, payload: &(dyn Any + Send)) -> Self {
+        let formatted = payload.downcast_ref::<String>().map(String::as_str);
+        let cause = formatted.or(payload.downcast_ref::<&str>().copied()).unwrap_or("a panic");
+        Self::internal(format!("{activity} failed: {cause}"))
     }
 
     /// Sets the place.

@@ -13,6 +13,7 @@ mod error;
 mod flow;
 mod function;
 pub mod interpret;
+mod listing;
 mod set;
 pub mod stored;
 mod variables;
@@ -25,6 +26,7 @@ pub use entities::{Block, FuncId, Inst, Position, Region, SecondaryMap, Value, V
 pub use error::{Error, ErrorKind, Location, Result};
 pub use flow::{Branch, Case, Edge, Flow, Values};
 pub use function::{Definition, Function, RegionData, RegionKind, Results};
+pub use listing::Listing;
 pub use set::{InstructionSet, Thrown, Types};
 pub use stored::print_function;
 pub use variables::Variables;

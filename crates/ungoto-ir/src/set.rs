@@ -1,5 +1,6 @@
 //! The questions that generic code asks of an instruction set.
 
+use std::borrow::Cow;
 use std::fmt::{Debug, Write};
 use std::hash::Hash;
 
@@ -156,6 +157,11 @@ pub trait InstructionSet: Sized + Sync {
 
     /// What the integer result of `op` is known to be whatever its arguments, as for a load of a byte.
     fn result_range(&self, op: Self::Op) -> Option<Range> {
+        None
+    }
+
+    /// What the input calls a function, for messages.
+    fn function_name(&self, function: FuncId) -> Option<Cow<'_, str>> {
         None
     }
 

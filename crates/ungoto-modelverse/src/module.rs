@@ -1,7 +1,7 @@
 //! A program in the IR, and the way from its graph to Python.
 
-use ungoto_ir::{Error, ErrorKind, FuncId, Result, verify};
-use ungoto_opt::{Level, Pipeline};
+use ungoto_ir::{Error, ErrorKind, FuncId, Result};
+use ungoto_opt::{Context, Level, Pipeline};
 
 use crate::graph::Graph;
 use crate::ir::{Code, Constant, Function, Modelverse, Op, Stage, instructions, used_values};
@@ -60,7 +60,8 @@ pub(crate) struct Reach {
 impl Module {
     /// Lifts `graph` as far as `pipeline` will need: at `-O0`, locals stay cells and primitives stay calls.
     pub fn lift(graph: &Graph, pipeline: &Pipeline, options: &Options) -> Result<Self> {
-        let is_literal = pipeline.level() == Level::O0 && options.engine != Engine::Baseline;
+        let is_literal = pipeline.level() == Level::O0 && options.engine != Engine::Baseline
+            || pipeline.module_step("expand", || ())?.is_none();
         lift::lift(graph, if is_literal { Stage::Literal } else { Stage::Expanded }, options.trace)
     }
 
@@ -83,9 +84,13 @@ impl Module {
 
     /// Checks every function's invariants.
     pub fn verify(&self) -> Result<()> {
-        self.bodies.iter().zip(&self.set.signatures).try_for_each(|(body, signature)| {
-            verify(&self.set, body)
-                .map_err(|violation| Error::internal(format!("`{}` is broken: {violation}", signature.name)))
+        self.inspect("lift", &Pipeline::for_level(Level::O0).verify_each(true))
+    }
+
+    /// Lets `pipeline` see what the step `after` has made of each function.
+    pub(crate) fn inspect(&self, after: &'static str, pipeline: &Pipeline) -> Result<()> {
+        self.bodies.iter().zip(0..).try_for_each(|(body, index)| {
+            pipeline.inspect(Some(after), body, &Context::new(&self.set, FuncId::from_u32(index)))
         })
     }
 

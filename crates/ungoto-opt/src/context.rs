@@ -1,5 +1,6 @@
 //! What a pass may know beyond the function itself.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use ungoto_ir::{FuncId, Function, InstructionSet};
@@ -33,11 +34,32 @@ pub struct Context<'a, S: InstructionSet> {
     pub callees: Option<&'a dyn Callees<S>>,
     /// Whether the target is better off with less code than with fewer steps run.
     pub favors_size: bool,
+    /// What messages call the function, in place of [`InstructionSet::function_name`].
+    pub name: Option<&'a str>,
+    /// Whether this is only a copy of the function, made to be inlined.
+    pub is_copy: bool,
 }
 
 impl<'a, S: InstructionSet> Context<'a, S> {
     /// A context with no callees to inline, that favors speed.
     pub fn new(set: &'a S, id: FuncId) -> Self {
-        Context { set, id, callees: None, favors_size: false }
+        Context { set, id, callees: None, favors_size: false, name: None, is_copy: false }
+    }
+
+    pub(crate) fn name(&self) -> Option<Cow<'a, str>> {
+        self.name.map(Cow::from).or_else(|| self.set.function_name(self.id))
+    }
+
+    pub(crate) fn label(&self) -> String {
+        let name = self.name().map(|name| format!(" {name:?}")).unwrap_or_default();
+        format!(
+            "{}function {}{name}",
+            if self.is_copy { "a copy for inlining of " } else { "" },
+            self.id.index()
+        )
+    }
+
+    pub(crate) fn describe(&self, step: &str) -> String {
+        format!("`{step}` on {}", self.label())
     }
 }

@@ -5,12 +5,16 @@
 
 mod context;
 mod level;
+mod limit;
 mod module;
 mod passes;
 mod pipeline;
+mod steps;
+pub mod watch;
 
 pub use context::{Callees, Context, Site};
 pub use level::Level;
+pub use limit::Limit;
 pub use module::{is_worth_inlining, optimize_module};
 pub use passes::passes;
 pub use pipeline::Pipeline;

@@ -1,25 +1,36 @@
 //! The pass manager. Timing, verifying and limiting are its work, not the passes'.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::{Duration, Instant};
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
-use ungoto_ir::{Error, ErrorKind, Function, InstructionSet, Result, verify};
+use ungoto_ir::{Error, ErrorKind, Function, InstructionSet, Result};
 
 use crate::passes::Pass;
-use crate::{Context, Level};
+use crate::watch::Watcher;
+use crate::{Context, Level, Limit};
 
 /// A list of passes, and how to run them.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Pipeline {
     passes: Vec<Pass>,
     level: Level,
     is_custom: bool,
     verifies_each: bool,
-    limit: Option<u64>,
-    /// Nanoseconds for each pass, summed over threads and shared by clones.
-    timings: Option<Arc<[AtomicU64]>>,
+    pub(crate) limit: Option<Arc<Limit>>,
+    pub(crate) watcher: Option<Arc<dyn Watcher>>,
+    /// Summed over threads, and shared by clones.
+    pub(crate) timings: Option<Arc<Mutex<BTreeMap<&'static str, Duration>>>>,
+}
+
+impl fmt::Debug for Pipeline {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.debug_struct("Pipeline")
+            .field("level", &self.level)
+            .field("passes", &self.passes)
+            .finish_non_exhaustive()
+    }
 }
 
 impl Pipeline {
@@ -47,6 +58,7 @@ impl Pipeline {
             is_custom: true,
             verifies_each: false,
             limit: None,
+            watcher: None,
             timings: None,
         })
     }
@@ -58,17 +70,24 @@ impl Pipeline {
 
     /// Whether to keep [`Pipeline::timings`].
     pub fn timed(self, is_timed: bool) -> Self {
-        Pipeline { timings: is_timed.then(|| Pass::ALL.iter().map(|_| AtomicU64::new(0)).collect()), ..self }
+        Pipeline { timings: is_timed.then(Arc::default), ..self }
     }
 
-    /// Runs only the first `steps` steps. A step is one pass on one function, counted in the module's order.
-    pub fn limited(self, steps: Option<u64>) -> Self {
-        Pipeline { limit: steps, ..self }
+    /// Runs only the steps that `limit` admits. Clones share the count.
+    #[doc(hidden)]
+    pub fn limited(self, limit: Option<Arc<Limit>>) -> Self {
+        Pipeline { limit, ..self }
+    }
+
+    /// Shows `watcher` what each step does.
+    #[doc(hidden)]
+    pub fn watched(self, watcher: Option<Arc<dyn Watcher>>) -> Self {
+        Pipeline { watcher, ..self }
     }
 
     /// The same settings with other passes, for a back end's own clean-up.
     pub fn with_passes(&self, names: &[&str]) -> Result<Self> {
-        Ok(Pipeline { passes: Self::from_names(names)?.passes, limit: None, ..self.clone() })
+        Ok(Pipeline { passes: Self::from_names(names)?.passes, ..self.clone() })
     }
 
     /// The level, by which back ends choose their own effort. A list of names counts as `O1`.
@@ -93,66 +112,21 @@ impl Pipeline {
 
     /// The time spent so far in each pass that has run, over all threads.
     pub fn timings(&self) -> Vec<(&'static str, Duration)> {
-        let spent =
-            self.timings.iter().flat_map(|timings| timings.iter()).map(|spent| spent.load(Ordering::Relaxed));
-        Pass::ALL
-            .iter()
-            .zip(spent)
-            .filter(|pair| pair.1 > 0)
-            .map(|(pass, spent)| (pass.name(), Duration::from_nanos(spent)))
-            .collect()
+        let timings = self.timings.iter().filter_map(|timings| timings.lock().ok());
+        timings.flat_map(|timings| timings.clone()).collect()
     }
 
     /// Optimizes one function. An error is a bug in a pass or in the instruction set.
     pub fn run<S: InstructionSet>(&self, func: &mut Function<S>, cx: &Context<'_, S>) -> Result<()> {
-        self.run_observed(func, cx, &mut |_, _, _| {})
-    }
-
-    /// The same, telling `observe` each pass's name, whether it changed anything, and what it left.
-    pub fn run_observed<S: InstructionSet>(
-        &self,
-        func: &mut Function<S>,
-        cx: &Context<'_, S>,
-        observe: &mut dyn FnMut(&'static str, bool, &Function<S>),
-    ) -> Result<()> {
-        self.check(func, cx, "lifting")?;
-        let first_step = (cx.id.index() * self.passes.len()) as u64;
-        let allowed = self.limit.map_or(u64::MAX, |limit| limit.saturating_sub(first_step));
+        self.inspect(None, func, cx)?;
         // The passes that have found nothing to do since the last change.
         let mut idle = 0u64;
-        for (&pass, _) in self.passes.iter().zip(0..allowed) {
-            if idle >> pass as u32 & 1 == 1 {
-                continue;
+        for &pass in &self.passes {
+            if idle >> pass as u32 & 1 == 0 {
+                let changed = self.step(pass.name(), func, cx, |func| pass.run(func, cx))?;
+                idle = if changed { 0 } else { idle | 1 << pass as u32 };
             }
-            let started = self.timings.as_ref().map(|timings| (&timings[pass as usize], Instant::now()));
-            let changed = catch_unwind(AssertUnwindSafe(|| pass.run(func, cx))).map_err(|panic| {
-                let cause = panic
-                    .downcast_ref::<String>()
-                    .map(String::as_str)
-                    .or(panic.downcast_ref::<&str>().copied());
-                Error::internal(format!(
-                    "the pass `{}` failed on function {}: {}",
-                    pass.name(),
-                    cx.id.index(),
-                    cause.unwrap_or("?")
-                ))
-            })?;
-            if let Some((total, started)) = started {
-                total.fetch_add(started.elapsed().as_nanos().max(1) as u64, Ordering::Relaxed);
-            }
-            idle = if changed { 0 } else { idle | 1 << pass as u32 };
-            if changed {
-                self.check(func, cx, pass.name())?;
-            }
-            observe(pass.name(), changed, func);
         }
         Ok(())
-    }
-
-    fn check<S: InstructionSet>(&self, func: &Function<S>, cx: &Context<'_, S>, after: &str) -> Result<()> {
-        let outcome = if self.verifies_each { verify(cx.set, func) } else { Ok(()) };
-        outcome.map_err(|violation| {
-            Error::internal(format!("function {} is broken after `{after}`: {violation}", cx.id.index()))
-        })
     }
 }

@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use ungoto_ir::analysis::Summary;
 use ungoto_ir::{FuncId, Result, edit};
-use ungoto_opt::{Callees, Context, Level, Pipeline, Site, is_worth_inlining};
+use ungoto_opt::{Callees, Level, Pipeline, Site, is_worth_inlining};
 
 use crate::module::Wasm;
 use crate::ops::Body;
@@ -33,9 +33,9 @@ impl<'a> Optimizer<'a> {
     }
 
     fn optimized_with(&self, function: u32, callees: Option<&dyn Callees<Wasm>>) -> Result<Body> {
-        let mut body = self.bodies.body(function)?;
-        let mut cx = Context::new(self.bodies.set(), FuncId::from_u32(function));
-        (cx.callees, cx.favors_size) = (callees, self.favors_size);
+        let mut cx = self.bodies.set().context(function);
+        (cx.callees, cx.favors_size, cx.is_copy) = (callees, self.favors_size, callees.is_none());
+        let mut body = self.pipeline.phase("lift", &cx, || self.bodies.body(function))?;
         self.pipeline.run(&mut body, &cx)?;
         Ok(body)
     }

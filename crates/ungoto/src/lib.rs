@@ -27,7 +27,10 @@ pub use ungoto_ir::{Error, ErrorKind, Location};
 pub use ungoto_modelverse::{Engine as ActionEngine, Options as ActionOptions};
 pub use ungoto_opt::Level;
 
+use std::sync::Arc;
+
 use input::InputKind;
+use ungoto_opt::Limit;
 
 /// The IR, for a compiler with an instruction set of its own.
 ///
@@ -125,8 +128,15 @@ fn with_pipeline<T: Send>(
     options: &Options,
     work: impl FnOnce(InputKind, &opt::Pipeline) -> Result<T, Error> + Send,
 ) -> Result<T, Error> {
-    let pipeline = options.pipeline()?;
-    let output = with_input(input, options, |kind| work(kind, &pipeline))?;
+    let limit = options.limit.as_ref().map(|(steps, _)| Arc::new(Limit::new(*steps)));
+    let pipeline = options.pipeline()?.limited(limit.clone());
+    let output = with_input(input, options, |kind| work(kind, &pipeline));
+    if let Some((limit, (_, report))) = limit.zip(options.limit.as_ref())
+        && output.as_ref().err().is_none_or(|error| error.kind() == ErrorKind::Internal)
+    {
+        report(&limit.outcome());
+    }
+    let output = output?;
     if let Some(report) = &options.on_timings {
         report(&pipeline.timings());
     }
@@ -151,7 +161,7 @@ fn on_workers<T: Send>(
     options: &Options,
     work: impl FnOnce() -> Result<T, Error> + Send,
 ) -> Result<T, Error> {
-    workers::run(options.jobs, work).map_err(|error| match &options.file_name {
+    workers::run(options.threads(), work).map_err(|error| match &options.file_name {
         Some(file) => error.in_file(file),
         None => error,
     })

@@ -38,13 +38,14 @@ pub struct Options {
     level: Level,
     passes: Option<Vec<String>>,
     verify_each: bool,
+    pub(crate) limit: Option<(u64, Arc<WarningFn>)>,
     pub(crate) keep_names: bool,
     pub(crate) lazy: Option<bool>,
     pub(crate) fuel: bool,
     pub(crate) resumable: bool,
     pub(crate) stripped_sections: Vec<String>,
     pub(crate) on_warning: Option<Arc<WarningFn>>,
-    pub(crate) jobs: Option<NonZeroUsize>,
+    jobs: Option<NonZeroUsize>,
     pub(crate) file_name: Option<PathBuf>,
     pub(crate) action_code: ActionOptions,
     on_progress: Option<Arc<ProgressFn>>,
@@ -59,6 +60,7 @@ impl Options {
             level: Level::O2,
             passes: None,
             verify_each: false,
+            limit: None,
             keep_names: false,
             lazy: None,
             fuel: false,
@@ -91,6 +93,13 @@ impl Options {
     /// Verifies the IR after each pass, to find the one that breaks it.
     pub fn verify_each(self, verify_each: bool) -> Self {
         Options { verify_each, ..self }
+    }
+
+    /// Stops optimizing after `steps` steps, to find by bisection the one that miscompiles.
+    ///
+    /// The work is then done on one thread. At its end, `report` gets a line that names the last step.
+    pub fn opt_limit(self, steps: u64, report: impl Fn(&str) + Send + Sync + 'static) -> Self {
+        Options { limit: Some((steps, Arc::new(report))), ..self }
     }
 
     /// Keeps the input's function names in the output; in IR, which always has those, each instruction's position.
@@ -153,6 +162,11 @@ impl Options {
         if let Some(report) = &self.on_progress {
             report(done, total);
         }
+    }
+
+    /// Steps are counted in the order in which they start, so a limit allows one thread.
+    pub(crate) fn threads(&self) -> Option<NonZeroUsize> {
+        if self.limit.is_some() { Some(NonZeroUsize::MIN) } else { self.jobs }
     }
 
     pub(crate) fn pipeline(&self) -> Result<Pipeline> {

@@ -1,6 +1,5 @@
 //! The threads that a compilation runs on.
 
-use std::any::Any;
 use std::num::NonZeroUsize;
 use std::panic::{self, AssertUnwindSafe};
 
@@ -25,13 +24,8 @@ pub(crate) fn run<T: Send>(jobs: Option<NonZeroUsize>, work: impl FnOnce() -> Re
 }
 
 pub(crate) fn catch_panic<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
-    panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|payload| Err(panic_to_error(&*payload)))
-}
-
-fn panic_to_error(payload: &(dyn Any + Send)) -> Error {
-    let formatted = payload.downcast_ref::<String>().map(String::as_str);
-    let message = formatted.or(payload.downcast_ref::<&str>().copied()).unwrap_or("a panic");
-    Error::internal(format!("internal error: {message}"))
+    panic::catch_unwind(AssertUnwindSafe(work))
+        .unwrap_or_else(|payload| Err(Error::from_panic("compiling", &*payload)))
 }
 
 #[cfg(test)]
@@ -43,6 +37,6 @@ mod tests {
         let error = run(NonZeroUsize::new(2), || Ok(rayon::join(|| (), || panic!("block {} is lost", 3))));
         let error = error.map(drop).unwrap_err();
         assert_eq!(error.kind(), ErrorKind::Internal);
-        assert_eq!(error.message(), "internal error: block 3 is lost");
+        assert_eq!(error.message(), "internal error: compiling failed: block 3 is lost");
     }
 }

@@ -17,7 +17,7 @@ use std::ops::Range;
 #[doc(hidden)]
 pub use binary::checksum;
 pub use draft::Draft;
-pub use print::{Names, Style, function_name, print_function, print_function_with};
+pub use print::{Names, Style, function_name, list_function, print_function, print_function_with};
 
 use crate::{Error, Function, InstructionSet, Location, Result};
 

@@ -6,8 +6,8 @@ use rustc_hash::FxHashMap;
 
 use super::draft::{KEYWORDS, is_name_character};
 use crate::{
-    Block, Branch, Case, Definition, Flow, Function, Inst, InstructionSet, RegionKind, SecondaryMap, Types,
-    Value,
+    Block, Branch, Case, Definition, Flow, Function, Inst, InstructionSet, Listing, RegionKind, SecondaryMap,
+    Types, Value,
 };
 
 /// What a file called the values and blocks of one function. They stay valid through passes.
@@ -25,6 +25,8 @@ pub struct Style<'a> {
     pub names: Option<&'a Names>,
     /// Whether each instruction's [`Position`](crate::Position) follows it.
     pub positions: bool,
+    /// Whether values and blocks go by their indices, which stay the same through passes.
+    pub indices: bool,
 }
 
 /// The word for a function: `@name`, in quotes if it has odd characters.
@@ -54,10 +56,18 @@ pub fn print_function_with<S: InstructionSet>(
     name: &str,
     style: Style<'_>,
 ) -> String {
-    let mut printer =
-        Printer { set, func, style, out: String::new(), numbers: SecondaryMap::new(), count: 0 };
-    printer.function(name);
-    printer.out
+    Printer::print(set, func, name, style, None).out
+}
+
+/// The same, with the place of each value and instruction.
+pub fn list_function<S: InstructionSet>(
+    set: &S,
+    func: &Function<S>,
+    name: &str,
+    style: Style<'_>,
+) -> Listing {
+    let printer = Printer::print(set, func, name, style, Some(Listing::new("IR")));
+    Listing { text: printer.out, ..printer.places.unwrap_or_default() }
 }
 
 struct Printer<'a, S: InstructionSet> {
@@ -67,9 +77,23 @@ struct Printer<'a, S: InstructionSet> {
     out: String,
     numbers: SecondaryMap<Value, Option<u32>>,
     count: u32,
+    places: Option<Listing>,
 }
 
-impl<S: InstructionSet> Printer<'_, S> {
+impl<'a, S: InstructionSet> Printer<'a, S> {
+    fn print(
+        set: &'a S,
+        func: &'a Function<S>,
+        name: &str,
+        style: Style<'a>,
+        places: Option<Listing>,
+    ) -> Self {
+        let mut printer =
+            Printer { set, func, style, out: String::new(), numbers: SecondaryMap::new(), count: 0, places };
+        printer.function(name);
+        printer
+    }
+
     fn function(&mut self, name: &str) {
         let func = self.func;
         let _ = write!(self.out, "func {}", function_name(name));
@@ -100,6 +124,10 @@ impl<S: InstructionSet> Printer<'_, S> {
                 self.inst(inst);
                 if KEYWORDS.contains(&self.out[start..].split(' ').next().unwrap_or_default()) {
                     self.out.insert_str(start, "do ");
+                    let values = self.places.iter_mut().flat_map(|places| places.values.iter_mut().rev());
+                    for (span, _) in values.take_while(|(span, _)| span.start >= start) {
+                        *span = span.start + "do ".len()..span.end + "do ".len();
+                    }
                 }
                 self.out.push('\n');
             }
@@ -119,6 +147,7 @@ impl<S: InstructionSet> Printer<'_, S> {
     fn label(&mut self, block: Block) {
         match self.style.names.and_then(|names| names.blocks.get(&block)) {
             Some(name) => self.out.push_str(name),
+            None if self.style.indices => _ = write!(self.out, "b{}", block.index()),
             None => _ = write!(self.out, "b{}", self.func.cfg().number(block)),
         }
     }
@@ -140,8 +169,18 @@ impl<S: InstructionSet> Printer<'_, S> {
         } else if self.func.definition(value) == Definition::Undefined {
             self.out.push_str("undefined ");
             self.set.write_type(self.func.value_type(value), &mut self.out);
-        } else if let Some(name) = self.style.names.and_then(|names| names.values.get(&value)) {
+        } else {
+            let start = self.out.len();
+            self.variable(value);
+            self.places.iter_mut().for_each(|places| places.values.push((start..self.out.len(), value)));
+        }
+    }
+
+    fn variable(&mut self, value: Value) {
+        if let Some(name) = self.style.names.and_then(|names| names.values.get(&value)) {
             self.out.push_str(name);
+        } else if self.style.indices {
+            let _ = write!(self.out, "%{}", value.index());
         } else {
             let number = *self.numbers[value].get_or_insert_with(|| {
                 self.count += 1;
@@ -174,6 +213,8 @@ impl<S: InstructionSet> Printer<'_, S> {
     }
 
     fn operation(&mut self, inst: Inst) {
+        let place = (self.out.len(), self.func.position(inst));
+        self.places.iter_mut().for_each(|places| places.positions.push(place));
         self.set.write_op(self.func.op(inst), &mut self.out);
         self.values(" ", self.func.args(inst).iter().copied());
         if self.style.positions && self.func.position(inst).0 != 0 {

@@ -9,6 +9,8 @@ mod simplify;
 mod text;
 mod typing;
 
+use std::borrow::Cow;
+
 use ungoto_ir::{Access, Builder, Effects, FuncId, Inst, InstructionSet, Position, Types, Value};
 
 pub(crate) use self::expand::{check, expand_primitive};
@@ -225,6 +227,10 @@ impl InstructionSet for Modelverse {
             }
             _ => None,
         }
+    }
+
+    fn function_name(&self, function: FuncId) -> Option<Cow<'_, str>> {
+        self.signatures.get(function.index()).map(|signature| Cow::from(&signature.name))
     }
 
     fn write_op(&self, op: Op, out: &mut String) {

@@ -11,8 +11,8 @@ mod reads;
 mod sink;
 mod unbox;
 
-use ungoto_ir::Result;
-use ungoto_opt::{Level, Pipeline, optimize_module};
+use ungoto_ir::{FuncId, Result};
+use ungoto_opt::{Context, Level, Pipeline, optimize_module};
 
 use crate::ir::{Function, Modelverse, Stage};
 use crate::{Engine, Module};
@@ -38,22 +38,36 @@ pub(crate) fn optimize(module: &mut Module, pipeline: &Pipeline, engine: Engine)
             module,
             &pipeline.with_passes(&[&["direct-calls", "tail-recursion"], TIDYING].concat())?,
         )?;
-        run_own(module, checks::refine);
-        unbox::run(module, if is_native { Stage::Native } else { Stage::Unboxed });
+        run_own(module, pipeline, "refine-checks", checks::refine)?;
+        let stage = if is_native { Stage::Native } else { Stage::Unboxed };
+        if pipeline.module_step("unbox", || unbox::run(module, stage))?.is_some() {
+            module.inspect("unbox", pipeline)?;
+        }
         run_generic(module, pipeline)?;
-        run_own(module, checks::hoist);
-        run_own(module, sink::run);
+        run_own(module, pipeline, "hoist-checks", checks::hoist)?;
+        run_own(module, pipeline, "sink", sink::run)?;
     }
-    run_own(module, reads::run);
-    run_own(module, reads::hoist);
+    run_own(module, pipeline, "reads", reads::run)?;
+    run_own(module, pipeline, "hoist-reads", reads::hoist)?;
     run_generic(module, &tidying)?;
-    run_own(module, reads::narrow);
-    run_own(module, key_lists::run);
+    run_own(module, pipeline, "narrow-reads", reads::narrow)?;
+    run_own(module, pipeline, "key-lists", key_lists::run)?;
     run_generic(module, &tidying)
 }
 
-fn run_own(module: &mut Module, pass: fn(&Modelverse, &mut Function)) {
-    module.bodies.iter_mut().for_each(|body| pass(&module.set, body));
+fn run_own(
+    module: &mut Module,
+    pipeline: &Pipeline,
+    name: &'static str,
+    pass: fn(&Modelverse, &mut Function),
+) -> Result<()> {
+    for (body, index) in module.bodies.iter_mut().zip(0..) {
+        pipeline.step(name, body, &Context::new(&module.set, FuncId::from_u32(index)), |body| {
+            pass(&module.set, body);
+            true
+        })?;
+    }
+    Ok(())
 }
 
 fn run_generic(module: &mut Module, pipeline: &Pipeline) -> Result<()> {

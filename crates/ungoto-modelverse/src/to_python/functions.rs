@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use ungoto_ir::{Error, FuncId, Result, verify};
+use ungoto_ir::{FuncId, Result};
+use ungoto_opt::{Context, Pipeline};
 use ungoto_python::{FunctionStyle, write_function};
 
 use super::calls::TURNS;
@@ -16,7 +17,7 @@ pub(super) struct FunctionWriter<'a> {
     pub set: &'a mut Modelverse,
     pub conventions: &'a Conventions,
     pub is_baseline: bool,
-    pub verifies: bool,
+    pub pipeline: &'a Pipeline,
     pub literals: BTreeSet<u32>,
     /// With the marks of [`lines`].
     pub code: String,
@@ -62,11 +63,7 @@ impl FunctionWriter<'_> {
         extra: Option<&str>,
     ) -> Result<()> {
         let set = &*self.set;
-        if self.verifies {
-            verify(set, &func).map_err(|violation| {
-                Error::internal(format!("`{name}` is broken by lowering: {violation}"))
-            })?;
-        }
+        self.pipeline.inspect(Some("lower"), &func, &Context::new(set, function))?;
         let mut layout = FunctionStyle::default();
         layout.label_loop = self.is_baseline;
         layout.extra_params.extend(extra.map(String::from));

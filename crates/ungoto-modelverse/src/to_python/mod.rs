@@ -15,7 +15,7 @@ use std::fmt::Write;
 use std::sync::LazyLock;
 
 use ungoto_ir::{FuncId, Result};
-use ungoto_opt::Pipeline;
+use ungoto_opt::{Context, Pipeline};
 use ungoto_python::{Expr, Runtime, decorated_name, identifiers, string_literal};
 
 use self::conventions::{Convention, Conventions};
@@ -102,17 +102,19 @@ pub(crate) fn compiled_program(module: Module, pipeline: &Pipeline, options: &Op
         }
     }
 
+    let unlowered = set.clone();
     let mut writer = FunctionWriter {
         set: &mut set,
         conventions: &conventions,
         is_baseline: options.engine == Engine::Baseline,
-        verifies: pipeline.verifies_each(),
+        pipeline,
         literals: Default::default(),
         code: String::new(),
     };
     for (body, function) in bodies.into_iter().zip((0..).map(FuncId::from_u32)) {
         if reach.functions.binary_search(&function).is_ok() {
-            writer.write(function, body, is_entry[function.index()])?;
+            let write = || writer.write(function, body, is_entry[function.index()]);
+            pipeline.phase("write", &Context::new(&unlowered, function), write)?;
         }
     }
     let FunctionWriter { mut code, literals, .. } = writer;

@@ -13,7 +13,8 @@ use rustc_hash::FxHashMap;
 pub(crate) use signs::Signs;
 pub use stored::IrOptions;
 use ungoto_ir::stored::Names;
-use ungoto_ir::{Error, Result, verify};
+use ungoto_ir::{FuncId, Result};
+use ungoto_opt::{Context, Level, Pipeline};
 pub(crate) use usage::Usage;
 use wasmparser::{
     CompositeInnerType, ExternalKind, FuncType, GlobalType, MemoryType, RefType, SubType, TableType,
@@ -64,6 +65,8 @@ pub(crate) struct Wasm {
     pub(crate) function_names: FxHashMap<u32, String>,
     /// Made on first use. A name that several functions share has none.
     pub(crate) functions_by_name: OnceLock<FxHashMap<String, Option<u32>>>,
+    /// Made on first use: a name under which each exported function is known.
+    pub(crate) export_names: OnceLock<FxHashMap<u32, String>>,
     /// Each custom section's name and contents.
     pub(crate) custom_sections: Vec<(String, Range<usize>)>,
     pub(crate) uses: Features,
@@ -174,6 +177,20 @@ impl Wasm {
         self.func_type(self.functions[function as usize]).expect("a function has a function type")
     }
 
+    pub(crate) fn context(&self, function: u32) -> Context<'_, Wasm> {
+        Context::new(self, FuncId::from_u32(function))
+    }
+
+    /// By the `name` section, or else by an export.
+    pub(crate) fn name_of(&self, function: u32) -> Option<&str> {
+        let exported = || {
+            let functions = self.exports.iter().rev().filter(|export| export.kind == ExternalKind::Func);
+            functions.map(|export| (export.index, export.name.clone())).collect()
+        };
+        let name = self.function_names.get(&function);
+        name.or_else(|| self.export_names.get_or_init(exported).get(&function)).map(String::as_str)
+    }
+
     /// Every constant expression of the module.
     pub(crate) fn initializers(&self) -> impl Iterator<Item = &Initializer> {
         let modes = self
@@ -224,10 +241,10 @@ impl Module {
 
     /// Lifts and verifies every function.
     pub fn check(&self) -> Result<()> {
+        let pipeline = Pipeline::for_level(Level::O0).verify_each(true);
         let check = |function| {
-            verify(&self.set, &self.body(function)?).map_err(|violation| {
-                Error::internal(format!("function {function} was lifted wrongly: {violation}"))
-            })
+            let cx = self.set.context(function);
+            pipeline.inspect(Some("lift"), &pipeline.phase("lift", &cx, || self.body(function))?, &cx)
         };
         work::for_each_function(self, self.defined_functions().collect(), &|_, _| {}, check).map(|_| ())
     }

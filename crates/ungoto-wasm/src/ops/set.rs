@@ -1,5 +1,7 @@
 //! The answers that the generic core asks of WebAssembly.
 
+use std::borrow::Cow;
+
 use ungoto_ir::analysis::Range;
 use ungoto_ir::{Access, Arithmetic, Builder, Effects, FuncId, Inst, InstructionSet, Thrown, Types, Value};
 
@@ -145,6 +147,10 @@ impl InstructionSet for Wasm {
             _ => return None,
         };
         Some(Range::between(self.integer_bits(info.result?)?, low, high))
+    }
+
+    fn function_name(&self, function: FuncId) -> Option<Cow<'_, str>> {
+        self.name_of(function.as_u32()).map(Cow::from)
     }
 
     fn write_op(&self, op: Op, out: &mut String) {

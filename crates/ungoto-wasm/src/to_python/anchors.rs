@@ -13,7 +13,8 @@ use crate::ops::{Body, Kind, Type};
 /// Far below the room between the largest memory and the first address that wraps.
 const MAX_DISTANCE: i128 = 1 << 28;
 
-pub(super) fn run(set: &Wasm, func: &mut Body) {
+pub(super) fn run(set: &Wasm, func: &mut Body) -> bool {
+    let mut changed = false;
     let dominators = func.dominators();
     // For each pointer: the lowest sum with it that has been accessed, what was added, and where.
     let mut anchors = FxHashMap::<Value, (Value, i128, Block)>::default();
@@ -33,11 +34,12 @@ pub(super) fn run(set: &Wasm, func: &mut Body) {
             };
             match anchors.get(&root).filter(reaches).filter(|_| op.offset() < MAX_DISTANCE as u64) {
                 Some(&(anchor, base, _)) if added != 0 => {
-                    args[0] = anchor;
+                    (args[0], changed) = (anchor, true);
                     func.rewrite(inst, op.with_offset(op.offset() + (added - base) as u64), &args);
                 }
                 _ => drop(anchors.insert(root, (args[0], added, block))),
             }
         }
     }
+    changed
 }

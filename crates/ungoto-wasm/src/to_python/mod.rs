@@ -29,7 +29,7 @@ use names::Names;
 pub use on_demand::OnDemand;
 use runtime::{PUBLIC_NAMES, RUNTIME};
 use spell::Speller;
-use ungoto_ir::{Flow, FuncId, Result};
+use ungoto_ir::{Flow, Result};
 use ungoto_opt::{Context, Level, Pipeline};
 use ungoto_python::{FunctionStyle, identifiers, write_function};
 
@@ -80,10 +80,14 @@ impl<'a> Compiler<'a> {
         let mut style = FunctionStyle::default();
         (style.indent, style.compact) = (usize::from(!is_lazy), is_lazy && !options.keep_names);
         let cleanup = pipeline.with_passes(if is_tuned { &["dce", "cse", "licm"] } else { &[] })?;
+        let mut conventions = None;
+        if is_tuned {
+            conventions = pipeline.module_step("conventions", || Conventions::choose(module))?;
+        }
         Ok(Compiler {
             module,
             names: Names::new(&module.set),
-            conventions: if is_tuned { Conventions::choose(module) } else { Conventions::unsigned() },
+            conventions: conventions.unwrap_or_else(Conventions::unsigned),
             sweep: pipeline.with_passes(&["dce"])?,
             optimizer: Optimizer::new(module, pipeline, false),
             cleanup,
@@ -100,13 +104,25 @@ impl<'a> Compiler<'a> {
 
     fn function(&self, function: u32) -> Result<String> {
         let mut body = self.optimizer.optimized(function)?;
+        let (set, pipeline) = (&self.module.set, &self.cleanup);
+        let cx = set.context(function);
         if self.is_tuned {
-            anchors::run(&self.module.set, &mut body);
-            self.sweep.run(&mut body, &Context::new(&self.module.set, FuncId::from_u32(function)))?;
+            pipeline.step("anchors", &mut body, &cx, |body| anchors::run(set, body))?;
+            self.sweep.run(&mut body, &cx)?;
         }
-        let select::Selected { mut func, selector_bounds } = select::select(self, function, &body)?;
+        let is_tuned = self.is_tuned && pipeline.admits("select", &cx);
+        let mut selected =
+            pipeline.phase("select", &cx, || select::select(self, function, &body, is_tuned))?;
         drop(body);
-        self.cleanup.run(&mut func, &Context::new(&Low, FuncId::from_u32(function)))?;
+        let mut cx = Context::new(&Low, cx.id);
+        cx.name = set.name_of(function);
+        pipeline.inspect(Some("select"), &selected.func, &cx)?;
+        pipeline.run(&mut selected.func, &cx)?;
+        pipeline.phase("write", &cx, || Ok(self.write(function, selected)))
+    }
+
+    fn write(&self, function: u32, selected: select::Selected) -> String {
+        let select::Selected { mut func, selector_bounds } = selected;
         let mut style = self.style.clone();
         let globals = Vec::from_iter(spell::assigned_globals(&self.names, &func));
         style.prologue.extend((!globals.is_empty()).then(|| format!("global {}", globals.join(", "))));
@@ -131,7 +147,7 @@ impl<'a> Compiler<'a> {
             source += &write_function(&Low, &mut func, &mut speller, &twin, &style);
             source += &format!("{}{name}.resumable = {twin}\n", "    ".repeat(style.indent));
         }
-        Ok(source)
+        source
     }
 }
 

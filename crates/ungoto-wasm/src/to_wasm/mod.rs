@@ -24,6 +24,9 @@ use wasm_encoder::Section;
 use crate::optimize::Optimizer;
 use crate::{Module, Progress, work};
 
+/// Engines take no longer body.
+const MAX_BYTES: usize = 7_654_321;
+
 /// How to write WebAssembly.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -55,28 +58,30 @@ impl Module {
         custom::refuse_relocatable(&self.set)?;
         let level = pipeline.level();
         let is_whole = level != Level::O0 && !pipeline.is_custom();
-        let mut program = self.to_program(is_whole)?;
-        if is_whole {
-            program.forget_declarations();
-            prune(&mut program);
-            duplicates::merge(&mut program);
-        }
-        if is_whole && level != Level::O1 {
-            signatures::narrow(&mut program);
-            absorb::choose(&mut program);
-        }
+        let merges_types = is_whole && pipeline.module_step("merge-types", || ())?.is_some();
+        let mut program = self.to_program(merges_types)?;
+        let step = |is_wanted: bool, name, pass: fn(&mut Program), program: &mut Program| match is_wanted {
+            true => pipeline.module_step(name, || pass(program)).map(|ran| ran.is_some()),
+            false => Ok(false),
+        };
+        step(is_whole, "forget-declarations", Program::forget_declarations, &mut program)?;
+        let is_pruned = step(is_whole, "prune", prune, &mut program)?;
+        step(is_whole, "merge-duplicates", duplicates::merge, &mut program)?;
+        step(is_whole && level != Level::O1, "narrow-signatures", signatures::narrow, &mut program)?;
+        step(is_whole && level != Level::O1, "absorb", absorb::choose, &mut program)?;
         optimize_functions(&mut program, pipeline, progress)?;
+        step(is_whole, "prune", prune, &mut program)?;
+        step(is_whole, "merge-duplicates", duplicates::merge, &mut program)?;
+        step(is_whole && level.favors_size(), "merge-similar", similar::merge, &mut program)?;
+        let mut packed = None;
         if is_whole {
-            prune(&mut program);
-            duplicates::merge(&mut program);
+            packed = pipeline.module_step("pack", || self.assemble_wasm(&program, options, true, true))?;
         }
-        if is_whole && level.favors_size() {
-            similar::merge(&mut program);
-        }
-        let mut output = self.assemble_wasm(&program, options, is_whole);
-        if level.favors_size() && !self.has_ir() && output.bytes.len() > self.bytes.len() {
+        let mut output = packed.unwrap_or_else(|| self.assemble_wasm(&program, options, is_pruned, false));
+        let has_grown = !self.has_ir() && output.bytes.len() > self.bytes.len();
+        if level.favors_size() && has_grown && !pipeline.is_cut_short() {
             // Only a tiny module gets here, by a new type or a longer index. Its own code can't grow.
-            output = self.assemble_wasm(&self.to_program(false)?, options, false);
+            output = self.assemble_wasm(&self.to_program(false)?, options, false, false);
         }
         if pipeline.verifies_each() {
             Module::decode(&output.bytes).map_err(|error| {
@@ -108,8 +113,15 @@ impl Module {
         Ok(Program { is_absorbed: vec![false; code.len()], code, set })
     }
 
-    fn assemble_wasm(&self, program: &Program, options: &WasmOptions, is_whole: bool) -> WasmOutput {
-        let layout = Layout::new(&program.set, &Needs::compute(program, is_whole), is_whole);
+    /// `prunes` leaves out what is not needed, and `packs` reorders the rest and shortens the data.
+    fn assemble_wasm(
+        &self,
+        program: &Program,
+        options: &WasmOptions,
+        prunes: bool,
+        packs: bool,
+    ) -> WasmOutput {
+        let layout = Layout::new(&program.set, &Needs::compute(program, prunes), packs);
         let (mut bytes, mut warnings) = (wasm_encoder::Module::HEADER.to_vec(), Vec::new());
         let (mut leading, mut trailing) = (Vec::new(), Vec::new());
         for (name, range) in self
@@ -132,7 +144,7 @@ impl Module {
             }
         }
         leading.iter().for_each(|section| section.append_to(&mut bytes));
-        let packed = is_whole.then(|| data::packed(program, &self.bytes)).flatten();
+        let packed = packs.then(|| data::packed(program, &self.bytes)).flatten();
         write::Sections { program, layout: &layout, input: &self.bytes, out: &mut bytes }.write(packed);
         let names = options.keep_names.then(|| custom::names(&program.set, &self.bytes, &layout)).flatten();
         names.iter().for_each(|section| section.append_to(&mut bytes));
@@ -163,12 +175,18 @@ fn optimize_functions(program: &mut Program, pipeline: &Pipeline, progress: Prog
     for round in 0.. {
         let optimizer = Optimizer::new(program, pipeline, true);
         let compile = |function| {
+            let cx = program.set.context(function);
             // Handlers are written one call at a time, which is never shorter than they came.
-            if program.code_of(function).has_handler {
+            if program.code_of(function).has_handler || !pipeline.admits("rewrite", &cx) {
                 return Ok(None);
             }
-            let code = function::write(&program.set, &mut optimizer.optimized(function)?, level);
-            Ok(code.filter(|code| is_better(program, function, code, level)))
+            let mut body = optimizer.optimized(function)?;
+            let code =
+                pipeline.phase("write", &cx, || Ok(function::write(&program.set, &mut body, level)))?;
+            // Half-optimized code stays although it is worse, or a bisection would blame a later step.
+            let is_wanted =
+                |code: &Encoded| pipeline.is_cut_short() || is_better(program, function, code, level);
+            Ok(code.filter(|code| code.bytes.len() <= MAX_BYTES && is_wanted(code)))
         };
         let results = work::for_each_function(
             program,
@@ -199,8 +217,6 @@ fn optimize_functions(program: &mut Program, pipeline: &Pipeline, progress: Prog
 fn is_better(program: &Program, function: u32, code: &Encoded, level: Level) -> bool {
     /// A function's type and size, beside its bytes.
     const ENTRY_BYTES: usize = 2;
-    /// Engines take no longer body.
-    const MAX_BYTES: usize = 7_654_321;
     let parts = program.parts(function);
     let size = parts.iter().map(|&part| program.code_of(part).bytes.len() + ENTRY_BYTES).sum::<usize>()
         - ENTRY_BYTES;
@@ -208,7 +224,6 @@ fn is_better(program: &Program, function: u32, code: &Encoded, level: Level) -> 
     // The work of an absorbed function is not known, and neither is that of a call.
     let calls = |code: &Encoded| code.named(Space::Function).count();
     let has_inlined = parts.len() > 1 || calls(code) < calls(original);
-    let fits =
-        code.bytes.len() <= if level == Level::O3 && has_inlined { MAX_BYTES } else { size.min(MAX_BYTES) };
+    let fits = code.bytes.len() <= size || level == Level::O3 && has_inlined;
     fits && (level.favors_size() || has_inlined || code.work <= original.work)
 }

@@ -53,6 +53,10 @@ pub(super) struct CompilerFlags {
     #[arg(long)]
     verify_each: bool,
 
+    /// Stop optimizing after N steps and name the last, to bisect a miscompile
+    #[arg(long, value_name = "N")]
+    opt_limit: Option<u64>,
+
     /// Print each step's time to standard error
     #[arg(long)]
     timings: bool,
@@ -111,6 +115,13 @@ impl CompilerFlags {
         }
         if let Some(passes) = &self.passes {
             options = options.passes(passes.split(',').map(str::trim).filter(|name| !name.is_empty()));
+        }
+        if let Some(steps) = self.opt_limit {
+            let clear_progress = progress.clearer();
+            options = options.opt_limit(steps, move |outcome| {
+                clear_progress();
+                let _ = writeln!(io::stderr(), "note: {outcome}");
+            });
         }
         if self.timings {
             let clear_progress = progress.clearer();

@@ -1,6 +1,7 @@
 //! Tests of the generic crates: stored forms, analyses, passes and the way down.
 
 mod analyses;
+mod blame;
 mod files;
 mod graphs;
 mod lowering;

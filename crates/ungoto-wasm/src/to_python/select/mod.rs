@@ -36,10 +36,15 @@ pub(super) struct Selected {
     pub selector_bounds: FxHashMap<Block, (i128, i128)>,
 }
 
-/// Unless the compiler is tuned, no ranges are worked out, and every integer is masked as soon as it is made.
-pub(super) fn select(compiler: &Compiler<'_>, function: u32, source: &Body) -> Result<Selected> {
+/// Unless `is_tuned`, no ranges are worked out, and every integer is masked as soon as it is made.
+pub(super) fn select(
+    compiler: &Compiler<'_>,
+    function: u32,
+    source: &Body,
+    is_tuned: bool,
+) -> Result<Selected> {
     let Compiler { module: crate::Module { set, .. }, names, conventions, .. } = compiler;
-    let (is_tuned, signs) = (compiler.is_tuned, conventions.of_function(function));
+    let signs = conventions.of_function(function);
     let ranges = if is_tuned {
         Ranges::assuming(set, source, |inst| memory::accessed_range(set, source, inst))
     } else {
