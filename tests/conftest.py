@@ -83,3 +83,16 @@ def script(executable):
         )
 
     return run
+
+
+@pytest.fixture(scope="session")
+def installed(root, tmp_path_factory):
+    """A folder into which the Python package has been installed from this checkout."""
+    folder = tmp_path_factory.mktemp("package")
+    build = [sys.executable, "-m", "maturin", "build", "--quiet", "--profile", "dev", "--out", folder]
+    subprocess.run(build, cwd=root, check=True)
+    (wheel,) = folder.glob("*-abi3-*.whl")
+    subprocess.run(
+        [sys.executable, "-m", "pip", "install", "--quiet", "--target", folder / "site", wheel], check=True
+    )
+    return folder / "site"

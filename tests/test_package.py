@@ -19,18 +19,6 @@ MODULE = b"""(module
   (func (export "never") (result f32) (f32.sqrt (f32.const -2))))"""
 
 
-@pytest.fixture(scope="module")
-def installed(root, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("package")
-    build = [sys.executable, "-m", "maturin", "build", "--quiet", "--profile", "dev", "--out", folder]
-    subprocess.run(build, cwd=root, check=True)
-    (wheel,) = folder.glob("*-abi3-*.whl")
-    subprocess.run(
-        [sys.executable, "-m", "pip", "install", "--quiet", "--target", folder / "site", wheel], check=True
-    )
-    return folder / "site"
-
-
 @pytest.fixture
 def package(installed, monkeypatch, tmp_path):
     monkeypatch.syspath_prepend(installed)

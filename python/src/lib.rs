@@ -83,6 +83,12 @@ impl OnDemand {
     }
 }
 
+/// The Modelverse's kernel calls this, if its fingerprint is `KERNEL`.
+#[pyfunction]
+fn compile_action_function(py: Python<'_>, graph: &str, is_traced: bool) -> PyResult<Option<String>> {
+    py.detach(|| ungoto::on_demand::action_function(graph, is_traced)).map_err(raise)
+}
+
 /// Runs the command, and gives its exit status.
 #[pyfunction]
 fn main(py: Python<'_>, args: Vec<OsString>) -> u8 {
@@ -92,8 +98,10 @@ fn main(py: Python<'_>, args: Vec<OsString>) -> u8 {
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
+    module.add("KERNEL", ungoto::on_demand::kernel_fingerprint())?;
     module.add("CompileError", module.py().get_type::<CompileError>())?;
     module.add_class::<OnDemand>()?;
     module.add_function(wrap_pyfunction!(compile, module)?)?;
+    module.add_function(wrap_pyfunction!(compile_action_function, module)?)?;
     module.add_function(wrap_pyfunction!(main, module)?)
 }

@@ -1,6 +1,7 @@
 from ._settings import Settings
 
 VERSION: str
+KERNEL: str
 
 class CompileError(Exception): ...
 
@@ -12,4 +13,5 @@ class OnDemand:
 def compile(
     input: bytes, target: str, settings: Settings, file_name: str | None
 ) -> tuple[bytes, list[str]]: ...
+def compile_action_function(graph: str, is_traced: bool) -> str | None: ...
 def main(args: list[str]) -> int: ...

@@ -27,6 +27,12 @@ pub(crate) fn can_be_slot(name: &str) -> bool {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Node(u32);
 
+impl Node {
+    pub(crate) fn index(self) -> u32 {
+        self.0
+    }
+}
+
 /// What a node holds.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Content {
@@ -72,6 +78,14 @@ impl Graph {
     /// Gives `node` an entry that it doesn't have yet.
     pub(crate) fn link(&mut self, node: Node, key: impl Into<Cow<'static, str>>, target: Node) {
         self.nodes[node.0 as usize].1.push((key.into(), target));
+    }
+
+    pub(crate) fn len(&self) -> u32 {
+        self.nodes.len() as u32
+    }
+
+    pub(crate) fn nodes(&self) -> impl Iterator<Item = Node> + use<> {
+        (0..self.len()).map(Node)
     }
 
     pub(crate) fn content(&self, node: Node) -> &Content {

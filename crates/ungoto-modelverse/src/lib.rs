@@ -15,6 +15,7 @@ mod to_python;
 
 pub use graph::Graph;
 pub use ir::{Constant, Layout, Modelverse, Op, Pace, Request, Type};
-pub use module::{Engine, Module, Options, compile};
+pub use module::{Engine, Module, Options, compile, compile_function};
 pub use primitives::Primitive;
 pub use syntax::parse;
+pub use to_python::kernel_fingerprint;

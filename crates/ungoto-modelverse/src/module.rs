@@ -42,6 +42,15 @@ pub fn compile(graph: &Graph, pipeline: &Pipeline, options: &Options) -> Result<
     module.into_python(pipeline, options)
 }
 
+/// Python for one function of a running program, from the graph that its kernel wrote.
+///
+/// A graph that is best left to the interpreter is [unsupported](ErrorKind::Unsupported).
+pub fn compile_function(graph: &Graph, pipeline: &Pipeline, is_traced: bool) -> Result<String> {
+    let mut unit = lift::lift_unit(graph, is_traced)?;
+    passes::optimize(&mut unit.module, pipeline, Engine::Compiled)?;
+    to_python::compiled_unit(graph, unit, pipeline)
+}
+
 /// The functions of a program.
 #[derive(Clone)]
 pub struct Module {

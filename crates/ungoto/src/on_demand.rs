@@ -1,6 +1,8 @@
 //! Compiling one function at a time. It is public for the Python package, and is not part of the API.
 
-use ungoto_ir::Result;
+use ungoto_ir::{ErrorKind, Result};
+use ungoto_modelverse::Graph;
+pub use ungoto_modelverse::kernel_fingerprint;
 
 use crate::input::wasm;
 use crate::{Options, workers};
@@ -29,5 +31,16 @@ impl OnDemand {
     /// The source of one function. It is compiled on the caller's thread.
     pub fn function(&self, place: usize) -> Result<String> {
         workers::catch_panic(|| self.0.function(place))
+    }
+}
+
+/// Python for one function of a running Modelverse program, unless `graph` is best left to its interpreter.
+pub fn action_function(graph: &str, is_traced: bool) -> Result<Option<String>> {
+    let options = Options::default().jobs(1).verify_each(cfg!(debug_assertions));
+    let compile =
+        || ungoto_modelverse::compile_function(&Graph::from_json(graph)?, &options.pipeline()?, is_traced);
+    match crate::on_workers(&options, compile) {
+        Err(error) if error.kind() == ErrorKind::Unsupported => Ok(None),
+        outcome => outcome.map(Some),
     }
 }

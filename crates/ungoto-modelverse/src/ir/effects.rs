@@ -71,6 +71,8 @@ pub(super) fn of(set: &Modelverse, func: &Function, inst: Inst) -> Effects {
         Op::Request(..) | Op::RootIfElement => changing(FRAME),
         Op::Check(_) | Op::Require(_) | Op::Filled(_) | Op::NoReturn => Effects::TRAPS,
         Op::LoadGlobal(_) => Effects::reading(GLOBALS) | Effects::TRAPS,
+        Op::StoreGlobal(_) if set.is_unit => changing(GLOBALS) | Effects::TRAPS,
+        Op::IsStale => Effects::reading(STORE) | Effects::SYNCHRONIZES,
         Op::DeclareGlobal(_) | Op::StoreGlobal(_) => Effects::writing(GLOBALS),
         Op::Output | Op::Trace => changing(CONSOLE) | Effects::TRAPS,
         Op::Input => changing(CONSOLE) | changing(STORE) | Effects::TRAPS | Effects::SUSPENDS,

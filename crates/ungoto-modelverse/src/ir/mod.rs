@@ -95,6 +95,8 @@ pub struct Modelverse {
     pub(crate) is_open: bool,
     pub(crate) may_start_tasks: bool,
     pub(crate) is_traced: bool,
+    /// Whether this is one function of a running program. It has its nops, and its globals may not exist.
+    pub(crate) is_unit: bool,
 }
 
 impl Modelverse {
@@ -115,6 +117,7 @@ impl Modelverse {
             is_open: false,
             may_start_tasks: false,
             is_traced: false,
+            is_unit: false,
         }
     }
 
@@ -165,7 +168,7 @@ impl InstructionSet for Modelverse {
             Constant::Float(_) => Type::Float,
             Constant::String(_) => Type::String,
             Constant::Boolean(_) => Type::Boolean,
-            Constant::Literal(_) | Constant::TaskRoot => Type::Element,
+            Constant::Literal(_) | Constant::TaskRoot | Constant::Held(_) => Type::Element,
             Constant::Function(_) | Constant::Void => Type::Opaque,
         }
     }
@@ -221,6 +224,7 @@ impl InstructionSet for Modelverse {
 
     fn access(&self, func: &Function, inst: Inst) -> Option<Access> {
         match func.op(inst) {
+            _ if self.is_unit => None,
             Op::LoadGlobal(global) => Some(Access::load(effects::GLOBALS, global, None)),
             Op::StoreGlobal(global) => {
                 Some(Access::store(effects::GLOBALS, global, None, func.args(inst)[0]))

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use ungoto_ir::FuncId;
 
+use crate::graph::Node;
 use crate::primitives::Primitive;
 
 /// How a value is held.
@@ -116,6 +117,14 @@ pub enum Constant {
     Void,
     /// The root of the running task.
     TaskRoot,
+    /// Any element of the running program, which the kernel holds under this number.
+    Held(u32),
+}
+
+impl From<Node> for Constant {
+    fn from(node: Node) -> Self {
+        Constant::Held(node.index())
+    }
 }
 
 impl Constant {
@@ -214,4 +223,6 @@ pub enum Op {
     Nop(Pace),
     /// Goes on in this function's generator, with these arguments, if the budget of depth is spent.
     Descend,
+    /// Whether the function's graph has been edited since it was compiled.
+    IsStale,
 }

@@ -40,6 +40,7 @@ pub(super) fn write_op(op: Op, out: &mut String) {
         Op::Batch(batch) => write!(out, "batch.{batch}"),
         Op::RootIfElement => write!(out, "root_if_element"),
         Op::Nop(pace) => write!(out, "nop.{}", word(pace)),
+        Op::IsStale => write!(out, "is_stale"),
         Op::Descend => write!(out, "descend"),
     };
 }
@@ -53,6 +54,7 @@ pub(super) fn write_constant(constant: &Constant, out: &mut String) {
         Constant::Boolean(truth) => write!(out, "{truth}"),
         Constant::Literal(index) => write!(out, "literal.{index}"),
         Constant::Function(index) => write!(out, "function.{index}"),
+        Constant::Held(index) => write!(out, "held.{index}"),
         Constant::Void => write!(out, "void"),
         Constant::TaskRoot => write!(out, "task_root"),
     };

@@ -73,6 +73,7 @@ pub(super) fn result_types(set: &Modelverse, op: Op, args: &[Type]) -> Result<Ty
         Op::CallValue(ty) => {
             ([Some(Type::Any)].into_iter().chain(args.iter().skip(1).map(|_| None)).collect(), Some(ty))
         }
+        Op::IsStale => (just(&[]), Some(Type::Boolean)),
         Op::Input => (just(&[]), Some(Type::Scalar)),
         Op::Output => (just(&[Type::Scalar]), None),
         Op::Trace | Op::NoReturn | Op::Nop(_) => (just(&[]), None),

@@ -6,7 +6,7 @@ each instruction afresh. A program may have built or edited the graph, so nothin
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from .console import write_output, write_trace
@@ -19,6 +19,27 @@ from .store import read_entry
 from .tasks import scheduler, wait_for_input
 
 ALPHABET = "abcdefghijklmnopqrstuvwxyz"
+
+
+class Tiers:
+    """What runs a function's graph besides the interpreter: nothing, unless a `Jit` takes this one's place."""
+
+    def code_for(self, function: Any, count: int) -> Any:
+        """The generator function for a call with `count` arguments, if there is one."""
+
+    def count_call(self, function: Element) -> None:
+        """`function` is about to be interpreted."""
+
+    def take_over(self, frame: Activation, loop: Element) -> Any:
+        """The generator for the rest of a call that is about to test `loop`, if there is one."""
+
+
+class Engine:
+    def __init__(self) -> None:
+        self.tiers = Tiers()
+
+
+engine = Engine()
 
 
 def parameter_name(index: int) -> str:
@@ -47,9 +68,12 @@ def check_callable(function: Any, count: int) -> Requests[None]:
 
 def call_value(function: Any, arguments: Any, task_root: Element, is_tail: bool = False) -> Requests[Any]:
     """Run this with `yield from`: the caller's frame must still be there if a check or a primitive fails."""
+    if type(function) is not Opaque and (code := engine.tiers.code_for(function, len(arguments))):
+        return code(*arguments) if is_tail else (yield code(*arguments))
     yield from check_callable(function, len(arguments))
     request = "TAIL_CALL_ARGS" if is_tail else "CALL_ARGS"
     if type(function) is not Opaque or function.code is None:
+        engine.tiers.count_call(function)
         return (yield [(request, [interpret, (function, arguments, task_root)])])[0]
     if function.is_primitive:
         return (yield from function.code(*arguments))
@@ -78,14 +102,17 @@ def kind_of_instruction(value: object) -> str:
 class Activation:
     """One call of an interpreted function. Its node, tied to the task root, roots all that it uses."""
 
-    def __init__(self, name: object, node: Element, tie: Element, task_root: Element) -> None:
+    def __init__(self, name: object, function: Element, node: Element, tie: Element, task_root: Element) -> None:
         self.name = name
+        self.function = function
         self.node = node
         self.tie = tie
         self.task_root = task_root
         self.cells: dict[Element, Element] = {}
         self.slots: dict[Element, int] = {}
         self.temporaries = 0
+        # Each `if` and `while` that is running, with its kind.
+        self.enclosing: list[tuple[Element, str]] = []
         # The `__debug` node of the statement that is running.
         self.position: Element | None = None
 
@@ -145,9 +172,15 @@ class Activation:
     def operands_of_call(self, instruction: Element) -> Requests[list[Element]]:
         """The callee, then the arguments. They stay held."""
         yield from self.hold(instruction)
-        operands = [(yield from self.evaluate((yield from operand(instruction, "func"))))]
-        [argument] = yield [("RD", [instruction, "params"])]
-        seen = set()
+        callee = yield from self.evaluate((yield from operand(instruction, "func")))
+        return (yield from self.further_operands(instruction, [callee], ()))
+
+    def further_operands(
+        self, instruction: Element, operands: list[Element], reached: Sequence[Element]
+    ) -> Requests[list[Element]]:
+        """Goes on from the callee and the values of the argument nodes in `reached`."""
+        [argument] = yield [("RD", [reached[-1], "next_param"] if reached else [instruction, "params"])]
+        seen = set(reached)
         while argument is not None:
             if argument in seen:
                 fail("the arguments of a call form a cycle")
@@ -168,33 +201,41 @@ class Activation:
         [value] = yield [("RD", [instruction, "value"])]
         if value is not None and (yield [("RV", [value])])[0] == Action("call"):
             function, *arguments = yield from self.operands_of_call(value)
-            yield [("DE", [self.tie])]
-            return (yield from call_value(function, arguments, self.task_root, is_tail=True))
+            return (yield from self.tail_call(function, arguments))
         result = VOID if value is None else (yield from self.evaluate(value))
         yield [("DE", [self.tie])]
         return result
 
-    def test(self, instruction: Element) -> Requests[bool]:
-        condition = yield from self.evaluate((yield from operand(instruction, "cond")))
-        return as_boolean((yield from requested_plain(condition)))
+    def tail_call(self, function: Element, arguments: list[Element]) -> Requests[Any]:
+        yield [("DE", [self.tie])]
+        return (yield from call_value(function, arguments, self.task_root, is_tail=True))
 
-    def perform(self, instruction: Element, kind: str) -> Requests[None]:
-        """Runs a statement that has no say in which comes next."""
+    def begin(self, instruction: Element, kind: str) -> Requests[Any]:
+        """Runs a statement as far as the value of its expression."""
         if kind == "declare":
-            yield from self.declare((yield from operand(instruction, "var")))
-        elif kind == "global":
-            yield from self.declare_global((yield from operand(instruction, "var")))
+            return (yield from self.declare((yield from operand(instruction, "var"))))
+        if kind == "global":
+            return (yield from self.declare_global((yield from operand(instruction, "var"))))
+        if kind in ("if", "while", "assign", "output"):
+            instruction = yield from operand(instruction, "cond" if kind in ("if", "while") else "value")
+        return (yield from self.evaluate(instruction))
+
+    def conclude(self, instruction: Element, kind: str, value: Element) -> Requests[Any]:
+        """Runs the rest of that statement, and gives the next one, if its block has one."""
+        successor = "next"
+        if kind in ("if", "while"):
+            holds = as_boolean((yield from requested_plain(value)))
+            if holds or kind == "if":
+                self.enclosing.append((instruction, kind))
+                successor = "else" if not holds else "then" if kind == "if" else "body"
         elif kind == "assign":
-            value = yield from self.evaluate((yield from operand(instruction, "value")))
             variable, cell = yield from self.resolve(instruction)
             if variable not in self.cells:
                 yield from refuse_fixed(cell, variable)
             yield [("CD", [cell, "value", value])]
         elif kind == "output":
-            value = yield from self.evaluate((yield from operand(instruction, "value")))
             write_output(as_scalar((yield from requested_plain(value))))
-        else:
-            yield from self.evaluate(instruction)
+        return (yield [("RD", [instruction, successor])])[0]
 
 
 def refuse_fixed(cell: Element, variable: Element) -> Requests[None]:
@@ -205,28 +246,36 @@ def refuse_fixed(cell: Element, variable: Element) -> Requests[None]:
 def enter_function(function: Element, arguments: Any, task_root: Element) -> Requests[Activation]:
     name, params, node = yield [("RD", [function, "name"]), ("RD", [function, "params"]), ("CN", [])]
     name, tie = yield [("RV", [name]), ("CE", [task_root, node])]
-    frame = Activation(name if type(name) in SCALAR_TYPES else "?", node, tie, task_root)
+    frame = Activation(name if type(name) in SCALAR_TYPES else "?", function, node, tie, task_root)
     for index, argument in enumerate(arguments):
         cell = yield from frame.declare((yield from operand(params, parameter_name(index))))
         yield [("CD", [cell, "value", argument])]
-    yield [("CD", [node, "function", function]), ("DEBUG_INFO", [frame.name, frame.source_line, "graph"])]
+    yield [("CD", [node, "function", function])]
     return frame
 
 
 def interpret(function: Element, arguments: Any, task_root: Element) -> Requests[Any]:
     frame = yield from enter_function(function, arguments, task_root)
     instruction, frame.position = yield [("RD", [function, "body"]), ("RD", [function, "__debug"])]
-    # Each `if` and `while` that is running, with its kind.
-    enclosing: list[tuple[Element, str]] = []
+    return run_from(frame, instruction)
+
+
+def run_from(frame: Activation, instruction: Any) -> Requests[Any]:
+    """Interprets a statement and all that follows. This must be a frame of its own."""
+    yield [("DEBUG_INFO", [frame.name, frame.source_line, "graph"])]
+    enclosing = frame.enclosing
     while True:
         while instruction is None:
             if not enclosing:
-                [frame.position] = yield [("RD", [function, "__debug"])]
+                [frame.position] = yield [("RD", [frame.function, "__debug"])]
                 fail_no_return()
             instruction, kind = enclosing.pop()
             if kind == "if":
                 [instruction] = yield [("RD", [instruction, "next"])]
         value, position = yield [("RV", [instruction]), ("RD", [instruction, "__debug"])]
+        if value == Action("while") and (rest := engine.tiers.take_over(frame, instruction)):
+            yield [("DE", [frame.tie])]
+            return rest
         frame.position = position or frame.position
         yield [
             ("CD", [frame.node, "position", frame.position or VOID]),
@@ -237,21 +286,15 @@ def interpret(function: Element, arguments: Any, task_root: Element) -> Requests
             file, line = frame.source_line()
             write_trace(file, line, frame.name)
         kind = kind_of_instruction(value)
-        successor = "next"
         if kind == "return":
             return (yield from frame.finish(instruction))
-        if kind in ("if", "while"):
-            holds = yield from frame.test(instruction)
-            if holds or kind == "if":
-                enclosing.append((instruction, kind))
-                successor = "else" if not holds else "then" if kind == "if" else "body"
-        elif kind in ("break", "continue"):
+        if kind in ("break", "continue"):
             instruction = yield from operand(instruction, "while")
             if (instruction, "while") not in enclosing:
                 fail(f"this {kind} is outside its loop")
             del enclosing[enclosing.index((instruction, "while")) :]
-            if kind == "continue":
-                continue
+            if kind == "break":
+                [instruction] = yield [("RD", [instruction, "next"])]
         else:
-            yield from frame.perform(instruction, kind)
-        [instruction] = yield [("RD", [instruction, successor])]
+            value = yield from frame.begin(instruction, kind)
+            instruction = yield from frame.conclude(instruction, kind, value)

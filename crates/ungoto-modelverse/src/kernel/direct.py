@@ -144,7 +144,8 @@ def direct_delete_element(element: Element) -> None:
 
 def direct_global_cell(task_root: Element, name: str) -> Any:
     stats.direct_accesses += 1
-    return task_root.entries["globals"].target.entries[name].target
+    entry = task_root.entries["globals"].target.entries.get(name)
+    return fail_no_value(name) if entry is None else entry.target
 
 
 def direct_load_global(task_root: Element, name: str) -> Any:

@@ -104,17 +104,19 @@ def as_action_error(error: Exception) -> ActionError | None:
 
     Compiled code leaves some checks to Python. From anywhere else, such an exception is our bug.
     """
-    place = innermost = None
+    place, is_compiled = None, False
     step = error.__traceback__
     while step is not None:
         innermost = place_of_line(step.tb_frame, step.tb_lineno)
         place = innermost or place
+        # A function that a program has built may have no places.
+        is_compiled = innermost is not None or "is_stale" in step.tb_frame.f_globals
         step = step.tb_next
     if isinstance(error, ActionError):
         found = error
     elif isinstance(error, MemoryError):
         found = ActionError("out of memory")
-    elif innermost is not None and (cause := python_cause(error)):
+    elif is_compiled and (cause := python_cause(error)):
         found = ActionError(cause)
     else:
         return None

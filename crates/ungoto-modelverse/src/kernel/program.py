@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from .calls import call_value
+from .calls import call_value, engine
 from .console import write_log
 from .elements import Element, Opaque
 from .errors import EndOfInput
@@ -23,6 +23,8 @@ from .tasks import Task, scheduler
 INITIALIZER = "<globals>"
 # Code above `-O0` takes one nop in this many.
 NOP_PERIOD = 1_000
+# Compiling a small function takes as long as interpreting it about this often.
+JIT_THRESHOLD = 50
 
 
 class Pace:
@@ -58,7 +60,9 @@ class Program:
         namespace: dict[str, Any] | None = None,
         roots_its_values: bool = True,
         trace: bool = False,
+        jit: Any = None,
     ) -> None:
+        self.jit = jit
         self.functions = functions
         self.binds_functions = binds_functions
         self.initializer = initializer
@@ -102,6 +106,9 @@ class Program:
         if hasattr(gc, "freeze"):
             gc.freeze()
             gc.set_threshold(50_000)
+        if self.jit is not None and options.jit_after > 0:
+            self.jit.threshold = options.jit_after
+            engine.tiers = self.jit
         if options.gc_stress:
             heap.stress()
             pace.period = pace.left = 1
@@ -134,6 +141,13 @@ def parse_options(arguments: Sequence[str]) -> argparse.Namespace:
     parser.add_argument("--state", metavar="FILE", help="load the shared root from FILE, and save it there")
     parser.add_argument("--stats", action="store_true", help="write counts and times to standard error")
     parser.add_argument("--gc-stress", action="store_true", help="collect garbage as often as is bearable")
+    parser.add_argument(
+        "--jit-after",
+        metavar="N",
+        type=int,
+        default=JIT_THRESHOLD,
+        help="with the ungoto package, compile a mutable function after N calls or turns of a loop; 0 is never",
+    )
     return parser.parse_args(arguments)
 
 

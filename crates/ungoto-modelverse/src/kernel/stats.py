@@ -12,11 +12,15 @@ class Stats:
         self.direct_accesses = 0
         self.nops = 0
         self.collections = 0
+        self.compilations = 0
+        self.invalidations = 0
+        self.resumptions = 0
         self.task_seconds = 0.0
 
     def report(self) -> str:
         """One `name: value` line for each count."""
-        counts = ("requests", "batches", "direct_accesses", "nops", "collections")
+        counts: tuple[str, ...] = ("requests", "batches", "direct_accesses", "nops", "collections")
+        counts += ("compilations", "invalidations", "resumptions") * (self.compilations > 0)
         lines = [f"{name}: {getattr(self, name)}\n" for name in counts]
         return "".join(lines) + f"task_seconds: {self.task_seconds:.6f}\n"
 

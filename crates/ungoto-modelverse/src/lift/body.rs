@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 use ungoto_ir::{Block, Builder, Flow, Result, Value, Variable};
 
+use super::guards::{Guards, Subject};
 use super::{Lifter, action_of, operand, text_of, unliftable};
 use crate::graph::{INITIALIZER, Node, parameter_name};
 use crate::ir::{Constant, Function, Modelverse, Op, Request, Stage, Type, check};
@@ -33,6 +34,8 @@ enum Step {
 pub(super) struct Body<'a> {
     pub lifter: &'a Lifter<'a>,
     pub builder: Builder<'a, Modelverse>,
+    /// If the function can be edited.
+    pub guards: Option<Guards>,
     name: &'a str,
     locals: FxHashMap<Node, Local>,
     /// The variables of each open block.
@@ -43,40 +46,74 @@ pub(super) struct Body<'a> {
 }
 
 pub(super) fn lift(lifter: &Lifter, name: &str, function: Node) -> Result<Function> {
-    let graph = lifter.graph;
-    let params = operand(graph, function, "params")?;
-    let mut func = Function::new(&vec![Type::Element; graph.entries(params).len()], &[Type::Element]);
+    let arity = lifter.graph.entries(operand(lifter.graph, function, "params")?).len();
+    let mut func = Function::new(&vec![Type::Element; arity], &[Type::Element]);
     let args = func.params(func.entry()).to_vec();
-    let builder = Builder::new(&lifter.set, &mut func);
-    let steps = vec![Step::Run(Some(operand(graph, function, "body")?))];
-    let mut body = Body {
-        lifter,
-        builder,
-        name,
-        locals: FxHashMap::default(),
-        scopes: vec![Vec::new()],
-        loops: Vec::new(),
-        steps,
-    };
-    body.enter_place(function);
-    for (index, arg) in args.into_iter().enumerate() {
-        let variable = operand(graph, params, &parameter_name(index))?;
-        body.declare(variable);
-        body.store(variable, arg)?;
-    }
-    while let Some(step) = body.steps.pop() {
-        body.step(step)?;
-    }
-    body.enter_place(function);
-    let failure = body.builder.detached(Op::NoReturn, &[]);
-    body.builder.end(Flow::Throw(failure));
-    body.builder.finish();
+    Body::new(lifter, Builder::new(&lifter.set, &mut func), None, name).run(function, &args)?;
     Ok(func)
 }
 
-impl Body<'_> {
+pub(super) fn lift_guarded(
+    lifter: &Lifter,
+    name: &str,
+    subject: &Subject,
+    arity: usize,
+) -> Result<(Function, Guards)> {
+    let mut func = Function::new(&vec![Type::Element; arity], &[Type::Element]);
+    // Code that starts at a loop has other arguments, but never reaches the place where these are stored.
+    let args = func.params(func.entry()).to_vec();
+    let mut builder = Builder::new(&lifter.set, &mut func);
+    let guards = Guards::new(&mut builder, subject);
+    let guards = Body::new(lifter, builder, Some(guards), name).run(subject.function, &args)?;
+    Ok((func, guards.expect("it was given them")))
+}
+
+impl<'a> Body<'a> {
+    fn new(
+        lifter: &'a Lifter<'a>,
+        builder: Builder<'a, Modelverse>,
+        guards: Option<Guards>,
+        name: &'a str,
+    ) -> Self {
+        let (locals, loops, steps) = Default::default();
+        Body { lifter, builder, guards, name, locals, scopes: vec![Vec::new()], loops, steps }
+    }
+
+    fn run(mut self, function: Node, args: &[Value]) -> Result<Option<Guards>> {
+        let graph = self.lifter.graph;
+        let params = operand(graph, function, "params")?;
+        self.enter_place(function);
+        for (index, &arg) in args.iter().enumerate().take(graph.entries(params).len()) {
+            let variable = operand(graph, params, &parameter_name(index))?;
+            self.declare(variable);
+            self.store(variable, arg)?;
+        }
+        self.guard_start(function)?;
+        self.steps.push(Step::Run(Some(operand(graph, function, "body")?)));
+        while let Some(step) = self.steps.pop() {
+            self.step(step)?;
+        }
+        self.builder.set_position(Default::default());
+        self.enter_place(function);
+        let failure = self.builder.detached(Op::NoReturn, &[]);
+        self.builder.end(Flow::Throw(failure));
+        self.builder.finish();
+        Ok(self.guards)
+    }
+
+    /// Takes each local that is in scope to have a value, and gives them.
+    pub fn assume_filled(&mut self) -> Vec<Node> {
+        let (visible, truth) = (self.scopes.concat(), self.builder.constant(Constant::Boolean(true)));
+        for variable in &visible {
+            if let Local::Values { is_filled, .. } = self.locals[variable] {
+                self.builder.assign(is_filled, truth);
+            }
+        }
+        visible
+    }
+
     /// Says whether `node` has a place.
-    fn enter_place(&mut self, node: Node) -> bool {
+    pub fn enter_place(&mut self, node: Node) -> bool {
         let position = self.lifter.place(self.name, node).and_then(|place| self.lifter.places.get(&place));
         position.inspect(|&&position| self.builder.set_position(position)).is_some()
     }
@@ -87,6 +124,7 @@ impl Body<'_> {
             Step::Run(Some(statement)) => self.statement(statement)?,
             Step::Open(block) => {
                 self.scopes.push(Vec::new());
+                self.open_arm();
                 self.builder.switch_to(block);
             }
             Step::Close(target) => {
@@ -97,6 +135,7 @@ impl Body<'_> {
             }
             Step::Resume(block) => {
                 self.loops.pop_if(|open| open.2 == block);
+                self.close_construct();
                 self.builder.switch_to(block);
             }
         }
@@ -112,6 +151,8 @@ impl Body<'_> {
             self.builder.jump(header, &[]);
             self.builder.switch_to(header);
         }
+        let header = self.builder.block();
+        self.guard_statement(node)?;
         if self.enter_place(node) && self.lifter.set.is_traced {
             self.builder.inst(Op::Trace, &[]);
         }
@@ -129,7 +170,6 @@ impl Body<'_> {
                 }
             }
             Some("while") => {
-                let header = self.builder.block();
                 let [body, after] = self.branch(node)?;
                 self.loops.push((node, header, after));
                 let first = graph.get(node, "body");
@@ -175,11 +215,12 @@ impl Body<'_> {
         let truth = check(&mut self.builder, condition, Type::Boolean);
         let arms = [(); 2].map(|()| self.builder.add_block(&[]));
         self.builder.end(Flow::branch_if(truth, arms[0], arms[1]));
+        self.open_construct(node);
         Ok(arms)
     }
 
     /// Ends the block. What follows it in the source is unreachable.
-    fn leave(&mut self, flow: Flow) {
+    pub fn leave(&mut self, flow: Flow) {
         self.builder.end(flow);
         let rest = self.builder.add_block(&[]);
         self.builder.switch_to(rest);
@@ -204,11 +245,14 @@ impl Body<'_> {
         let local = if self.lifter.set.stage == Stage::Literal {
             Local::Cell(builder.value(Op::Request(Request::CN, Type::Element), &[]))
         } else {
-            let [content, is_filled] = [Type::Element, Type::Boolean].map(|ty| builder.declare(ty));
-            for (variable, start) in [(content, Constant::Void), (is_filled, Constant::Boolean(false))] {
-                let start = builder.constant(start);
-                builder.assign(variable, start);
-            }
+            let (content, empty) = match &self.guards {
+                Some(guards) => (guards.contents[&variable], guards.empty),
+                None => (builder.declare(Type::Element), builder.constant(Constant::Void)),
+            };
+            let (is_filled, untruth) =
+                (builder.declare(Type::Boolean), builder.constant(Constant::Boolean(false)));
+            builder.assign(content, empty);
+            builder.assign(is_filled, untruth);
             Local::Values { content, is_filled, unsettled: Some(self.scopes.len()) }
         };
         self.locals.insert(variable, local);

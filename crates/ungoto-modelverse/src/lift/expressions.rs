@@ -4,14 +4,31 @@ use smallvec::smallvec;
 use ungoto_ir::{Flow, Inst, Result, Value};
 
 use super::body::Body;
+use super::guards::PendingCall;
 use super::{action_of, operand, unliftable};
-use crate::graph::{MAX_ARITY, Node};
+use crate::graph::{Graph, MAX_ARITY, Node};
 use crate::ir::{Code, Constant, Op, Stage, Type, check, expand_primitive};
+use crate::primitives::Conduct;
 
 enum Task {
     Evaluate(Node),
     /// Calls with this many values off the stack, the callee first.
-    Call(usize),
+    Call(Node, usize),
+}
+
+fn arguments(graph: &Graph, call: Node) -> impl Iterator<Item = Node> {
+    std::iter::successors(graph.get(call, "params"), |&at| graph.get(at, "next_param"))
+}
+
+/// The calls that wait for the value that was just made.
+fn pending_calls(graph: &Graph, tasks: &[Task]) -> Vec<PendingCall> {
+    let is_waiting = |task: &&Task| matches!(task, Task::Evaluate(_));
+    let pending = |(index, task): (usize, &Task)| {
+        let &Task::Call(call, count) = task else { return None };
+        let waiting = tasks[index + 1..].iter().take_while(is_waiting).count();
+        Some((call, arguments(graph, call).take(count - waiting - 1).collect()))
+    };
+    tasks.iter().enumerate().filter_map(pending).collect()
 }
 
 enum Outcome {
@@ -22,12 +39,12 @@ enum Outcome {
 
 impl Body<'_> {
     pub fn expression(&mut self, node: Node) -> Result<Value> {
-        let outcome = self.outcome(node)?;
+        let outcome = self.outcome(node, false)?;
         Ok(self.settle(outcome))
     }
 
     pub fn returning(&mut self, node: Option<Node>) -> Result<Flow> {
-        Ok(match node.map(|node| self.outcome(node)).transpose()? {
+        Ok(match node.map(|node| self.outcome(node, true)).transpose()? {
             Some(Outcome::Call(call)) => Flow::TailCall(call),
             Some(Outcome::Value(value)) => Flow::Return(smallvec![value]),
             None => Flow::Return(smallvec![self.builder.constant(Constant::Void)]),
@@ -45,37 +62,46 @@ impl Body<'_> {
         }
     }
 
-    fn outcome(&mut self, root: Node) -> Result<Outcome> {
+    fn outcome(&mut self, root: Node, is_returned: bool) -> Result<Outcome> {
         let graph = self.lifter.graph;
         let (mut tasks, mut values) = (vec![Task::Evaluate(root)], Vec::new());
         while let Some(task) = tasks.pop() {
-            let outcome = match task {
-                Task::Call(count) => {
+            let (may_edit, outcome) = match task {
+                Task::Call(_, count) => {
                     let operands = values.split_off(values.len() - count);
-                    self.call(operands)
+                    (self.may_edit(operands[0]), self.call(operands))
                 }
                 Task::Evaluate(node) if action_of(graph, node) == Some("call") => {
                     let mut parts = vec![operand(graph, node, "func")?];
-                    for argument in
-                        std::iter::successors(graph.get(node, "params"), |&at| graph.get(at, "next_param"))
-                    {
+                    for argument in arguments(graph, node) {
                         parts.push(operand(graph, argument, "value")?);
                     }
                     if parts.len() > MAX_ARITY + 1 {
                         return Err(unliftable("a call has too many arguments"));
                     }
-                    tasks.push(Task::Call(parts.len()));
+                    tasks.push(Task::Call(node, parts.len()));
                     tasks.extend(parts.into_iter().rev().map(Task::Evaluate));
                     continue;
                 }
-                Task::Evaluate(node) => Outcome::Value(self.leaf(node)?),
+                Task::Evaluate(node) => {
+                    (action_of(graph, node) == Some("input"), Outcome::Value(self.leaf(node)?))
+                }
             };
-            if tasks.is_empty() {
+            if tasks.is_empty() && is_returned {
                 return Ok(outcome);
             }
             values.push(self.settle(outcome));
+            if may_edit {
+                self.guard(&values, || pending_calls(graph, &tasks))?;
+            }
         }
-        unreachable!("the last task gives the outcome")
+        Ok(Outcome::Value(values[0]))
+    }
+
+    /// Whether a call of `callee` may change a function's graph.
+    fn may_edit(&self, callee: Value) -> bool {
+        let code = self.lifter.set.declaration(self.builder.func(), callee).map(|known| known.code);
+        !matches!(code, Some(Code::Primitive(primitive)) if primitive.conduct() != Conduct::Writes)
     }
 
     fn leaf(&mut self, node: Node) -> Result<Value> {

@@ -1,13 +1,16 @@
 //! From the instruction graph to the IR.
 //!
-//! Opaque functions are lifted. Mutable ones stay a graph, for the kernel to interpret.
+//! Opaque functions are lifted. Mutable ones stay a graph, until the running kernel asks for a [`Unit`].
 
 mod body;
 mod expressions;
+mod guards;
+mod unit;
 
 use rustc_hash::FxHashMap;
 use ungoto_ir::{Error, ErrorKind, FuncId, Position, Result};
 
+pub(crate) use self::unit::{Unit, lift_unit};
 use crate::Module;
 use crate::graph::{Content, Graph, INITIALIZER, MAX_ARITY, Node};
 use crate::ir::{
@@ -50,8 +53,7 @@ fn action_of(graph: &Graph, node: Node) -> Option<&str> {
 /// Lifts into [`Stage::Literal`] or [`Stage::Expanded`].
 pub(crate) fn lift(graph: &Graph, stage: Stage, is_traced: bool) -> Result<Module> {
     let set = Modelverse { is_traced, ..Modelverse::new(stage) };
-    let (declarations, globals, constants, locals, places) = Default::default();
-    let mut lifter = Lifter { graph, set, declarations, globals, constants, locals, places };
+    let mut lifter = Lifter::new(graph, set);
     let compiled = lifter.declare_functions()?;
     for &(name, function) in &compiled {
         lifter.survey(name, function)?;
@@ -90,6 +92,11 @@ fn calls_values(set: &Modelverse, body: &Function) -> bool {
 }
 
 impl<'a> Lifter<'a> {
+    fn new(graph: &'a Graph, set: Modelverse) -> Self {
+        let (declarations, globals, constants, locals, places) = Default::default();
+        Lifter { graph, set, declarations, globals, constants, locals, places }
+    }
+
     /// Gives the functions that have a body to compile, in the order of their numbers.
     fn declare_functions(&mut self) -> Result<Vec<(&'a str, Node)>> {
         let (graph, mut compiled) = (self.graph, Vec::new());

@@ -153,6 +153,10 @@ impl Flows {
         let cell = |value: Value| Spot::Cell(base + 1 + value.as_u32());
         for value in used_values(body) {
             let plain = match body.constant(value) {
+                Some(Constant::Held(_)) => {
+                    self.flows.push((Spot::Cell(WORLD), cell(value)));
+                    continue;
+                }
                 Some(&Constant::Literal(index)) => Some(&set.literals[index as usize]),
                 other => other,
             };
@@ -281,5 +285,6 @@ fn traits(body: &Function, value: Value) -> (bool, bool) {
     let ty = body.value_type(value);
     let is_boxed =
         body.defining_inst(value).is_some_and(|inst| matches!(body.op(inst), Op::Box | Op::Refine));
-    (ty == Type::Element, !(is_boxed || ty.is_scalar() || body.constant(value).is_some()))
+    let is_known = body.constant(value).is_some_and(|constant| !matches!(constant, Constant::Held(_)));
+    (ty == Type::Element, !(is_boxed || ty.is_scalar() || is_known))
 }

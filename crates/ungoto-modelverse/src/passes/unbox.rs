@@ -19,7 +19,9 @@ pub(super) fn run(module: &mut Module, stage: Stage) {
     let (before, reach, flows, mut facts) = loop {
         let mut trial = module.clone();
         trial.set.is_open = is_open;
-        entries::run(&mut trial);
+        if !trial.set.is_unit {
+            entries::run(&mut trial);
+        }
         let reach = trial.reach();
         let flows = Flows::collect(&trial, &reach);
         let mut facts = Facts::infer(&flows);

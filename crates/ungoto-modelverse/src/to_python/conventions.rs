@@ -29,7 +29,7 @@ pub(super) enum Convention {
 
 pub(super) type Conventions = SecondaryMap<FuncId, Convention>;
 
-pub(super) fn has_cycle(func: &Function) -> bool {
+fn has_cycle(func: &Function) -> bool {
     !func.loops().is_empty() || !func.loops().is_reducible()
 }
 

@@ -59,6 +59,7 @@ pub(super) fn spell_constant(set: &Modelverse, constant: &Constant) -> Expr {
         Constant::Boolean(truth) => Expr::name(if *truth { "True" } else { "False" }),
         Constant::Literal(index) => Expr::name(format!("literal{index}")),
         Constant::Function(index) => Expr::name(value_name(set, *index as usize)),
+        Constant::Held(index) => Expr::name(format!("held{index}")),
         Constant::Void => Expr::name("VOID"),
         Constant::TaskRoot => Expr::name("task_root"),
     }
@@ -256,6 +257,7 @@ impl Speller<'_> {
                 delegating(call("wait_for_input", []))
             }
             Op::Input => call("read_input", []),
+            Op::IsStale => Expr::name("is_stale"),
             Op::Output => call("write_output", args),
             Op::Trace => {
                 let place = set.place(func.position(inst))?;

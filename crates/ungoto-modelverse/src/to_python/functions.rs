@@ -7,11 +7,11 @@ use ungoto_opt::{Context, Pipeline};
 use ungoto_python::{FunctionStyle, write_function};
 
 use super::calls::TURNS;
-use super::conventions::{Convention, Conventions, has_cycle};
+use super::conventions::{Convention, Conventions};
 use super::dialect::{Speller, Style};
 use super::{batches, function_name, lines, nops, roots, slot_name, twin_name};
 use crate::graph::parameter_name;
-use crate::ir::{Function, Modelverse, Op, Stage, instructions};
+use crate::ir::{Function, Modelverse, Op, Pace, Stage, instructions};
 
 pub(super) struct FunctionWriter<'a> {
     pub set: &'a mut Modelverse,
@@ -39,7 +39,9 @@ impl FunctionWriter<'_> {
                 self.define(function, &name, func, style, Some("task_root"))
             }
             Convention::Generator => {
-                nops::place(&mut func, true);
+                if !self.set.is_unit {
+                    nops::place(&mut func, true);
+                }
                 self.define(function, &name, func, Style::Generator, spare)
             }
             Convention::Plain => self.define(function, &name, func, Style::Ordinary, spare),
@@ -76,7 +78,7 @@ impl FunctionWriter<'_> {
         if style == Style::Generator && !set.may_start_tasks {
             // A twin has no nops. Without a `yield`, its tail calls would be made on Python's stack.
             layout.prologue.push("if False: yield".into());
-        } else if matches!(style, Style::Positional | Style::Generator) && has_cycle(&func) {
+        } else if instructions(&func).into_iter().any(|inst| func.op(inst) == Op::Nop(Pace::Loop)) {
             layout.prologue.push(format!("{TURNS} = pace.period"));
         }
         let stands_alone = lines::standing_alone(set, &func);

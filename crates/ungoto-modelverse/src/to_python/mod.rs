@@ -10,10 +10,12 @@ mod lines;
 mod nops;
 mod roots;
 mod scalars;
+mod unit;
 
 use std::fmt::Write;
 use std::sync::LazyLock;
 
+use ungoto_ir::stored::checksum;
 use ungoto_ir::{FuncId, Result};
 use ungoto_opt::{Context, Pipeline};
 use ungoto_python::{Expr, Runtime, decorated_name, identifiers, string_literal};
@@ -21,19 +23,26 @@ use ungoto_python::{Expr, Runtime, decorated_name, identifiers, string_literal};
 use self::conventions::{Convention, Conventions};
 use self::dialect::spell_constant;
 use self::functions::FunctionWriter;
+pub(crate) use self::unit::compiled_unit;
 use crate::graph::Graph;
 use crate::ir::{Code, Modelverse, Stage};
 use crate::{Engine, Module, Options};
 
-static KERNEL: LazyLock<Runtime> = LazyLock::new(|| {
-    macro_rules! files {
-        ($($name:literal)*) => { [$(include_str!(concat!("../kernel/", $name, ".py"))),*] };
-    }
-    Runtime::new(&files!(
-        "stats" "elements" "heap" "store" "errors" "scalars" "console" "handler" "requested" "direct" "tasks"
-        "calls" "primitives" "graph" "state" "program"
-    ))
-});
+macro_rules! kernel_files {
+    ($($name:literal)*) => { &[$(include_str!(concat!("../kernel/", $name, ".py"))),*] };
+}
+
+const KERNEL_FILES: &[&str] = kernel_files!(
+    "stats" "elements" "heap" "store" "errors" "scalars" "console" "handler" "requested" "direct" "tasks"
+    "calls" "primitives" "graph" "state" "snapshot" "jit" "program"
+);
+
+static KERNEL: LazyLock<Runtime> = LazyLock::new(|| Runtime::new(KERNEL_FILES));
+
+/// Tells one kernel from another. [`compile_function`](crate::compile_function) writes code only for its own.
+pub fn kernel_fingerprint() -> String {
+    format!("{:08x}", u32::from_le_bytes(checksum(KERNEL_FILES.concat().as_bytes())))
+}
 
 const HEADER: &str = "\"\"\"A Modelverse program, compiled by ungoto. `--help` lists its options.\"\"\"\n\n";
 
@@ -131,9 +140,15 @@ pub(crate) fn compiled_program(module: Module, pipeline: &Pipeline, options: &Op
     }
 
     let start = start(&settings(&set, &conventions, &reach.values), options);
-    let mut out = kernel_for(&[&code, &start]);
+    // Code that is compiled at run time may use any part of the kernel.
+    let rest = KERNEL.names().filter(|_| has_jit(&set)).collect::<Vec<_>>().join(" ");
+    let mut out = kernel_for(&[&code, &start, &rest]);
     lines::resolve(&set, &code, &mut out);
     Ok(out + &start)
+}
+
+fn has_jit(set: &Modelverse) -> bool {
+    set.is_open && set.stage == Stage::Native
 }
 
 fn function_value(set: &Modelverse, conventions: &Conventions, index: usize) -> String {
@@ -164,6 +179,7 @@ fn settings(set: &Modelverse, conventions: &Conventions, values: &[usize]) -> Ve
     let slots = (0..set.globals.len() as u32).filter(|&global| set.globals[global as usize].is_slot);
     let slots = Expr::tuple(slots.map(|global| Expr::string(&slot_name(set, global))));
     settings.extend([format!("slots={slots}"), "namespace=globals()".into()]);
+    settings.extend(has_jit(set).then(|| format!("jit=Jit(\"{}\", globals())", kernel_fingerprint())));
     let flags = [
         (set.is_open, "binds_functions=True"),
         (set.stage == Stage::Native, "roots_its_values=False"),
