@@ -6,7 +6,9 @@ import random
 import sys
 import tempfile
 import traceback
+import types
 
+from editing_programs import EditingGenerator
 from random_programs import INPUT, Generator
 
 
@@ -43,14 +45,32 @@ def outcome(program, arguments):
             sys.stderr.flush()
             os._exit(status)
         status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-        return status, *(os.pread(file.fileno(), 1 << 24, 0) for file in (out, err))
+        return status, *(os.pread(file.fileno(), os.fstat(file.fileno()).st_size, 0) for file in (out, err))
 
 
-def answer(request):
+def lend_compiler(kernel, requests):
+    """Stands in for the Python package, so that the fuzzer sees what run-time compiling covers."""
+    replies = os.dup(1)
+
+    def compile_action_function(graph, is_traced):
+        with open(replies, "w", closefd=False) as file:
+            print(json.dumps({"graph": graph, "is_traced": is_traced}), file=file)
+        return json.loads(requests.readline())
+
+    sys.modules["ungoto._native"] = types.SimpleNamespace(
+        KERNEL=kernel, compile_action_function=compile_action_function
+    )
+
+
+def answer(request, requests):
+    if "kernel" in request:
+        return lend_compiler(request["kernel"], requests)
     if "choices" in request:
-        return Generator(Choices(0).steer(request["choices"])).program()
+        generator = EditingGenerator if request["edits"] else Generator
+        return generator(Choices(0).steer(request["choices"])).program()
     interpreted, compiled = request["programs"]
-    expected, actual = outcome(interpreted, []), outcome(compiled, ["--gc-stress"] * request["stress"])
+    expected = outcome(interpreted, [])
+    actual = outcome(compiled, ["--jit-after=1"] + ["--gc-stress"] * request["stress"])
     agree = expected == actual and expected[0] in (0, 134)
     return "passed" if agree else {"failed": f"expected {expected}, got {actual}"}
 
@@ -58,4 +78,4 @@ def answer(request):
 if __name__ == "__main__":
     with open(os.dup(0)) as requests:
         for line in requests:
-            print(json.dumps(answer(json.loads(line))), flush=True)
+            print(json.dumps(answer(json.loads(line), requests)), flush=True)

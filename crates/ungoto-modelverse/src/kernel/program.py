@@ -24,7 +24,7 @@ INITIALIZER = "<globals>"
 # Code above `-O0` takes one nop in this many.
 NOP_PERIOD = 1_000
 # Compiling a small function takes as long as interpreting it about this often.
-JIT_THRESHOLD = 50
+JIT_THRESHOLD = 20
 
 
 class Pace:
