@@ -39,7 +39,9 @@ DEEP = """
 import sys, threading, program
 def check():
     exports = program.instantiate({"env": {"ask": abs}}).exports
-    depth = 5000 if sys.implementation.name == "pypy" else 10000 if sys.version_info < (3, 11) else 20000
+    depth = 10000 if sys.version_info < (3, 11) else 20000
+    if sys.implementation.name == "pypy":
+        depth = 20000 if sys.platform == "linux" and threading.active_count() == 1 else 5000
     assert exports.deep(depth) == depth
     for runaway in exports.deep, exports.climb:
         try:
@@ -47,9 +49,14 @@ def check():
         except program.Trap as trap:
             print(trap)
 check()
-thread = threading.Thread(target=check)
-thread.start()
-thread.join()
+def check_in_a_thread(_=None):
+    thread = threading.Thread(target=check)
+    thread.start()
+    thread.join()
+    return 0
+check_in_a_thread()
+program.instantiate({"env": {"ask": check_in_a_thread}}).exports.deep(0)
+assert (sys.getrecursionlimit(), threading.stack_size()) == (1000, 0)
 """
 
 NAMES = ["pypy3", *(f"python3.{minor}" for minor in range(10, 16)), *os.environ.get("PYTHONS", "").split()]
@@ -142,7 +149,7 @@ def test_recursion_goes_deep_and_then_traps(ungoto, wat, tmp_path, python, mode)
         pytest.skip("this Python does not start")
     ungoto("compile", wat(PROGRAM), "-o", tmp_path / "program.py", mode)
     ended = subprocess.run([python, "-c", DEEP], cwd=tmp_path, capture_output=True, text=True)
-    assert (ended.returncode, ended.stdout) == (0, "call stack exhausted\n" * 4), ended.stderr[-2000:]
+    assert (ended.returncode, ended.stdout) == (0, "call stack exhausted\n" * 6), ended.stderr[-2000:]
 
 
 def test_only_long_calls_pause(module):

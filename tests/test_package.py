@@ -6,6 +6,7 @@ import sys
 import threading
 
 import pytest
+from test_c_library import HEAP
 
 MODULE = b"""(module
   (func $double (param i32) (result i32) (local i32)
@@ -78,6 +79,13 @@ def test_settings_have_entries_of_their_own(package):
 def test_a_cache_that_cannot_be_written_is_no_error(package, tmp_path):
     (tmp_path / "file").touch()
     assert package.load(MODULE, cache=tmp_path / "file").instantiate().exports.run(2) == 4
+
+
+def test_a_loaded_module_has_buffers(package):
+    instance = package.load(HEAP.encode()).instantiate()
+    with instance.buffer(b"abc") as address:
+        assert instance.exports.memory.read(address, 5) == b"abcty"
+    assert instance.exports.freed.value == address
 
 
 def test_threads_share_a_module(package):

@@ -17,8 +17,8 @@ OWN_PROGRAMS = Path(__file__).resolve().parents[2] / "benches/modelverse"
 Stats = dict[str, float]
 
 
-def run_once(compiled: Path, source: Path) -> Stats:
-    command = [sys.executable, str(compiled), "--stats"]
+def run_once(compiled: Path, source: Path, *flags: str) -> Stats:
+    command = [sys.executable, str(compiled), "--stats", *flags]
     ended = subprocess.run(command, input=source.with_suffix(".in").read_bytes(), capture_output=True)
     if ended.returncode or ended.stdout.splitlines() != source.with_suffix(".out").read_bytes().splitlines():
         sys.exit(f"error: {compiled.name} gave the wrong output\n{ended.stderr.decode(errors='replace')}")
@@ -42,18 +42,23 @@ def print_row(cells: list[str]) -> None:
     print(f"| {' | '.join(cells)} |", flush=True)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(prog="cargo xtask bench-modelverse", description=__doc__)
+def parse_options(parser: argparse.ArgumentParser) -> tuple[argparse.Namespace, list[Path]]:
+    """Adds the flags that choose the programs, and gives those too."""
     parser.add_argument(
         "folder", nargs="?", type=Path, default=OWN_PROGRAMS, help="has bench_NAME.alc, .in and .out files"
     )
     parser.add_argument("--repeats", type=int, default=3, metavar="N")
-    parser.add_argument("-O", dest="level", default="2")
     options = parser.parse_args()
     sources = sorted(options.folder.glob("bench_*.alc"))
     if not sources or options.repeats < 1:
         parser.error(f"there is nothing to run in {options.folder}")
+    return options, sources
 
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="cargo xtask bench-modelverse", description=__doc__)
+    parser.add_argument("-O", dest="level", default="2")
+    options, sources = parse_options(parser)
     level = f"-O{options.level}"
     engines = {"graph": ["--engine", "graph"], "baseline": ["--baseline"], level: [level]}
     rivals = ("graph", "baseline")

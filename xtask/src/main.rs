@@ -38,6 +38,15 @@ enum Task {
     /// Time action code on the graph interpreter, the baseline and one level
     #[command(disable_help_flag = true)]
     BenchModelverse(ScriptArgs),
+    /// Time mutable action code with and without the Python package's compiler
+    #[command(disable_help_flag = true)]
+    BenchJit(PackageArgs),
+    /// Time `ungoto.load` to a program's first result, beside compiling it whole
+    #[command(disable_help_flag = true)]
+    BenchLoad(PackageArgs),
+    /// Compile and run the large modules of a generator like `../shared/shapes.py`, under a memory cap
+    #[command(disable_help_flag = true)]
+    Shapes(ScriptArgs),
 }
 
 /// These flags come first. The rest go to the script, `--help` too.
@@ -60,6 +69,27 @@ impl ScriptArgs {
         let ungoto = self.ungoto.map_or_else(|| tools::build_ungoto(profile), Ok)?;
         let python = self.python.map_or_else(tools::python, Ok)?;
         tools::run(Command::new(python).arg(tools::script(script)).args(self.rest).env("UNGOTO", ungoto))
+    }
+}
+
+/// This flag comes first. The rest go to the script, `--help` too.
+#[derive(clap::Args)]
+struct PackageArgs {
+    /// A Python that has the package [default: build it, for that of the tools' environment]
+    #[arg(long, value_name = "EXE")]
+    python: Option<PathBuf>,
+
+    #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
+    rest: Vec<OsString>,
+}
+
+impl PackageArgs {
+    fn run(self, script: &str) -> Result<()> {
+        let mut command = match self.python {
+            Some(python) => Command::new(python),
+            None => tools::python_with_package()?,
+        };
+        tools::run(command.arg(tools::script(script)).args(self.rest))
     }
 }
 
@@ -95,6 +125,9 @@ fn main() -> ExitCode {
         Task::Bench(args) => args.run("bench.py", "release"),
         Task::BenchWasm(args) => args.run("bench_wasm.py", "release"),
         Task::BenchModelverse(args) => args.run("bench_modelverse.py", "dev"),
+        Task::BenchJit(args) => args.run("bench_jit.py"),
+        Task::BenchLoad(args) => args.run("bench_load.py"),
+        Task::Shapes(args) => args.run("shapes.py", "release"),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

@@ -60,3 +60,12 @@ pub(crate) fn python_module(name: &str) -> Result<Command> {
     command.current_dir(root()).args(["-m", name]);
     Ok(command)
 }
+
+/// That Python, with a release build of the package on its path.
+pub(crate) fn python_with_package() -> Result<Command> {
+    let folder = root().join("target/python-package");
+    run(python_module("pip")?.args(["install", "--quiet", "--upgrade", ".", "--target"]).arg(&folder))?;
+    let mut command = Command::new(python()?);
+    command.env("PYTHONPATH", folder);
+    Ok(command)
+}

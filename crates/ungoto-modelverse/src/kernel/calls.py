@@ -102,7 +102,9 @@ def kind_of_instruction(value: object) -> str:
 class Activation:
     """One call of an interpreted function. Its node, tied to the task root, roots all that it uses."""
 
-    def __init__(self, name: object, function: Element, node: Element, tie: Element, task_root: Element) -> None:
+    def __init__(
+        self, name: object, function: Element, node: Element, tie: Element, task_root: Element
+    ) -> None:
         self.name = name
         self.function = function
         self.node = node

@@ -146,7 +146,7 @@ def parse_options(arguments: Sequence[str]) -> argparse.Namespace:
         metavar="N",
         type=int,
         default=JIT_THRESHOLD,
-        help="with the ungoto package, compile a mutable function after N calls or turns of a loop; 0 is never",
+        help="with the ungoto package, compile a function after N calls or turns of a loop; 0 is never",
     )
     return parser.parse_args(arguments)
 

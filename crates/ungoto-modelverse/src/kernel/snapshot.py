@@ -154,7 +154,9 @@ class Snapshot:
             return number
         if role == "params":
             number = self.add(element)
-            self.schedule(number, [f"{parameter_name(at)}:local" for at in range(count_edges_out_of(element))])
+            self.schedule(
+                number, [f"{parameter_name(at)}:local" for at in range(count_edges_out_of(element))]
+            )
             return number
         if role == "constant":
             return self.constant(element)
