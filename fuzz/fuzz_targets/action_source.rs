@@ -2,7 +2,7 @@
 
 #![no_main]
 
-use libfuzzer_sys::{Corpus, fuzz_target};
+use libfuzzer_sys::{Corpus, fuzz_mutator, fuzz_target, fuzzer_mutate};
 
 fuzz_target!(|data: &[u8]| -> Corpus {
     // Any other `include` would read a file of this machine.
@@ -12,4 +12,9 @@ fuzz_target!(|data: &[u8]| -> Corpus {
     }
     ungoto_fuzz::refuse_or_compile(data, "input.alc");
     Corpus::Keep
+});
+
+fuzz_mutator!(|data: &mut [u8], size: usize, most: usize, seed: u32| {
+    let words = (size <= most).then(|| ungoto_fuzz::mutate_words(&mut data[..most], size, seed));
+    words.flatten().unwrap_or_else(|| fuzzer_mutate(data, size, most))
 });

@@ -2,10 +2,12 @@
 
 mod driver;
 pub mod smith;
+mod words;
 
 use ungoto::{ErrorKind, Level, Options, Target};
 
 pub use driver::{Driver, Verdict};
+pub use words::mutate_words;
 
 const LEVELS: [Level; 8] =
     [Level::O2, Level::Oz, Level::O2, Level::O0, Level::O3, Level::O2, Level::O1, Level::Os];

@@ -3,8 +3,8 @@
 use smallvec::SmallVec;
 
 use crate::{
-    Arithmetic, Block, Branch, Flow, Function, Inst, InstructionSet, Position, Value, Values, Variable,
-    Variables,
+    Arithmetic, Block, Branch, Flow, Function, Inst, InstructionSet, Position, Result, Value, Values,
+    Variable, Variables, limits,
 };
 
 /// A cursor at the end of one block.
@@ -153,5 +153,12 @@ impl<'a, S: InstructionSet> Builder<'a, S> {
     /// Turns the variables into values and block parameters. Every block must have its flow by now.
     pub fn finish(self) {
         self.variables.resolve(self.func);
+    }
+
+    /// The same for a front end's input, whose SSA form may be quadratic in its size. `name` is for the error.
+    #[doc(hidden)]
+    pub fn finish_within_limits(self, name: &str) -> Result<()> {
+        let fits = self.variables.resolve_within(self.func, limits::MAX_OPERANDS);
+        if fits { Ok(()) } else { Err(limits::too_many_operands(name)) }
     }
 }

@@ -13,6 +13,7 @@ mod error;
 mod flow;
 mod function;
 pub mod interpret;
+pub mod limits;
 mod listing;
 mod set;
 pub mod stored;

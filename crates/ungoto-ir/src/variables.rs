@@ -58,10 +58,16 @@ impl<S: InstructionSet> Variables<S> {
     }
 
     /// Replaces what [`Variables::read`] gave by real values, adding the parameters that this takes.
-    pub fn resolve(mut self, func: &mut Function<S>) {
+    pub fn resolve(self, func: &mut Function<S>) {
+        self.resolve_within(func, usize::MAX);
+    }
+
+    /// The same, unless it takes over `budget` look-ups or arguments. Then `func` is left broken.
+    pub(crate) fn resolve_within(mut self, func: &mut Function<S>, budget: usize) -> bool {
         let stand_ins = std::mem::take(&mut self.stand_ins);
         if stand_ins.is_empty() {
-            return func.resolve_aliases();
+            func.resolve_aliases();
+            return true;
         }
         let mut search = Search::new(self, func);
         for (variable, block, stand_in) in stand_ins {
@@ -69,16 +75,25 @@ impl<S: InstructionSet> Variables<S> {
                 let value = search.at_start(func, variable, block);
                 func.replace(stand_in, value);
             }
+            if search.found.len() > budget {
+                return false;
+            }
         }
         // First in, first out: arguments arrive in the order of their parameters.
         let cfg = search.cfg.clone();
+        let mut arguments = 0;
         while let Some((variable, block)) = search.unfed.pop_front() {
+            arguments += cfg.predecessors(block).len();
+            if arguments.max(search.found.len()) > budget {
+                return false;
+            }
             for &edge in cfg.predecessors(block) {
                 let value = search.at_end(func, variable, edge.from);
                 func.branch_args_mut(edge).push(value);
             }
         }
         edit::remove_trivial_params(func);
+        true
     }
 }
 

@@ -14,6 +14,7 @@ impl OnDemand {
     /// Validates `input`, which is binary or text WebAssembly.
     pub fn new(input: &[u8], options: &Options) -> Result<Self> {
         let make = || {
+            crate::input::check_size(input)?;
             ungoto_wasm::OnDemand::new(
                 wasm::read(input, false)?,
                 options.pipeline()?,

@@ -9,6 +9,7 @@ use super::draft::{
     Draft, DraftBlock, Ending, Mention, Operand, Statement, Way, Word, is_name_character, is_numbered,
 };
 use super::{Document, VERSION, check_version};
+use crate::limits::{MAX_INPUT_BYTES, too_large};
 use crate::{Case, Error, Location, Position, Region, RegionData, RegionKind, Result};
 
 pub(super) const MAGIC: &[u8] = b"\0uir";
@@ -222,6 +223,8 @@ struct Reader<'a> {
     input: &'a [u8],
     at: usize,
     strings: Vec<&'a str>,
+    /// The length of all the words so far. A few bytes can name a long one.
+    spelled: usize,
     /// Of the current function.
     value_count: usize,
     region_count: usize,
@@ -230,7 +233,15 @@ struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     fn new(input: &'a [u8]) -> Self {
-        Reader { input, at: 0, strings: vec![""], value_count: 0, region_count: 0, block_count: 0 }
+        Reader {
+            input,
+            at: 0,
+            strings: vec![""],
+            spelled: 0,
+            value_count: 0,
+            region_count: 0,
+            block_count: 0,
+        }
     }
 
     fn take(&mut self, count: usize) -> Result<&'a [u8]> {
@@ -271,11 +282,13 @@ impl<'a> Reader<'a> {
         std::str::from_utf8(self.bytes()?).map_err(|_| damaged(start, "a string is not UTF-8"))
     }
 
-    fn word_at(&self, at: usize, index: usize) -> Result<Word<'a>> {
-        self.strings
-            .get(index)
-            .map(|&text| Word { text, at })
-            .ok_or_else(|| damaged(at, "there is no such string"))
+    fn word_at(&mut self, at: usize, index: usize) -> Result<Word<'a>> {
+        let text = *self.strings.get(index).ok_or_else(|| damaged(at, "there is no such string"))?;
+        self.spelled += text.len();
+        if self.spelled > MAX_INPUT_BYTES {
+            return Err(too_large("the IR, as text,", MAX_INPUT_BYTES).at(Location::Offset(at as u64)));
+        }
+        Ok(Word { text, at })
     }
 
     fn word(&mut self) -> Result<Word<'a>> {

@@ -22,7 +22,7 @@ ALPHABET = "abcdefghijklmnopqrstuvwxyz"
 
 
 class Tiers:
-    """What runs a function's graph besides the interpreter: nothing, unless a `Jit` takes this one's place."""
+    """What runs a function's graph besides the interpreter: nothing, unless a `Jit` takes its place."""
 
     def code_for(self, function: Any, count: int) -> Any:
         """The generator function for a call with `count` arguments, if there is one."""

@@ -97,7 +97,7 @@ impl<'a> Body<'a> {
         self.enter_place(function);
         let failure = self.builder.detached(Op::NoReturn, &[]);
         self.builder.end(Flow::Throw(failure));
-        self.builder.finish();
+        self.builder.finish_within_limits(&format!("{:?}", self.name))?;
         Ok(self.guards)
     }
 

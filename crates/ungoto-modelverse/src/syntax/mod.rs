@@ -17,7 +17,7 @@ use ungoto_ir::{Error, Result};
 
 use self::cursor::Cursor;
 use self::outline::{Definition, Item, Outline};
-use self::source::{PRIMITIVE_PREFIX, Source};
+use self::source::PRIMITIVE_PREFIX;
 use self::statements::{Chain, Code};
 use crate::graph::{Content, Graph, INITIALIZER, Node, parameter_name};
 use crate::primitives::Primitive;
@@ -97,7 +97,7 @@ struct Program<'a> {
 
 /// Reads and checks a program. `path` names it in messages, and is where its includes start from.
 pub fn parse(path: &Path, source: &[u8]) -> Result<Graph> {
-    let outline = Outline::read(Source::new(path, source)?)?;
+    let outline = Outline::read(path, source)?;
     let mut program =
         Program { graph: Graph::new(), globals: FxHashMap::default(), operators: FxHashMap::default() };
     program.bind_globals(&outline)?;

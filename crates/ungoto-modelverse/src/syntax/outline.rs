@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use rustc_hash::FxHashSet;
-use ungoto_ir::{Error, Result};
+use ungoto_ir::limits::{read_at_most, too_large};
+use ungoto_ir::{Error, Location, Result};
 
 use super::Declared;
 use super::cursor::Cursor;
@@ -12,6 +13,8 @@ use crate::graph::MAX_ARITY;
 use crate::primitives::Primitive;
 
 const BUILT_IN_HEADER: &str = "primitives.alh";
+/// Of a program and all that it includes.
+const MAX_SOURCE_BYTES: usize = 16 << 20;
 
 pub(super) enum Definition {
     /// A variable, with the index of its initializer's first token.
@@ -42,16 +45,23 @@ fn identity(path: &Path) -> PathBuf {
     path.canonicalize().unwrap_or_else(|_| path.to_owned())
 }
 
-fn read_included(path: &Path) -> std::io::Result<Vec<u8>> {
+fn too_much_source() -> Error {
+    too_large("the program's source", MAX_SOURCE_BYTES)
+}
+
+fn read_included(path: &Path, room: usize) -> std::io::Result<Option<Vec<u8>>> {
+    let metadata = path.metadata()?;
     // A device or a pipe might never end.
-    if !path.metadata()?.is_file() {
+    if !metadata.is_file() {
         return Err(std::io::Error::other("it is not a file"));
     }
-    std::fs::read(path)
+    read_at_most(std::fs::File::open(path)?, metadata.len(), room)
 }
 
 impl Outline {
-    pub fn read(main: Source) -> Result<Self> {
+    pub fn read(path: &Path, bytes: &[u8]) -> Result<Self> {
+        let mut room = MAX_SOURCE_BYTES.checked_sub(bytes.len()).ok_or_else(too_much_source)?;
+        let main = Source::new(path, bytes)?;
         let mut seen = FxHashSet::from_iter([identity(&main.path)]);
         let mut outline = Outline { sources: vec![main], items: Vec::new(), has_built_ins: false };
         let mut open = vec![(0, 0)];
@@ -73,10 +83,14 @@ impl Outline {
             if name == BUILT_IN_HEADER {
                 outline.has_built_ins = true;
             } else if seen.insert(identity(&path)) {
-                let bytes = read_included(&path).map_err(|why| {
+                let bytes = read_included(&path, room).map_err(|why| {
                     let error = cursor.error(token, format!("cannot include {path:?}: {why}"));
                     error.with_help("the name is relative to the including file")
                 })?;
+                let place = || Location::in_text(&cursor.source.text, token.start..token.end);
+                let bytes =
+                    bytes.ok_or_else(|| too_much_source().at(place()).in_file(&cursor.source.path))?;
+                room -= bytes.len();
                 open.push((outline.sources.len(), 0));
                 outline.sources.push(Source::new(&path, &bytes)?);
             }

@@ -1,5 +1,6 @@
 //! Structured control becomes blocks and branches. A label gets its block only when something goes there.
 
+use ungoto_ir::limits::MAX_OPERANDS;
 use ungoto_ir::{Block, Branch, Flow, Value, Values};
 use wasmparser::{BlockType, Operator, RefType};
 
@@ -84,7 +85,9 @@ impl<'a> Lifter<'a> {
     /// The branch to a label, with the values on top of the stack.
     fn branch_to(&mut self, depth: u32) -> Branch {
         let target = self.label(depth);
-        Branch::new(target, &self.stack[self.stack.len() - self.builder.func().params(target).len()..])
+        let count = self.builder.func().params(target).len();
+        self.operands += count;
+        Branch::new(target, &self.stack[self.stack.len() - count..])
     }
 
     /// Goes on in `block`, with `values` as all that the innermost frame has on the stack.
@@ -121,6 +124,7 @@ impl<'a> Lifter<'a> {
                 let (condition, then, otherwise) =
                     (self.pop(), self.builder.add_block(&[]), self.builder.add_block(&[]));
                 let height = self.open(blockty).height;
+                self.operands += self.stack.len() - height;
                 self.top().otherwise = Some((otherwise, Values::from_slice(&self.stack[height..])));
                 self.builder.end(Flow::branch_if(condition, then, otherwise));
                 self.builder.switch_to(then);
@@ -229,6 +233,11 @@ impl<'a> Lifter<'a> {
             }
             Operator::BrTable { ref targets } => {
                 let (selector, default) = (self.pop(), self.branch_to(targets.default()));
+                let passed = default.args.len().saturating_mul(targets.len() as usize);
+                if passed > MAX_OPERANDS {
+                    self.operands = passed;
+                    return true;
+                }
                 let cases: Vec<_> = (0..)
                     .zip(targets.targets().map(|depth| self.branch_to(depth.expect("the code is valid"))))
                     .collect();

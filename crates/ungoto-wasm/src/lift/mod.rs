@@ -6,6 +6,7 @@ mod exceptions;
 use std::ops::Range;
 
 use control::Frame;
+use ungoto_ir::limits::{MAX_OPERANDS, too_many_operands};
 use ungoto_ir::{
     Builder, Effects, Error, Flow, Inst, InstructionSet, Location, Position, Result, Value, Values, Variable,
 };
@@ -26,6 +27,7 @@ pub(crate) fn lift(set: &Wasm, function: u32, bytes: &[u8], range: Range<usize>)
         stack: Vec::new(),
         frames: Vec::new(),
         is_live: true,
+        operands: 0,
     };
     for param in Values::from_slice(lifter.builder.func().params(lifter.builder.block())) {
         let ty = lifter.builder.func().value_type(param);
@@ -49,8 +51,12 @@ pub(crate) fn lift(set: &Wasm, function: u32, bytes: &[u8], range: Range<usize>)
             ));
             error.at(Location::Offset(offset)).with_help("an instruction may have at most 65,535 operands")
         })?;
+        if lifter.operands.max(lifter.builder.func().value_count()) > MAX_OPERANDS {
+            return Err(too_many_operands(&function.to_string()).at(Location::Offset(offset)));
+        }
     }
-    lifter.builder.finish();
+    let outcome = lifter.builder.finish_within_limits(&function.to_string());
+    outcome.map_err(|error| error.at(Location::Offset(range.start as u64)))?;
     Ok(func)
 }
 
@@ -63,6 +69,8 @@ struct Lifter<'a> {
     frames: Vec<Frame>,
     /// Whether the next instruction can run.
     is_live: bool,
+    /// How many values instructions and branches have taken. Two bytes of code can take a thousand.
+    operands: usize,
 }
 
 impl Lifter<'_> {
@@ -71,6 +79,7 @@ impl Lifter<'_> {
     }
 
     fn pop_many(&mut self, count: usize) -> Values {
+        self.operands += count;
         self.stack.drain(self.stack.len() - count..).collect()
     }
 
@@ -154,6 +163,7 @@ impl Lifter<'_> {
             Kind::Load | Kind::Store | Kind::Atomic => 1 + info.params.len(),
             Kind::Other => self.set.signature(op, None)?.0.len(),
         };
+        self.operands += count;
         let first = self.stack.len() - count;
         let inst = self.builder.detached(op, &self.stack[first..]);
         self.stack.truncate(first);

@@ -22,11 +22,19 @@ const SECTIONS: [&str; 14] = [
 
 const TRUNCATED: &str = "the file may be truncated; build or download it again";
 
+/// How the parser words what is larger than it allows.
+const SIGNS_OF_A_LIMIT: [&str; 5] =
+    ["limit of", "size is out of bounds", "size out of bounds", "too many locals", "hierarchy too deep"];
+
 pub(crate) fn from_binary(error: wasmparser::Error) -> Error {
     let place = Location::Offset(error.offset());
     if error.missing_wasm_feature().is_some() || error.message().contains("not enabled") {
         let message = format!("the module needs a feature beyond WebAssembly 3.0: {}", error.message());
         return Error::unsupported(message).at(place).with_help("build it again without that feature");
+    }
+    if SIGNS_OF_A_LIMIT.iter().any(|sign| error.message().contains(sign)) {
+        let help = "the module is damaged, or past a limit that ungoto shares with WebAssembly's engines";
+        return Error::invalid(error.message()).at(place).with_help(help);
     }
     let help = match error.message().contains("unexpected end") {
         true => TRUNCATED,

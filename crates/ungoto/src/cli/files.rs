@@ -1,9 +1,10 @@
 //! Reading the input and writing the output. `-` is standard input or output.
 
 use std::fs;
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use ungoto_ir::limits::{MAX_INPUT_BYTES, read_at_most, too_large};
 use ungoto_ir::{Error, ErrorKind, Result};
 
 /// As on Linux. A longer chain is taken for a loop.
@@ -20,12 +21,12 @@ pub(super) fn input_name(path: &Path) -> &Path {
 
 pub(super) fn read(path: &Path) -> Result<Vec<u8>> {
     let outcome = if is_standard_stream(path) {
-        let mut bytes = Vec::new();
-        io::stdin().read_to_end(&mut bytes).map(|_| bytes)
+        read_at_most(io::stdin(), 0, MAX_INPUT_BYTES)
     } else {
-        fs::read(path)
+        fs::File::open(path).and_then(|file| read_at_most(&file, file.metadata()?.len(), MAX_INPUT_BYTES))
     };
-    outcome.map_err(|error| io_error("read", input_name(path), &error))
+    let bytes = outcome.map_err(|error| io_error("read", input_name(path), &error))?;
+    bytes.ok_or_else(|| too_large("the input", MAX_INPUT_BYTES).in_file(input_name(path)))
 }
 
 /// A file appears whole or not at all. A device or a pipe is written in place.

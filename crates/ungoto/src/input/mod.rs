@@ -5,6 +5,7 @@ pub(crate) mod wasm;
 
 use std::path::Path;
 
+use ungoto_ir::limits::{MAX_INPUT_BYTES, too_large};
 use ungoto_ir::stored::Document;
 use ungoto_ir::{Error, ErrorKind, Location, Result};
 use ungoto_modelverse::Module as ActionModule;
@@ -22,9 +23,14 @@ pub(crate) enum InputKind {
     ActionCode,
 }
 
+pub(crate) fn check_size(input: &[u8]) -> Result<()> {
+    if input.len() > MAX_INPUT_BYTES { Err(too_large("the input", MAX_INPUT_BYTES)) } else { Ok(()) }
+}
+
 impl InputKind {
     /// By content, then by extension.
     pub(crate) fn detect(input: &[u8], file: Option<&Path>) -> Result<Self> {
+        check_size(input)?;
         if Document::is_recognized(input) {
             let is_action = Document::read_set_name(input) == Some(ActionModule::SET_NAME);
             return Ok(if is_action { InputKind::ActionIr } else { InputKind::WasmIr });
