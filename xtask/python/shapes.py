@@ -16,7 +16,9 @@ import generated
 from bench_compile import RSS_PER_MIB
 
 HERE = Path(__file__).parent
-CAP_BYTES = 2 << 30
+COMPILER_CAP = resource.RLIMIT_AS, 2 << 30
+# Node takes memory for each local at each merge, which is over 20 GiB for one shape.
+RUNNER_CAP = resource.RLIMIT_DATA, 5 << 30
 SECONDS_FOR_A_STEP = 1800
 ARGUMENTS = ["0", "7", "-123456789"]
 
@@ -36,21 +38,22 @@ class Failure(Exception):
     pass
 
 
-def cap_memory() -> None:
-    resource.setrlimit(resource.RLIMIT_AS, (CAP_BYTES, CAP_BYTES))
+class OutOfMemory(Failure):
+    pass
 
 
-def measured(command: list[str], is_capped: bool) -> tuple[list[str], str]:
+def measured(command: list[str], cap: tuple[int, int]) -> tuple[list[str], str]:
     """The words that the command prints, and its CPU time and peak memory."""
     ended = subprocess.run(
         [sys.executable, "-S", "-I", str(HERE / "measure.py"), *command],
         capture_output=True,
         text=True,
         timeout=SECONDS_FOR_A_STEP,
-        preexec_fn=cap_memory if is_capped else None,
+        preexec_fn=lambda: resource.setrlimit(cap[0], (cap[1], cap[1])),
     )
     if ended.returncode:
-        raise Failure(f"{Path(command[0]).name} ended with {ended.returncode}: {ended.stderr[-500:].strip()}")
+        kind = OutOfMemory if "out of memory" in ended.stderr else Failure
+        raise kind(f"{Path(command[0]).name} ended with {ended.returncode}: {ended.stderr[-500:].strip()}")
     *words, cpu, _, resident = ended.stdout.split()
     return words, f"{float(cpu):6.1f} s {float(resident) / RSS_PER_MIB:5.0f} MiB"
 
@@ -58,8 +61,15 @@ def measured(command: list[str], is_capped: bool) -> tuple[list[str], str]:
 def check(module: Path, target: str, level: str, expected: list[str]) -> str:
     output = module.with_name(f"output.{target}")
     # The cap is on address space, of which each thread reserves some.
-    _, compiling = measured([*generated.compile_command(module, output, level), "--jobs", "2"], True)
-    answers, running = measured([*RUNNERS[target], str(output), *ARGUMENTS], False)
+    _, compiling = measured([*generated.compile_command(module, output, level), "--jobs", "2"], COMPILER_CAP)
+    try:
+        answers, running = measured([*RUNNERS[target], str(output), *ARGUMENTS], RUNNER_CAP)
+    except OutOfMemory:
+        if target != "wasm":
+            raise
+        run = [generated.ungoto_command(), "run", str(output), "-O0", "--engine=interp", "--invoke=run"]
+        answers = [measured([*run, argument], RUNNER_CAP)[0][0] for argument in ARGUMENTS]
+        running = "on the IR interpreter, as node is out of memory"
     if answers != expected:
         raise Failure(f"it gives {answers}, not {expected}")
     return f"compiling {compiling}, running {running}"
