@@ -11,6 +11,7 @@ import traceback
 from pathlib import Path
 
 import pytest
+from documented import blocks
 
 HEAP = """(module
   (memory 1) (export "memory" (memory 0)) (data (i32.const 16) "dirty")
@@ -144,18 +145,18 @@ def test_the_page_leads_to_a_wheel_that_works(root, executable, tmp_path):
     page = (root / "docs/c-library.md").read_text()
     folder = shutil.copytree(root / "examples/c-library", tmp_path / "example")
 
-    def blocks(language):
-        return "".join(re.findall(rf"```{language}\n(.*?)```", page, re.DOTALL))
+    def joined(language):
+        return "".join(blocks("docs/c-library.md", language))
 
-    assert blocks("python") in (folder / "bytedistance/__init__.py").read_text()
+    assert joined("python") in (folder / "bytedistance/__init__.py").read_text()
     path = [str(Path(executable).parent), str(Path(sys.executable).parent), os.environ["PATH"]]
     # pip reads the 0 as "no isolation", and so builds with the flit_core that is installed.
     offline = {"PATH": os.pathsep.join(path), "PIP_NO_BUILD_ISOLATION": "0", "PIP_NO_INDEX": "1"}
-    subprocess.run(["sh", "-ec", blocks("sh")], cwd=folder, env=os.environ | offline, check=True)
+    subprocess.run(["sh", "-ec", joined("sh")], cwd=folder, env=os.environ | offline, check=True)
 
     wheel = folder / re.search(r"dist/\S+\.whl", page)[0]
     shutil.unpack_archive(wheel, tmp_path / "site", "zip")
     assert (tmp_path / "site/bytedistance/_wasm.pyi").is_file()
-    (tmp_path / "session.txt").write_text(blocks("pycon"))
+    (tmp_path / "session.txt").write_text(joined("pycon"))
     doctest = [sys.executable, "-S", "-m", "doctest", "-v", "../session.txt"]
     assert b"2 passed" in subprocess.check_output(doctest, cwd=tmp_path / "site")

@@ -152,13 +152,3 @@ def test_a_named_pipe_is_written_in_place(ungoto, wat, tmp_path):
         finally:
             reader.kill()
     assert pipe.is_fifo()
-
-
-@posix_only
-def test_a_closed_pipe_is_a_failed_write(executable, wat):
-    reader, writer = os.pipe()
-    os.close(reader)
-    command = [executable, "compile", wat(ADD), "-o-", "--emit=py"]
-    ended = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE)
-    os.close(writer)
-    assert ended.returncode == 1 and ended.stderr.startswith(b"error: cannot write `<stdout>`")

@@ -7,6 +7,7 @@ import struct
 import subprocess
 
 import pytest
+from documented import blocks
 
 INTERP = ["run", "--engine", "interp"]
 
@@ -66,8 +67,8 @@ def test_custom_sections_keep_their_bytes_and_order_in_ir(ungoto, wat):
     assert written.endswith(b"\0\x0b\x09producers\0\0\x04\x02#xb\0\x11\x0ftarget_features\0")
 
 
-def test_the_documented_function_runs(ungoto, root):
-    text = (root / "docs/ir.md").read_text().split("```text\n")[1].split("```")[0]
+def test_the_documented_function_runs(ungoto):
+    text = blocks("docs/ir.md", "text")[0]
     assert ungoto(*INTERP, "-", "--invoke", "sum", 4, -1, stdin=text.encode()).stdout == b"9\n"
 
 

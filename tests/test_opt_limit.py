@@ -73,7 +73,8 @@ def test_a_bisection_names_the_pass_and_the_function(ungoto, wat, kind):
 
 def test_the_steps_are_the_same_for_any_number_of_threads(ungoto, wat):
     functions = "".join(
-        f'(func (export "f{n}") (param i32) (result i32) (i32.add (call {n // 2} (local.get 0)) (i32.const {n})))'
+        f'(func (export "f{n}") (param i32) (result i32)'
+        f"(i32.add (call {n // 2} (local.get 0)) (i32.const {n})))"
         for n in range(200)
     )
     source = wat(f"(module {functions})")

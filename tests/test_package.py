@@ -6,6 +6,7 @@ import sys
 import threading
 
 import pytest
+from documented import blocks
 from test_c_library import HEAP
 
 MODULE = b"""(module
@@ -37,6 +38,14 @@ def test_compile_gives_source_or_bytes(package):
     assert names["instantiate"]().exports.run(21) == 42
     optimized = package.compile(MODULE, target="wasm", opt="z")
     assert optimized.startswith(b"\0asm") and package.load(optimized).instantiate().exports.run(4) == 8
+
+
+def test_the_documented_example_runs(installed, tmp_path):
+    library = b'(func (export "add") (param i32 i32) (result i32) (i32.add (local.get 0) (local.get 1)))'
+    (tmp_path / "lib.wasm").write_bytes(b"(module %s)" % library)
+    example = 'wasm_bytes = open("lib.wasm", "rb").read()\n' + blocks("docs/package.md", "python")[0]
+    env = os.environ | {"PYTHONPATH": str(installed), "UNGOTO_CACHE_DIR": ""}
+    subprocess.run([sys.executable, "-c", example], cwd=tmp_path, env=env, check=True)
 
 
 def test_bad_input_and_bad_options(package, tmp_path):

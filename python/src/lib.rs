@@ -26,7 +26,7 @@ struct Settings {
 
 impl Settings {
     fn options(&self, target: Target, file_name: Option<String>) -> PyResult<Options> {
-        let level = ungoto::cli::parse_level(&self.opt).map_err(|_| {
+        let level = self.opt.parse().map_err(|_| {
             PyValueError::new_err(format!("opt must be one of 0, 1, 2, 3, s and z, not {:?}", self.opt))
         })?;
         let options = Options::new(target)

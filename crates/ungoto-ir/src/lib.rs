@@ -32,3 +32,8 @@ pub use set::{InstructionSet, Thrown, Types};
 pub use stored::print_function;
 pub use variables::Variables;
 pub use verify::{Violation, verify};
+
+/// Text without the byte order mark that Windows editors put before it.
+pub fn without_mark(text: &[u8]) -> &[u8] {
+    text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text)
+}

@@ -1,5 +1,9 @@
 //! The optimization levels, and the passes of each.
 
+use std::str::FromStr;
+
+use ungoto_ir::{Error, ErrorKind};
+
 /// How hard to optimize, and for what.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -17,6 +21,23 @@ pub enum Level {
     Os,
     /// As `Os`, with a second round and whatever else saves bytes.
     Oz,
+}
+
+/// Reads what follows `-O`: `0`, `1`, `2`, `3`, `s` or `z`; `4` is `3`.
+impl FromStr for Level {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        match text {
+            "0" => Ok(Level::O0),
+            "1" => Ok(Level::O1),
+            "2" => Ok(Level::O2),
+            "3" | "4" => Ok(Level::O3),
+            "s" => Ok(Level::Os),
+            "z" => Ok(Level::Oz),
+            _ => Err(Error::new(ErrorKind::Usage, "the levels are -O0, -O1, -O2, -O3, -Os and -Oz")),
+        }
+    }
 }
 
 impl Level {

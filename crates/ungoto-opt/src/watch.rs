@@ -47,8 +47,6 @@ pub struct Snapshot {
 /// A block of a [`Snapshot`]. Other nodes go by their places in [`Snapshot::nodes`].
 #[non_exhaustive]
 pub struct Node {
-    /// Which it is.
-    pub block: Block,
     /// How many instructions it has, its flow included.
     pub size: usize,
     /// How many loops are around it.
@@ -75,7 +73,8 @@ pub enum Exit {
 }
 
 impl Snapshot {
-    pub(crate) fn take<S: InstructionSet>(func: &Function<S>, cx: &Context<'_, S>) -> Self {
+    /// Of `func` as it is now.
+    pub fn take<S: InstructionSet>(func: &Function<S>, cx: &Context<'_, S>) -> Self {
         let (cfg, loops) = (func.cfg(), func.loops());
         let node = |&block: &Block| {
             let flow = func.flow(block);
@@ -89,7 +88,7 @@ impl Snapshot {
             exits.sort_unstable();
             exits.dedup();
             let (loop_depth, is_header) = (loops.depth(block), loops.is_header(block));
-            Node { block, size: func.insts(block).len() + 1, loop_depth, is_header, exits }
+            Node { size: func.insts(block).len() + 1, loop_depth, is_header, exits }
         };
         let replacement = |value| match func.definition(value) {
             Definition::Alias(new) => Some((value, new)),

@@ -2,6 +2,10 @@
 
 use std::fmt::{self, Write};
 
+use ungoto_ir::Value;
+
+use crate::marks;
+
 /// Python's levels of binding, loosest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
@@ -207,6 +211,17 @@ impl Expr {
         let (open, close) = if is_bare { (" ", "") } else { (" (", ")") };
         text.extend([" ", spelling, open, &right.text, close]);
         Expr { text, precedence, negation }
+    }
+
+    /// Between the [marks](crate::marks) of `value`. A negation has none, since it may yet be taken apart.
+    pub(crate) fn marked(self, value: Value) -> Self {
+        let Some(opening) = marks::opening(value) else { return self };
+        let negation = match self.negation {
+            Negation::Strip(_) => return self,
+            Negation::Swap(at, old, new) => Negation::Swap(at + opening.len_utf8() as u32, old, new),
+            Negation::Plain => Negation::Plain,
+        };
+        Expr { text: format!("{opening}{}{}", self.text, marks::CLOSING), negation, ..self }
     }
 
     /// `-self`.

@@ -34,6 +34,9 @@ pub struct FunctionStyle {
     pub loop_prologue: Vec<String>,
     /// Rebuilds no loops and `if`s, but dispatches on a label.
     pub label_loop: bool,
+    /// Writes no Python, but the marked text that `listing` takes.
+    #[doc(hidden)]
+    pub marks_values: bool,
 }
 
 /// The `def` of `func`, which is first made reducible. `name` must be an identifier.
@@ -49,7 +52,7 @@ pub fn write_function<S: InstructionSet, D: Dialect<S>>(
     }
     let schedule = Schedule::compute(set, func, dialect);
     let slots = Slots::compute(func, &schedule, |_| ());
-    let mut straight = Straight { func, dialect, schedule, slots };
+    let mut straight = Straight { func, dialect, schedule, slots, marks_values: style.marks_values };
     let mut body =
         if style.label_loop { label_loop::write(&mut straight) } else { structured(&mut straight) };
     body.pop_if(|last| matches!(last, Stmt::Exit(text) if text == "return"));

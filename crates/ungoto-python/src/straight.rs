@@ -1,7 +1,7 @@
 //! Everything about a block but where its branches lead: its statements, its copies and its kind of flow.
 
 use ungoto_ir::{Block, Branch, Flow, Function, Inst, InstructionSet, Value};
-use ungoto_lower::{Schedule, Slots, Step, edge_copies};
+use ungoto_lower::{Schedule, Slot, Slots, Step, edge_copies};
 
 use crate::stmt::{Stmt, always_exits, push_if};
 use crate::{Dialect, Expr, Statements, switch};
@@ -11,6 +11,7 @@ pub(crate) struct Straight<'a, S: InstructionSet, D> {
     pub dialect: &'a mut D,
     pub schedule: Schedule,
     pub slots: Slots,
+    pub marks_values: bool,
 }
 
 /// What turns a branch into statements.
@@ -83,7 +84,11 @@ pub(crate) trait Router<'a, S: InstructionSet + 'a, D: Dialect<S> + 'a> {
 
 impl<S: InstructionSet, D: Dialect<S>> Straight<'_, S, D> {
     pub(crate) fn variable(&self, value: Value) -> Option<String> {
-        self.slots.of(value).map(|slot| format!("v{}", slot.0))
+        self.slots.of(value).map(|slot| self.marked(Expr::name(format!("v{}", slot.0)), value).into_text())
+    }
+
+    fn marked(&self, expr: Expr, value: Value) -> Expr {
+        if self.marks_values { expr.marked(value) } else { expr }
     }
 
     fn read(&mut self, value: Value) -> Expr {
@@ -97,11 +102,18 @@ impl<S: InstructionSet, D: Dialect<S>> Straight<'_, S, D> {
         let groups = edge_copies(self.func, &self.slots, branch).into_iter().map(|group| {
             let (slots, values): (Vec<String>, Vec<String>) = group
                 .iter()
-                .map(|&(slot, value)| (format!("v{}", slot.0), self.read(value).into_text()))
+                .map(|&(slot, value)| (self.receiver(branch, slot), self.read(value).into_text()))
                 .unzip();
             Stmt::Line(slots.join(", ") + " = " + &values.join(", "))
         });
         groups.collect()
+    }
+
+    /// The variable of the parameter that `branch` assigns in `slot`.
+    fn receiver(&self, branch: &Branch, slot: Slot) -> String {
+        let params = self.func.params(branch.target).iter().take_while(|_| self.marks_values);
+        let param = params.copied().find(|&param| self.slots.of(param) == Some(slot));
+        param.and_then(|param| self.variable(param)).unwrap_or_else(|| format!("v{}", slot.0))
     }
 
     /// Writes the block's statements, and gives the operands of its flow.
@@ -121,11 +133,9 @@ impl<S: InstructionSet, D: Dialect<S>> Straight<'_, S, D> {
                             args,
                             &mut Statements { body: &mut body, target: None },
                         );
-                        stack.push(
-                            result
-                                .filter(|_| body.is_empty())
-                                .expect("a nested instruction is an expression"),
-                        );
+                        let result = result.filter(|_| body.is_empty());
+                        let result = result.expect("a nested instruction is an expression");
+                        stack.push(self.marked(result, self.func.result(inst)));
                     }
                 }
                 _ => {}

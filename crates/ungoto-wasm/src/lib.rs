@@ -5,6 +5,7 @@
 
 mod eval;
 mod lift;
+mod listing;
 mod module;
 mod ops;
 mod optimize;
@@ -14,7 +15,7 @@ mod wasi_calls;
 mod work;
 
 pub use eval::{Extern, Instance, Prepared, Reference, Stop, Store, Val, Wasi};
-pub use module::{IrOptions, Module};
+pub use module::{IrOptions, Module, lexer};
 pub use to_python::{OnDemand, PythonOptions};
 pub use to_wasm::{WasmOptions, WasmOutput};
 pub use work::Progress;

@@ -113,13 +113,24 @@ pub fn compile(input: &[u8], options: &Options) -> Result<Vec<u8>, Error> {
     with_pipeline(input, options, |kind, pipeline| kind.compile(input, options, pipeline))
 }
 
-/// The `.pyi` for the Python that the WebAssembly `input` compiles to. Of `options`, only the file name counts.
-pub fn python_stubs(input: &[u8], options: &Options) -> Result<String, Error> {
-    with_input(input, options, |kind| {
+/// One offline HTML page that shows what [`compile`] does to each function, or to the one of this name or index.
+pub fn explain(input: &[u8], options: &Options, function: Option<&str>) -> Result<String, Error> {
+    let recorder = Arc::new(ungoto_explain::Recorder::new(function));
+    with_pipeline(input, options, |kind, pipeline| {
+        kind.compile(input, options, &pipeline.clone().watched(Some(recorder.clone())))?;
+        let name = options.file_name.as_deref().and_then(std::path::Path::file_name);
+        recorder.page(&name.map_or("<input>".into(), |name| name.to_string_lossy()))
+    })
+}
+
+/// Compiles WebAssembly to Python, whatever the target of `options`. Gives the `.py`, and a `.pyi` for it.
+pub fn compile_with_stubs(input: &[u8], options: &Options) -> Result<(String, String), Error> {
+    with_pipeline(input, options, |kind, pipeline| {
         if !kind.is_wasm() {
             return Err(Error::new(ErrorKind::Usage, "only WebAssembly has type stubs"));
         }
-        Ok(input::wasm::read(input, kind == InputKind::WasmIr)?.python_stubs())
+        let module = input::wasm::read(input, kind == InputKind::WasmIr)?;
+        Ok((input::wasm::to_python(&module, options, pipeline)?, module.python_stubs()))
     })
 }
 

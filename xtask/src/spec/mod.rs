@@ -31,7 +31,7 @@ pub(crate) struct Args {
     paths: Vec<PathBuf>,
 
     /// The optimization level; repeat it for several
-    #[arg(short = 'O', value_name = "LEVEL", default_value = "2", value_parser = parse_level)]
+    #[arg(short = 'O', value_name = "LEVEL", default_value = "2")]
     levels: Vec<Level>,
 
     /// What runs the modules
@@ -61,11 +61,6 @@ pub(crate) struct Args {
     /// Print every failure and skip, not only each script's first failures
     #[arg(short, long)]
     verbose: bool,
-}
-
-fn parse_level(text: &str) -> Result<Level> {
-    let levels = [Level::O0, Level::O1, Level::O2, Level::O3, Level::Os, Level::Oz];
-    levels.into_iter().find(|level| format!("{level:?}") == format!("O{text}")).context("no such level")
 }
 
 impl Args {

@@ -8,7 +8,6 @@ use anyhow::{Context, Result};
 use serde::Serialize;
 use ungoto::{ErrorKind, Options};
 use wasmparser::{Parser, Payload, TypeRef};
-use wast::lexer::Lexer;
 use wast::parser::{self, ParseBuffer};
 
 use super::engine::Engine;
@@ -47,9 +46,7 @@ struct Import<'a> {
 }
 
 pub(super) fn tokens(source: &str) -> parser::Result<ParseBuffer<'_>> {
-    let mut lexer = Lexer::new(source);
-    lexer.allow_confusing_unicode(true);
-    ParseBuffer::new_with_lexer(lexer)
+    ParseBuffer::new_with_lexer(ungoto_wasm::lexer(source))
 }
 
 /// Writes the script's modules, their translations and a JSON file into `folder`. Returns the last.

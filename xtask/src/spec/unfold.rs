@@ -1,12 +1,10 @@
 //! Rewrites the folded form of legacy exceptions, which the `wast` crate doesn't read, to the flat one.
 
-use wast::lexer::{Lexer, TokenKind};
+use wast::lexer::TokenKind;
 
 /// `(try (do A) (catch $tag B))` becomes `try A catch $tag B end`. Lines stay where they are.
 pub(super) fn unfold_tries(source: &str) -> String {
-    let mut lexer = Lexer::new(source);
-    lexer.allow_confusing_unicode(true);
-    let tokens: Vec<_> = lexer.iter(0).map_while(Result::ok).collect();
+    let tokens: Vec<_> = ungoto_wasm::lexer(source).iter(0).map_while(Result::ok).collect();
     // For each open bracket: what its closer becomes.
     let (mut out, mut closers) = (String::new(), Vec::<&str>::new());
     for (index, token) in tokens.iter().enumerate() {

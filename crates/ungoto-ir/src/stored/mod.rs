@@ -19,7 +19,7 @@ pub use binary::checksum;
 pub use draft::Draft;
 pub use print::{Names, Style, function_name, list_function, print_function, print_function_with};
 
-use crate::{Error, Function, InstructionSet, Location, Result};
+use crate::{Error, Function, InstructionSet, Location, Result, without_mark};
 
 /// The newest version of both forms, which is the one that is written.
 pub const VERSION: u64 = 1;
@@ -177,10 +177,6 @@ pub fn write_binary(set_name: &str, declarations: &[u8], functions: &[String]) -
         parse::document(text).map_err(unreadable)?.functions.iter().for_each(|draft| writer.function(draft));
     }
     Ok(writer.finish(set_name, declarations))
-}
-
-fn without_mark(input: &[u8]) -> &[u8] {
-    input.strip_prefix("\u{feff}".as_bytes()).unwrap_or(input)
 }
 
 fn check_version(version: u64, place: impl FnOnce() -> Location) -> Result<()> {

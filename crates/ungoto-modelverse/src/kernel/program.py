@@ -128,6 +128,7 @@ class Program:
             write_log(f"error: the output cannot be written: {error.strerror}")
             return 1
         except KeyboardInterrupt:
+            write_log("error: interrupted")
             return 130
         if options.stats:
             sys.stderr.write(stats.report())

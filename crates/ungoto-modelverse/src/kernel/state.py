@@ -137,6 +137,8 @@ def save_state(path: str, functions: dict[str, Element]) -> None:
     path = os.path.realpath(path)
     temporary = f"{path}.{os.getpid()}.tmp"
     try:
+        if os.path.exists(path) and not os.stat(path).st_mode & 0o222:
+            raise StateError("it is read-only")
         with open(temporary, "wb") as file:
             with contextlib.suppress(OSError):
                 os.chmod(temporary, os.stat(path).st_mode)
@@ -145,6 +147,7 @@ def save_state(path: str, functions: dict[str, Element]) -> None:
             os.fsync(file.fileno())
         os.replace(temporary, path)
     except OSError as error:
+        raise StateError(f"it cannot be written: {error.strerror}") from None
+    finally:
         with contextlib.suppress(OSError):
             os.remove(temporary)
-        raise StateError(f"it cannot be written: {error.strerror}") from None

@@ -90,15 +90,23 @@ impl Rewriter<'_> {
                 self.func.set_value_type(param, ty);
             }
         }
+        let mut dropped = Vec::new();
         for &block in cfg.blocks() {
             self.block = block;
             for inst in self.func.take_insts(block) {
                 if self.rewrite(inst) {
                     self.func.append(block, inst);
+                } else {
+                    dropped.extend(self.func.results(inst));
                 }
             }
             self.rewrite_flow(result);
         }
+        // Nothing uses these any more. This only lets `explain` follow them.
+        for old in dropped {
+            self.func.replace(old, self.plain[old].expect("a read or a refinement has a plain form"));
+        }
+        self.func.resolve_aliases();
         self.func
     }
 

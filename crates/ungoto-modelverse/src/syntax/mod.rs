@@ -5,6 +5,7 @@
 //! are loops. Only nesting recurses, and it is bounded.
 
 mod cursor;
+mod excerpts;
 mod expressions;
 mod outline;
 mod source;

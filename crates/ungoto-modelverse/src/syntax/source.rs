@@ -47,7 +47,7 @@ pub(super) struct Source {
 
 impl Source {
     pub fn new(path: &Path, bytes: &[u8]) -> Result<Self> {
-        let bytes = bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(bytes);
+        let bytes = ungoto_ir::without_mark(bytes);
         let text = String::from_utf8_lossy(bytes).into_owned();
         let mut source = Source { path: path.to_owned(), text, tokens: Vec::new() };
         if let Err(error) = std::str::from_utf8(bytes) {

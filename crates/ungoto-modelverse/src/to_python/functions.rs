@@ -21,6 +21,8 @@ pub(super) struct FunctionWriter<'a> {
     pub literals: BTreeSet<u32>,
     /// With the marks of [`lines`].
     pub code: String,
+    /// The code of a function that is watched, with the marks of its values too.
+    pub marked: String,
 }
 
 impl FunctionWriter<'_> {
@@ -85,6 +87,10 @@ impl FunctionWriter<'_> {
         let (conventions, literals) = (self.conventions, &mut self.literals);
         let mut speller = Speller { set, conventions, function, style, stands_alone, literals };
         let text = write_function(set, &mut func, &mut speller, name, &layout);
+        if self.pipeline.is_watched(&Context::new(set, function)) {
+            layout.marks_values = true;
+            self.marked += &write_function(set, &mut func, &mut speller, name, &layout);
+        }
         self.code += "\n\n";
         self.code += &if style == Style::Keywords { with_named_parameters(&text) } else { text };
         Ok(())

@@ -19,6 +19,10 @@ pub(super) fn mark(position: Position) -> String {
     format!("{OPEN}{}{CLOSE}", position.0)
 }
 
+pub(super) fn without_marks(code: &str) -> String {
+    code.split([OPEN, CLOSE]).step_by(2).collect()
+}
+
 /// The instructions that must not be nested in their user, because that would mix two positions.
 pub(super) fn standing_alone(set: &Modelverse, func: &Function) -> SecondaryMap<Inst, bool> {
     let uses = Uses::compute(func);

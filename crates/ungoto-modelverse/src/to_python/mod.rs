@@ -17,6 +17,7 @@ use std::sync::LazyLock;
 
 use ungoto_ir::stored::checksum;
 use ungoto_ir::{FuncId, Result};
+use ungoto_opt::watch::Sight;
 use ungoto_opt::{Context, Pipeline};
 use ungoto_python::{Expr, Runtime, decorated_name, identifiers, string_literal};
 
@@ -119,11 +120,18 @@ pub(crate) fn compiled_program(module: Module, pipeline: &Pipeline, options: &Op
         pipeline,
         literals: Default::default(),
         code: String::new(),
+        marked: String::new(),
     };
     for (body, function) in bodies.into_iter().zip((0..).map(FuncId::from_u32)) {
         if reach.functions.binary_search(&function).is_ok() {
+            let (cx, start) = (Context::new(&unlowered, function), writer.code.len());
             let write = || writer.write(function, body, is_entry[function.index()]);
-            pipeline.phase("write", &Context::new(&unlowered, function), write)?;
+            pipeline.phase("write", &cx, write)?;
+            let marked = std::mem::take(&mut writer.marked);
+            pipeline.show(&cx, || {
+                let plain = lines::without_marks(writer.code[start..].trim_start());
+                Sight::Output(ungoto_python::listing(&plain, &lines::without_marks(&marked)))
+            });
         }
     }
     let FunctionWriter { mut code, literals, .. } = writer;

@@ -28,7 +28,15 @@ pub(crate) fn compiled_unit(graph: &Graph, mut unit: Unit, pipeline: &Pipeline) 
     let (set, function) = (&mut unit.module.set, FuncId::from_u32(0));
     let conventions = &Conventions::with_default(Convention::Generator);
     let (literals, code) = Default::default();
-    let mut writer = FunctionWriter { set, conventions, is_baseline: false, pipeline, literals, code };
+    let mut writer = FunctionWriter {
+        set,
+        conventions,
+        is_baseline: false,
+        pipeline,
+        literals,
+        code,
+        marked: String::new(),
+    };
     writer.write(function, unit.module.bodies.remove(0), false)?;
     let FunctionWriter { set, mut code, .. } = writer;
 

@@ -45,9 +45,14 @@ pub(super) fn assemble(input: &[u8]) -> Result<Vec<u8>> {
 }
 
 pub(super) fn tokens(text: &str) -> wast::parser::Result<wast::parser::ParseBuffer<'_>> {
+    wast::parser::ParseBuffer::new_with_lexer(lexer(text))
+}
+
+/// A lexer of the text format that takes every character that the specification does.
+pub fn lexer(text: &str) -> wast::lexer::Lexer<'_> {
     let mut lexer = wast::lexer::Lexer::new(text);
     lexer.allow_confusing_unicode(true);
-    wast::parser::ParseBuffer::new_with_lexer(lexer)
+    lexer
 }
 
 fn read(bytes: &[u8]) -> wasmparser::Result<(Wasm, Vec<Source>)> {

@@ -9,6 +9,7 @@ mod usage;
 use std::ops::Range;
 use std::sync::OnceLock;
 
+pub use decode::lexer;
 use rustc_hash::FxHashMap;
 pub(crate) use signs::Signs;
 pub use stored::IrOptions;

@@ -8,6 +8,7 @@ use rustc_hash::FxHashSet;
 use ungoto_ir::stored::{self, Document, Draft, Names, Style};
 use ungoto_ir::{Error, Flow, Result};
 use ungoto_opt::Pipeline;
+use ungoto_opt::watch::Sight;
 use wasm_encoder::{CodeSection, CustomSection, RawSection};
 use wasmparser::{Parser, Payload};
 use wast::core::{ItemKind, ModuleField, ModuleKind};
@@ -44,6 +45,7 @@ impl Module {
             let mut style = Style::default();
             (style.names, style.positions) =
                 (self.source(function).ir.as_ref().map(|ir| &ir.1), options.positions);
+            pipeline.show(&self.set.context(function), || Sight::Input(self.listing(function)));
             let body = optimizer.optimized(function)?;
             Ok(stored::print_function_with(&set, &body, &set.function_label(function), style))
         };

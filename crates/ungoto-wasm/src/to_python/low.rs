@@ -111,4 +111,37 @@ impl InstructionSet for Low {
     fn exception_type(&self) -> Option<()> {
         Some(())
     }
+
+    fn write_op(&self, op: LowOp, out: &mut String) {
+        let view = |View { letter, bits, memory, offset }| {
+            let memory = if memory == 0 { String::new() } else { format!(" memory={memory}") };
+            format!("{}{bits}{memory} offset={offset}", letter.to_ascii_lowercase())
+        };
+        out.push_str(&match op.action {
+            Action::Binary(operator) => format!("{operator:?}").to_lowercase(),
+            Action::FloatBinary(operator) => format!("float.{operator:?}").to_lowercase(),
+            Action::Wrap(Wrap { bits, signed, .. }) => {
+                format!("wrap.{}{bits}", if signed { 's' } else { 'u' })
+            }
+            Action::Template(Template { text, .. }) | Action::Statement(text) => format!("{text:?}"),
+            Action::Load(place) | Action::LoadExactly(place) => format!("load.{}", view(place)),
+            Action::Store(place) | Action::StoreExactly(place) => format!("store.{}", view(place)),
+            Action::Through(from, to) => format!("reinterpret from={from} to={to}"),
+            Action::GetGlobal(global) => format!("global.get index={global}"),
+            Action::SetGlobal(global) => format!("global.set index={global}"),
+            plain => format!("{plain:?}").to_lowercase(),
+        });
+    }
+
+    fn write_type(&self, _: (), out: &mut String) {
+        out.push_str("object");
+    }
+
+    fn write_constant(&self, constant: &Literal, out: &mut String) {
+        match constant {
+            Literal::Integer(value) => out.push_str(&value.to_string()),
+            Literal::Float(bits) => out.push_str(&format!("{:?}", f64::from_bits(*bits))),
+            Literal::Name(name) => out.push_str(name),
+        }
+    }
 }

@@ -30,6 +30,7 @@ pub use on_demand::OnDemand;
 use runtime::{PUBLIC_NAMES, RUNTIME};
 use spell::Speller;
 use ungoto_ir::{Flow, Result};
+use ungoto_opt::watch::Sight;
 use ungoto_opt::{Context, Level, Pipeline};
 use ungoto_python::{FunctionStyle, identifiers, write_function};
 
@@ -103,9 +104,10 @@ impl<'a> Compiler<'a> {
     }
 
     fn function(&self, function: u32) -> Result<String> {
-        let mut body = self.optimizer.optimized(function)?;
         let (set, pipeline) = (&self.module.set, &self.cleanup);
         let cx = set.context(function);
+        pipeline.show(&cx, || Sight::Input(self.module.listing(function)));
+        let mut body = self.optimizer.optimized(function)?;
         if self.is_tuned {
             pipeline.step("anchors", &mut body, &cx, |body| anchors::run(set, body))?;
             self.sweep.run(&mut body, &cx)?;
@@ -114,17 +116,26 @@ impl<'a> Compiler<'a> {
         let mut selected =
             pipeline.phase("select", &cx, || select::select(self, function, &body, is_tuned))?;
         drop(body);
+        pipeline.show(&cx, || Sight::Origins(selected.origins()));
         let mut cx = Context::new(&Low, cx.id);
         cx.name = set.name_of(function);
         pipeline.inspect(Some("select"), &selected.func, &cx)?;
         pipeline.run(&mut selected.func, &cx)?;
-        pipeline.phase("write", &cx, || Ok(self.write(function, selected)))
+        let source =
+            pipeline.phase("write", &cx, || Ok(self.write(function, &mut selected, self.style.clone())))?;
+        if pipeline.is_watched(&cx) {
+            pipeline.inspect(Some("write"), &selected.func, &cx)?;
+            let mut style = self.style.clone();
+            style.marks_values = true;
+            let marked = self.write(function, &mut selected, style);
+            pipeline.show(&cx, || Sight::Output(ungoto_python::listing(&source, &marked)));
+        }
+        Ok(source)
     }
 
-    fn write(&self, function: u32, selected: select::Selected) -> String {
-        let select::Selected { mut func, selector_bounds } = selected;
-        let mut style = self.style.clone();
-        let globals = Vec::from_iter(spell::assigned_globals(&self.names, &func));
+    fn write(&self, function: u32, selected: &mut select::Selected, mut style: FunctionStyle) -> String {
+        let select::Selected { func, selector_bounds, .. } = selected;
+        let globals = Vec::from_iter(spell::assigned_globals(&self.names, func));
         style.prologue.extend((!globals.is_empty()).then(|| format!("global {}", globals.join(", "))));
         let is_charged = self.options.fuel && self.durations.pays_on_entry(function);
         style.prologue.extend(is_charged.then(|| "next(TICKS)".into()));
@@ -136,7 +147,7 @@ impl<'a> Compiler<'a> {
         let has_tail_call =
             func.cfg().blocks().iter().any(|&block| matches!(func.flow(block), Flow::TailCall(_)));
         plain.extra_params.extend(has_tail_call.then(|| "tail=None".into()));
-        let mut source = write_function(&Low, &mut func, &mut speller, name, &plain);
+        let mut source = write_function(&Low, func, &mut speller, name, &plain);
         if self.options.resumable && self.durations.may_pause(function) {
             // It must be a generator even if optimization has left nothing that pauses.
             style.prologue.push("False and (yield)".into());
@@ -144,7 +155,7 @@ impl<'a> Compiler<'a> {
             style.loop_prologue.push("if t: yield".into());
             speller.is_resumable = true;
             let twin = format!("r{name}");
-            source += &write_function(&Low, &mut func, &mut speller, &twin, &style);
+            source += &write_function(&Low, func, &mut speller, &twin, &style);
             source += &format!("{}{name}.resumable = {twin}\n", "    ".repeat(style.indent));
         }
         source

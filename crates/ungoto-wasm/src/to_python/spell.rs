@@ -16,7 +16,7 @@ const SMALL: i128 = 0x3FFF_FFFF;
 
 pub(super) struct Speller<'a> {
     pub names: &'a Names,
-    pub selector_bounds: FxHashMap<Block, (i128, i128)>,
+    pub selector_bounds: &'a FxHashMap<Block, (i128, i128)>,
     /// Whether this is the generator that `runtime/resumable.py` runs.
     pub is_resumable: bool,
 }

@@ -18,11 +18,13 @@ use layout::{Layout, Needs};
 use program::Program;
 use rayon::prelude::*;
 use ungoto_ir::{Error, Result};
+use ungoto_opt::watch::{Sight, Snapshot};
 use ungoto_opt::{Level, Pipeline};
 use wasm_encoder::Section;
 
 use crate::optimize::Optimizer;
-use crate::{Module, Progress, work};
+use crate::work::Bodies;
+use crate::{Module, Progress, listing, work};
 
 /// Engines take no longer body.
 const MAX_BYTES: usize = 7_654_321;
@@ -165,7 +167,6 @@ fn prune(program: &mut Program) {
 ///
 /// When a function keeps its code, those that it would have absorbed are compiled by themselves.
 fn optimize_functions(program: &mut Program, pipeline: &Pipeline, progress: Progress<'_>) -> Result<()> {
-    let level = pipeline.level();
     let mut roots: Vec<u32> = program
         .functions()
         .map(|pair| pair.0)
@@ -174,20 +175,7 @@ fn optimize_functions(program: &mut Program, pipeline: &Pipeline, progress: Prog
     let mut finished = Vec::new();
     for round in 0.. {
         let optimizer = Optimizer::new(program, pipeline, true);
-        let compile = |function| {
-            let cx = program.set.context(function);
-            // Handlers are written one call at a time, which is never shorter than they came.
-            if program.code_of(function).has_handler || !pipeline.admits("rewrite", &cx) {
-                return Ok(None);
-            }
-            let mut body = optimizer.optimized(function)?;
-            let code =
-                pipeline.phase("write", &cx, || Ok(function::write(&program.set, &mut body, level)))?;
-            // Half-optimized code stays although it is worse, or a bisection would blame a later step.
-            let is_wanted =
-                |code: &Encoded| pipeline.is_cut_short() || is_better(program, function, code, level);
-            Ok(code.filter(|code| code.bytes.len() <= MAX_BYTES && is_wanted(code)))
-        };
+        let compile = |function| rewritten(program, &optimizer, pipeline, function);
         let results = work::for_each_function(
             program,
             roots.clone(),
@@ -212,6 +200,42 @@ fn optimize_functions(program: &mut Program, pipeline: &Pipeline, progress: Prog
     }
     finished.into_iter().for_each(|(function, code)| program.code[function as usize] = Some(code));
     Ok(())
+}
+
+/// New code for `function`, if it is to have any.
+fn rewritten(
+    program: &Program,
+    optimizer: &Optimizer<'_>,
+    pipeline: &Pipeline,
+    function: u32,
+) -> Result<Option<Encoded>> {
+    let (set, old, level) = (&program.set, program.code_of(function), pipeline.level());
+    let cx = set.context(function);
+    let old_listing = || listing::of_code(set, function, &old.bytes, 0..old.bytes.len());
+    pipeline.show(&cx, || Sight::Input(old_listing()));
+    // Handlers are written one call at a time, which is never shorter than they came.
+    if !old.has_handler && pipeline.admits("rewrite", &cx) {
+        if pipeline.is_watched(&cx) {
+            pipeline.inspect(Some("lift"), &program.lifted(function)?, &cx)?;
+            pipeline.inspect(Some("absorb"), &program.body(function)?, &cx)?;
+        }
+        let (mut body, mut order) = (optimizer.optimized(function)?, Vec::new());
+        let code = pipeline.phase("write", &cx, || Ok(function::write(set, &mut body, level, &mut order)))?;
+        pipeline.show(&cx, || Sight::Snapshot(Some("write"), Snapshot::take(&body, &cx)));
+        // Half-optimized code stays although it is worse, or a bisection would blame a later step.
+        let is_wanted = |code: &Encoded| pipeline.is_cut_short() || is_better(program, function, code, level);
+        if let Some(code) = code.filter(|code| code.bytes.len() <= MAX_BYTES && is_wanted(code)) {
+            pipeline
+                .show(&cx, || Sight::Output(listing::of_output(set, function, &code.bytes, &body, &order)));
+            return Ok(Some(code));
+        }
+    }
+    pipeline.show(&cx, || {
+        let mut listing = old_listing();
+        listing.language = "WebAssembly, kept as it came";
+        Sight::Output(listing)
+    });
+    Ok(None)
 }
 
 fn is_better(program: &Program, function: u32, code: &Encoded, level: Level) -> bool {

@@ -122,7 +122,7 @@ impl Program {
             .for_each(|segment| segment.items.clear());
     }
 
-    fn lifted(&self, function: u32) -> Result<Body> {
+    pub fn lifted(&self, function: u32) -> Result<Body> {
         let bytes = &self.code_of(function).bytes;
         lift(&self.set, function, bytes, 0..bytes.len())
     }

@@ -7,11 +7,13 @@ use ungoto_ir::{Error, ErrorKind, Result};
 
 use super::files;
 use super::flags::CompilerFlags;
+use super::manual::examples;
 use crate::Target;
 use crate::input::OFFERED_PAIRS;
 
 /// Compile a module to a file
 #[derive(clap::Args)]
+#[command(after_help = examples(&[("Make a Python module, with type stubs", "ungoto compile lib.wasm -o lib_wasm.py --stubs"),("Make one whose calls can be limited", "ungoto compile lib.wasm -o lib_wasm.py --fuel"),("Shrink a module", "ungoto compile lib.wasm -o small.wasm -Oz"),("Print the IR after two passes", "ungoto compile lib.wasm --passes fold,dce -o - --emit uir"),]))]
 pub(super) struct Args {
     /// A .wasm, .wat, .alc, .uir or .uirb file, or - for standard input
     input: PathBuf,
@@ -34,7 +36,7 @@ pub(super) struct Args {
 
 /// Each is named by its extension.
 #[derive(Clone, Copy, ValueEnum)]
-enum OutputKind {
+pub(super) enum OutputKind {
     #[value(alias = "python")]
     Py,
     Wasm,
@@ -42,14 +44,20 @@ enum OutputKind {
     Uirb,
 }
 
-impl Args {
-    pub(super) fn execute(self) -> Result<()> {
-        let target = match self.output_kind()? {
+impl OutputKind {
+    pub(super) fn target(self) -> Target {
+        match self {
             OutputKind::Py => Target::Python,
             OutputKind::Wasm => Target::Wasm,
             OutputKind::Uir => Target::TextIr,
             OutputKind::Uirb => Target::BinaryIr,
-        };
+        }
+    }
+}
+
+impl Args {
+    pub(super) fn execute(self) -> Result<()> {
+        let target = self.output_kind()?.target();
         if self.stubs {
             return self.write_with_stubs(target);
         }
@@ -61,10 +69,9 @@ impl Args {
             return Err(Error::new(ErrorKind::Usage, "`--stubs` applies only when a `.py` file is written")
                 .with_help("name one, as in `-o lib.py`, and the stubs go in `lib.pyi`"));
         }
-        let ((stubs, python), _) = self.compiler.compile_with(&self.input, target, |input, options| {
-            Ok((crate::python_stubs(input, options)?, crate::compile(input, options)?))
-        })?;
-        files::write(&self.output, &python)?;
+        let ((python, stubs), _) =
+            self.compiler.compile_with(&self.input, target, crate::compile_with_stubs)?;
+        files::write(&self.output, python.as_bytes())?;
         files::write(&self.output.with_extension("pyi"), stubs.as_bytes())
     }
 

@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 use ungoto_ir::limits::{MAX_INPUT_BYTES, read_at_most, too_large};
 use ungoto_ir::{Error, ErrorKind, Result};
 
+use super::interrupt;
+
 /// As on Linux. A longer chain is taken for a loop.
 const MOST_LINKS: usize = 40;
 
@@ -38,6 +40,10 @@ pub(super) fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     }
     match fs::metadata(path) {
         Ok(old) if !old.is_file() => fs::write(path, bytes),
+        // The folder would let it be replaced, but its owner has asked that it stay as it is.
+        Ok(old) if old.permissions().readonly() => {
+            Err(io::Error::new(io::ErrorKind::PermissionDenied, "it is read-only"))
+        }
         Ok(old) => replace(&follow_links(path), bytes, Some(old.permissions())),
         Err(error) if error.kind() == io::ErrorKind::NotFound => replace(&follow_links(path), bytes, None),
         Err(error) => Err(error),
@@ -59,8 +65,9 @@ fn follow_links(path: &Path) -> PathBuf {
 fn replace(path: &Path, bytes: &[u8], permissions: Option<fs::Permissions>) -> io::Result<()> {
     let folder = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
     // Opened here to get a new file's usual permissions, and errors that don't name the draft.
-    let mut draft =
-        tempfile::Builder::new().prefix(".ungoto-").make_in(folder, |path| fs::File::create_new(path))?;
+    let make =
+        || tempfile::Builder::new().prefix(".ungoto-").make_in(folder, |path| fs::File::create_new(path));
+    let mut draft = interrupt::make_draft(make, |draft| draft.path())?;
     if let Some(permissions) = permissions {
         draft.as_file().set_permissions(permissions)?;
     }
@@ -75,6 +82,12 @@ pub(super) fn io_error(verb: &str, path: &Path, error: &io::Error) -> Error {
     match error.kind() {
         io::ErrorKind::NotFound if verb == "write" => failure.with_help("create the folder first"),
         io::ErrorKind::BrokenPipe => failure.with_help("the reader closed the pipe before the output ended"),
+        io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
+            failure.with_help("make room, or write elsewhere")
+        }
+        io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem if verb == "write" => {
+            failure.with_help("the file and its folder must both be writable")
+        }
         io::ErrorKind::IsADirectory => failure.with_help("name a file, not a folder"),
         _ => failure,
     }

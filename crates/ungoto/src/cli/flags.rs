@@ -18,7 +18,7 @@ use crate::{Level, Options, Target};
 #[command(next_help_heading = "Compiler options")]
 pub(super) struct CompilerFlags {
     /// The optimization level: 0, 1, 2, 3, s or z; a bare -O is -Os
-    #[arg(short = 'O', value_name = "LEVEL", default_value = "2", value_parser = parse_level)]
+    #[arg(short = 'O', value_name = "LEVEL", default_value = "2")]
     level: Level,
 
     /// Run these passes instead of a level's
@@ -76,7 +76,7 @@ impl CompilerFlags {
         &self,
         input: &Path,
         target: Target,
-        work: fn(&[u8], &Options) -> Result<T>,
+        work: impl FnOnce(&[u8], &Options) -> Result<T>,
     ) -> Result<(T, InputKind)> {
         if self.interprets_ir() {
             return Err(Error::new(ErrorKind::Usage, "`--engine interp` applies only to `run`"));
@@ -93,7 +93,7 @@ impl CompilerFlags {
         &self,
         input: &Path,
         target: Target,
-        work: fn(&[u8], &Options) -> Result<T>,
+        work: impl FnOnce(&[u8], &Options) -> Result<T>,
     ) -> Result<(T, InputKind)> {
         let (bytes, name) = (files::read(input)?, files::input_name(input));
         let kind = InputKind::detect(&bytes, Some(name)).map_err(|error| error.in_file(name))?;
@@ -145,19 +145,6 @@ fn print_timings(timings: &[(&str, Duration)]) -> io::Result<()> {
         .iter()
         .chain([&total])
         .try_for_each(|(name, time)| writeln!(stderr, "{:>10.3} ms  {name}", time.as_secs_f64() * 1e3))
-}
-
-/// The level that `-O` followed by `text` names.
-pub fn parse_level(text: &str) -> Result<Level, &'static str> {
-    match text {
-        "0" => Ok(Level::O0),
-        "1" => Ok(Level::O1),
-        "2" => Ok(Level::O2),
-        "3" | "4" => Ok(Level::O3),
-        "s" => Ok(Level::Os),
-        "z" => Ok(Level::Oz),
-        _ => Err("the levels are -O0, -O1, -O2, -O3, -Os and -Oz"),
-    }
 }
 
 /// Turns `-O` into `-Os`, since the parser would take the next word for its value.

@@ -3,9 +3,12 @@
 mod action_flags;
 mod check;
 mod compile;
+mod explain;
 mod files;
 mod flags;
 mod interpret;
+mod interrupt;
+mod manual;
 mod passes;
 mod progress;
 mod run;
@@ -18,7 +21,7 @@ use std::sync::OnceLock;
 use clap::{Parser, Subcommand};
 use ungoto_ir::{Error, ErrorKind};
 
-pub use flags::parse_level;
+use manual::examples;
 
 const FAILURE: u8 = 1;
 const BAD_USAGE: u8 = 2;
@@ -26,6 +29,7 @@ const BAD_USAGE: u8 = 2;
 /// Compiles WebAssembly and Modelverse action code to fast, pure Python, and optimizes WebAssembly.
 #[derive(Parser)]
 #[command(name = "ungoto", bin_name = "ungoto", version, args_override_self = true)]
+#[command(after_help = examples(&[("Run a WASI program", "ungoto run hello.wat"),("Make a Python module of a library", "ungoto compile lib.wasm -o lib_wasm.py"),("Shrink a module", "ungoto compile lib.wasm -o small.wasm -Oz"),("See what the passes do", "ungoto explain lib.wasm -o lib.html"),]))]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -36,9 +40,18 @@ enum Command {
     Compile(compile::Args),
     Run(run::Args),
     Check(check::Args),
+    Explain(explain::Args),
     /// List the passes that --passes takes
     Passes,
     WasmOpt(wasm_opt::Args),
+    /// Print a script that completes this command in a shell
+    #[command(after_help = examples(&[("Complete in this session of bash", "source <(ungoto completions bash)"),]))]
+    Completions {
+        shell: clap_complete::Shell,
+    },
+    /// Print the manual page, in roff
+    #[command(after_help = examples(&[("Write the page, which `man -l ungoto.1` then shows", "ungoto man > ungoto.1"),]))]
+    Man,
 }
 
 /// Where the first panic was. Its message comes back as an internal error.
@@ -61,10 +74,15 @@ pub fn main(args: impl IntoIterator<Item = OsString>) -> u8 {
             _ => place,
         });
     }));
+    // Without it, a signal only ends the process less tidily.
+    let _ = interrupt::watch();
     let outcome = crate::workers::catch_panic(|| match cli.command {
         Command::Compile(args) => args.execute().map(|()| 0),
         Command::Run(args) => args.execute(),
         Command::Check(args) => args.execute().map(|()| 0),
+        Command::Explain(args) => args.execute().map(|()| 0),
+        Command::Completions { shell } => manual::print_completions(shell).map(|()| 0),
+        Command::Man => manual::print_page().map(|()| 0),
         Command::Passes => passes::list().map(|()| 0),
         Command::WasmOpt(args) => args.execute().map(|()| 0),
     });

@@ -7,8 +7,9 @@ use std::{env, fs, io};
 
 use ungoto_ir::{Error, ErrorKind, Result};
 
-use super::files;
 use super::flags::CompilerFlags;
+use super::manual::examples;
+use super::{files, interrupt};
 use crate::Target;
 
 const DRIVER: &str = include_str!("run_driver.py");
@@ -16,6 +17,7 @@ const DEFAULT_PYTHON: &str = if cfg!(windows) { "python" } else { "python3" };
 
 /// Compile a module to Python and run it
 #[derive(clap::Args)]
+#[command(after_help = examples(&[("Run a WASI program that may use one folder", "ungoto run hello.wat --dir .::/data -- --verbose"),("Call an export", "ungoto run lib.wasm --invoke add -- 1 -2"),("The same, without Python", "ungoto run --engine interp lib.wasm --invoke add 1 2"),]))]
 pub(super) struct Args {
     /// A .wasm, .wat, .alc, .uir or .uirb file
     input: PathBuf,
@@ -59,8 +61,9 @@ impl Args {
             settings.push("script=".into());
         }
         let stage = |name: &Path, error| files::io_error("write", name, &error);
-        let folder =
-            tempfile::Builder::new().prefix("ungoto-").tempdir().map_err(|e| stage(&env::temp_dir(), e))?;
+        let make = || tempfile::Builder::new().prefix("ungoto-").tempdir();
+        let folder = interrupt::make_draft(make, |folder| folder.path())
+            .map_err(|error| stage(&env::temp_dir(), error))?;
         let (driver_path, program_path) = (folder.path().join("driver.py"), folder.path().join("program.py"));
         fs::write(&driver_path, DRIVER).map_err(|error| stage(&driver_path, error))?;
         fs::write(&program_path, program).map_err(|error| stage(&program_path, error))?;

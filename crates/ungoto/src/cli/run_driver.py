@@ -32,6 +32,14 @@ def fail(status: int, message: str, advice: str = "") -> NoReturn:
     sys.exit(status)
 
 
+def die_of_interruption() -> None:
+    """A shell stops its script only if the command died of the signal."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    with contextlib.suppress(OSError):
+        os.write(2, b"error: interrupted\n")
+    signal.raise_signal(signal.SIGINT)
+
+
 def load_program(path: str) -> Any:
     """Also deletes the folder, since the command that made it is no longer running."""
     with open(path, "rb") as file:
@@ -132,7 +140,6 @@ def call_export(exports: Any, invoked: str | None, arguments: list[str]) -> None
 
 
 def main() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
     settings: dict[str, list[str]] = {"arg": [], "env": [], "dir": [], "invoke": [], "script": []}
     for setting in sys.argv[2:]:
         key, _, value = setting.partition("=")
@@ -158,4 +165,7 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except KeyboardInterrupt:
+        die_of_interruption()

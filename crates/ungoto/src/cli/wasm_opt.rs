@@ -110,7 +110,7 @@ fn apply(options: Options, flag: &str) -> Result<Options> {
         "--strip-target-features" => options.strip_section("target_features"),
         "--all-features" | "-all" | "--detect-features" | "--quiet" | "-q" => options,
         _ if flag.strip_prefix("--enable-").is_some_and(|feature| FEATURES.contains(&feature)) => options,
-        _ if let Some(Ok(level)) = flag.strip_prefix("-O").map(flags::parse_level) => options.level(level),
+        _ if let Some(Ok(level)) = flag.strip_prefix("-O").map(str::parse) => options.level(level),
         _ => return Err(usage(format!("ungoto cannot honour the wasm-opt flag {flag:?}"))),
     })
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use ungoto_ir::{Error, ErrorKind, Result};
-use ungoto_modelverse::{Graph, Module};
+use ungoto_modelverse::{Engine, Graph, Module};
 use ungoto_opt::{Level, Pipeline};
 
 use crate::{Options, Target};
@@ -16,8 +16,12 @@ pub(super) fn is_source(text: &[u8]) -> bool {
         || matches!(word, b"include" | b"Integer" | b"Float" | b"Boolean" | b"String" | b"Element" | b"Void")
 }
 
+fn path(options: &Options) -> &Path {
+    options.file_name.as_deref().unwrap_or(Path::new("<input>"))
+}
+
 fn parse(input: &[u8], options: &Options) -> Result<Graph> {
-    ungoto_modelverse::parse(options.file_name.as_deref().unwrap_or(Path::new("<input>")), input)
+    ungoto_modelverse::parse(path(options), input)
 }
 
 pub(super) fn check(input: &[u8], options: &Options) -> Result<()> {
@@ -26,12 +30,12 @@ pub(super) fn check(input: &[u8], options: &Options) -> Result<()> {
 
 pub(super) fn compile(input: &[u8], options: &Options, pipeline: &Pipeline) -> Result<Vec<u8>> {
     let graph = parse(input, options)?;
-    match options.target {
-        Target::Python => {
-            ungoto_modelverse::compile(&graph, pipeline, &options.action_code).map(String::into_bytes)
-        }
-        _ => compile_module(Module::lift(&graph, pipeline, &options.action_code)?, options, pipeline),
+    if options.action_code.engine == Engine::Graph && options.target == Target::Python {
+        return ungoto_modelverse::compile(&graph, pipeline, &options.action_code).map(String::into_bytes);
     }
+    let module = Module::lift(&graph, pipeline, &options.action_code)?;
+    module.show_source(path(options), input, pipeline)?;
+    compile_module(module, options, pipeline)
 }
 
 pub(super) fn compile_module(mut module: Module, options: &Options, pipeline: &Pipeline) -> Result<Vec<u8>> {

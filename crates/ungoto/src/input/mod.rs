@@ -7,7 +7,7 @@ use std::path::Path;
 
 use ungoto_ir::limits::{MAX_INPUT_BYTES, too_large};
 use ungoto_ir::stored::Document;
-use ungoto_ir::{Error, ErrorKind, Location, Result};
+use ungoto_ir::{Error, ErrorKind, Location, Result, without_mark};
 use ungoto_modelverse::Module as ActionModule;
 use ungoto_opt::Pipeline;
 
@@ -38,7 +38,7 @@ impl InputKind {
         if wasm::is_binary(input) || wasm::is_text(input) {
             return Ok(InputKind::Wasm);
         }
-        if action_code::is_source(wasm::without_mark(input)) {
+        if action_code::is_source(without_mark(input)) {
             return Ok(InputKind::ActionCode);
         }
         let extension = file.and_then(Path::extension).map(|extension| extension.to_ascii_lowercase());

@@ -1,14 +1,11 @@
 //! WebAssembly as input.
 
-use ungoto_ir::Result;
 use ungoto_ir::stored::Document;
+use ungoto_ir::{Result, without_mark};
 use ungoto_opt::Pipeline;
 use ungoto_wasm::{IrOptions, Module, PythonOptions, WasmOptions};
 
 use crate::{Options, Target};
-
-/// Windows editors put this before text.
-const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 pub(super) fn is_binary(input: &[u8]) -> bool {
     input.starts_with(b"\0asm")
@@ -19,10 +16,6 @@ pub(super) fn is_text(input: &[u8]) -> bool {
     matches!(without_mark(input).trim_ascii_start(), [b'(', ..] | [b';', b';', ..])
 }
 
-pub(super) fn without_mark(input: &[u8]) -> &[u8] {
-    input.strip_prefix(BYTE_ORDER_MARK).unwrap_or(input)
-}
-
 /// From WebAssembly, or from its IR.
 pub(crate) fn read(input: &[u8], is_ir: bool) -> Result<Module> {
     if is_ir { Module::from_ir(&Document::read(input)?) } else { Module::decode(input) }
@@ -31,9 +24,7 @@ pub(crate) fn read(input: &[u8], is_ir: bool) -> Result<Module> {
 pub(super) fn compile(module: &Module, options: &Options, pipeline: &Pipeline) -> Result<Vec<u8>> {
     let progress = |done, total| options.report_progress(done, total);
     match options.target {
-        Target::Python => {
-            module.to_python(pipeline, &python_options(options), &progress).map(String::into_bytes)
-        }
+        Target::Python => to_python(module, options, pipeline).map(String::into_bytes),
         Target::TextIr | Target::BinaryIr => {
             let mut ir = IrOptions::default();
             (ir.binary, ir.positions) = (options.target == Target::BinaryIr, options.keep_names);
@@ -51,6 +42,10 @@ pub(super) fn compile(module: &Module, options: &Options, pipeline: &Pipeline) -
             Ok(output.bytes)
         }
     }
+}
+
+pub(crate) fn to_python(module: &Module, options: &Options, pipeline: &Pipeline) -> Result<String> {
+    module.to_python(pipeline, &python_options(options), &|done, total| options.report_progress(done, total))
 }
 
 pub(crate) fn python_options(options: &Options) -> PythonOptions {

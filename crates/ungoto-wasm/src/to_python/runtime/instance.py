@@ -168,4 +168,5 @@ def _main() -> None:
         print(f"error: wasm trap: {trap}", file=sys.stderr)
         sys.exit(134)
     except KeyboardInterrupt:
+        print("error: interrupted", file=sys.stderr, flush=True)
         os._exit(130)

@@ -34,6 +34,18 @@ use crate::ops::{Body, Constant, Kind, Type};
 pub(super) struct Selected {
     pub func: LowBody,
     pub selector_bounds: FxHashMap<Block, (i128, i128)>,
+    held: Vec<Option<Held>>,
+}
+
+impl Selected {
+    /// Each value that holds one of the source's, and which.
+    pub fn origins(&self) -> Vec<(Value, Value)> {
+        self.held
+            .iter()
+            .zip(0..)
+            .filter_map(|(held, index)| Some(((*held)?.raw, Value::from_u32(index))))
+            .collect()
+    }
 }
 
 /// Unless `is_tuned`, no ranges are worked out, and every integer is masked as soon as it is made.
@@ -75,8 +87,8 @@ pub(super) fn select(
         is_tuned,
     };
     selector.run()?;
-    let selector_bounds = selector.selector_bounds;
-    Ok(Selected { func, selector_bounds })
+    let Selector { selector_bounds, held, .. } = selector;
+    Ok(Selected { func, selector_bounds, held })
 }
 
 /// A value at one of its uses.

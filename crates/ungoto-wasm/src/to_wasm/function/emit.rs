@@ -5,7 +5,7 @@ mod exceptions;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use ungoto_ir::{Arithmetic, Block, Definition, Edge, Flow, InstructionSet, SecondaryMap, Value};
+use ungoto_ir::{Arithmetic, Block, Definition, Edge, Flow, Inst, InstructionSet, SecondaryMap, Value};
 use ungoto_lower::{Copies, Part, Schedule, Sequence, Slots, Step, Structure, edge_copies};
 use ungoto_opt::Level;
 use wasmparser::BlockType;
@@ -64,6 +64,7 @@ struct Emitter<'a> {
     passed: &'a Passed,
     level: Level,
     code: Vec<Ins>,
+    order: Vec<Inst>,
     /// `block`s to insert: each with its place in the code, and minus its end, so that outer ones sort first.
     inserts: Vec<(usize, isize, Ins)>,
     is_used: Vec<bool>,
@@ -82,7 +83,7 @@ pub(super) fn emit(
     structure: &Structure,
     passed: &Passed,
     level: Level,
-) -> Vec<Ins> {
+) -> (Vec<Ins>, Vec<Inst>) {
     let mut emitter = Emitter {
         set,
         func,
@@ -92,6 +93,7 @@ pub(super) fn emit(
         passed,
         level,
         code: Vec::with_capacity(3 * func.inst_count()),
+        order: Vec::with_capacity(func.inst_count()),
         inserts: Vec::new(),
         is_used: vec![false],
         loop_labels: SecondaryMap::new(),
@@ -102,7 +104,7 @@ pub(super) fn emit(
     if func.result_types().len() > 1 && !emitter.has_left() {
         emitter.code.push(Ins::Unreachable);
     }
-    let Emitter { code, mut inserts, .. } = emitter;
+    let Emitter { code, order, mut inserts, .. } = emitter;
     inserts.sort_by_key(|insert| std::cmp::Reverse((insert.0, insert.1)));
     let mut merged = Vec::with_capacity(code.len() + inserts.len());
     for (place, ins) in code.into_iter().enumerate() {
@@ -110,7 +112,7 @@ pub(super) fn emit(
             .extend(std::iter::from_fn(|| inserts.pop_if(|insert| insert.0 == place)).map(|insert| insert.2));
         merged.push(ins);
     }
-    merged
+    (merged, order)
 }
 
 impl Emitter<'_> {
@@ -259,7 +261,10 @@ impl Emitter<'_> {
         for &step in self.schedule.steps(block) {
             match step {
                 Step::Get(value) => self.get(value),
-                Step::Run(inst) => self.operation(func.op(inst)),
+                Step::Run(inst) => {
+                    self.order.push(inst);
+                    self.operation(func.op(inst));
+                }
                 Step::Set(value) => self.code.push(Ins::Set(self.slot(value))),
                 Step::Tee(value) => {
                     self.code.push(Ins::Tee(self.slot(value)));

@@ -6,7 +6,7 @@ mod prepare;
 mod redundant;
 mod stack;
 
-use ungoto_ir::Value;
+use ungoto_ir::{Inst, Value};
 use ungoto_lower::{
     Evaluation, Nesting, Schedule, Slots, Structure, SwitchCosts, lower_switches, make_reducible,
 };
@@ -74,7 +74,9 @@ const NESTING: Nesting =
 const MAX_APART: usize = 64;
 
 /// The code of `func`, which is changed on the way; `None` if it would have too many locals.
-pub(super) fn write(set: &Wasm, func: &mut Body, level: Level) -> Option<Encoded> {
+///
+/// `order` gets the instructions, other than those of flows, as they are written.
+pub(super) fn write(set: &Wasm, func: &mut Body, level: Level, order: &mut Vec<Inst>) -> Option<Encoded> {
     lower_switches(set, func, SWITCH_COSTS);
     make_reducible(set, func);
     prepare::run(set, func, level);
@@ -91,7 +93,8 @@ pub(super) fn write(set: &Wasm, func: &mut Body, level: Level) -> Option<Encoded
     };
     let slots = Slots::compute_apart(func, &schedule, |ty| ty, is_apart);
     let types: Vec<Type> = slots.founders().iter().map(|&value| func.value_type(value)).collect();
-    let mut code = emit::emit(set, func, &schedule, &slots, &structure, &passed, level);
+    let mut code;
+    (code, *order) = emit::emit(set, func, &schedule, &slots, &structure, &passed, level);
     let param_count = func.params(func.entry()).len();
     redundant::remove_sets(&mut code, &types, param_count);
     assemble::assemble(code, &types, param_count)

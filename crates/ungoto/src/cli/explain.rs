@@ -1,0 +1,44 @@
+//! `ungoto explain`.
+
+use std::path::PathBuf;
+
+use ungoto_ir::Result;
+
+use super::compile::OutputKind;
+use super::files;
+use super::flags::CompilerFlags;
+use super::manual::examples;
+use crate::Target;
+
+/// Write a page that shows what each pass does to each function
+#[derive(clap::Args)]
+#[command(after_help = examples(&[("Every function, on its way to Python", "ungoto explain lib.wasm -o lib.html"),("One function, on its way to smaller WebAssembly", "ungoto explain lib.wasm -o add.html --function add --emit wasm -Oz"),]))]
+pub(super) struct Args {
+    /// A .wasm, .wat, .alc, .uir or .uirb file, or - for standard input
+    input: PathBuf,
+
+    /// The HTML file to write, or - for standard output
+    #[arg(short, long, value_name = "OUT")]
+    output: PathBuf,
+
+    /// Show only the function of this name or index
+    #[arg(long, value_name = "NAME")]
+    function: Option<String>,
+
+    /// The kind of output whose compilation is shown [default: py]
+    #[arg(long, value_name = "KIND")]
+    emit: Option<OutputKind>,
+
+    #[command(flatten)]
+    compiler: CompilerFlags,
+}
+
+impl Args {
+    pub(super) fn execute(self) -> Result<()> {
+        let target = self.emit.map_or(Target::Python, OutputKind::target);
+        let (page, _) = self.compiler.compile_with(&self.input, target, |input, options| {
+            crate::explain(input, options, self.function.as_deref())
+        })?;
+        files::write(&self.output, page.as_bytes())
+    }
+}
