@@ -38,7 +38,7 @@ impl Module {
         if watched.is_empty() {
             return Ok(());
         }
-        let outline = Outline::read(Source::new(path, source)?)?;
+        let outline = Outline::read(path, source)?;
         let texts: Vec<Vec<&str>> =
             outline.sources.iter().map(|source| source.text.lines().collect()).collect();
         let places = self.set.places.iter().zip(1..);
