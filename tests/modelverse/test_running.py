@@ -30,6 +30,10 @@ Void function main():
 	while n < limit:
 		n = n + 1
 """
+# Edited code could name any global, so they are all in the store.
+OPEN = SUMMING.replace("output(sum(input()))", "sum(input())\n\treport()") + (
+    "Void mutable function report():\n\toutput(calls)\n"
+)
 TAIL_CALLS = """\
 Boolean function even(n : Integer):
 	if n == 0:
@@ -55,6 +59,14 @@ def test_a_scalar_loop_sends_no_requests(ungoto, tmp_path, engine, source):
     assert (many["requests"], many["direct_accesses"]) == (few["requests"], few["direct_accesses"])
     assert many["nops"] == (100 if engine == "O1" else 0)
     assert many["task_seconds"] > 0
+
+
+@pytest.mark.parametrize("engine", ["O1", "O2"])
+def test_a_loop_over_globals_sends_no_requests_beside_a_mutable_function(ungoto, tmp_path, engine):
+    path = write_program(tmp_path, OPEN)
+    few, many = (measure(ungoto, path, engine, turns) for turns in (1, 100_000))
+    assert (many["requests"], many["direct_accesses"]) == (few["requests"], few["direct_accesses"])
+    assert run_program(ungoto, path, engine, stdin=b"1234") == (["1234"], [])
 
 
 @pytest.mark.parametrize("engine", ["graph", "baseline", "O0"])

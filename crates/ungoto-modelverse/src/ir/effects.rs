@@ -70,6 +70,7 @@ pub(super) fn of(set: &Modelverse, func: &Function, inst: Inst) -> Effects {
         Op::Request(Request::RD, _) => Effects::reading(FRAME),
         Op::Request(..) | Op::RootIfElement => changing(FRAME),
         Op::Check(_) | Op::Require(_) | Op::Filled(_) | Op::NoReturn => Effects::TRAPS,
+        Op::HasGlobal(_) | Op::PeekGlobal(_) => Effects::reading(GLOBALS),
         Op::LoadGlobal(_) => Effects::reading(GLOBALS) | Effects::TRAPS,
         Op::StoreGlobal(_) if set.is_unit => changing(GLOBALS) | Effects::TRAPS,
         Op::IsStale => Effects::reading(STORE) | Effects::SYNCHRONIZES,

@@ -41,6 +41,8 @@ fn op(text: &str) -> Option<Op> {
         ["require", name] => Op::Require(name.parse().ok()?),
         ["filled", name] => Op::Filled(name.parse().ok()?),
         ["declare_global", global] => Op::DeclareGlobal(global.parse().ok()?),
+        ["has_global", global] => Op::HasGlobal(global.parse().ok()?),
+        ["peek_global", global] => Op::PeekGlobal(global.parse().ok()?),
         ["load_global", global] => Op::LoadGlobal(global.parse().ok()?),
         ["store_global", global] => Op::StoreGlobal(global.parse().ok()?),
         ["call", callee] => Op::Call(FuncId::from_u32(callee.parse().ok().filter(|&id| id != u32::MAX)?)),
@@ -95,6 +97,7 @@ impl Notation for Modelverse {
         let belongs = match op {
             Op::Request(..) | Op::Filled(_) | Op::CallPrimitive(_) => self.stage == Stage::Literal,
             Op::KeyList(layout) | Op::KeyCount(layout) | Op::KeyPop(layout, _) => is_inferred && fits(layout),
+            Op::HasGlobal(_) | Op::PeekGlobal(_) => self.is_open,
             Op::Rebox => is_inferred,
             Op::Collect(_, layout, _) => fits(layout),
             _ => true,

@@ -193,6 +193,10 @@ pub enum Op {
     Filled(u32),
     /// Makes a global's cell.
     DeclareGlobal(u32),
+    /// Whether a global that is in the store has a value.
+    HasGlobal(u32),
+    /// The content of such a global, or void if it has none.
+    PeekGlobal(u32),
     /// A global's content.
     LoadGlobal(u32),
     /// Sets a global's content.

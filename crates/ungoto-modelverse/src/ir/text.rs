@@ -26,6 +26,8 @@ pub(super) fn write_op(op: Op, out: &mut String) {
         Op::Require(name) => write!(out, "require.{name}"),
         Op::Filled(name) => write!(out, "filled.{name}"),
         Op::DeclareGlobal(global) => write!(out, "declare_global.{global}"),
+        Op::HasGlobal(global) => write!(out, "has_global.{global}"),
+        Op::PeekGlobal(global) => write!(out, "peek_global.{global}"),
         Op::LoadGlobal(global) => write!(out, "load_global.{global}"),
         Op::StoreGlobal(global) => write!(out, "store_global.{global}"),
         Op::Call(callee) => write!(out, "call.{}", callee.index()),

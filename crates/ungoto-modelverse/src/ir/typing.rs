@@ -61,6 +61,12 @@ pub(super) fn result_types(set: &Modelverse, op: Op, args: &[Type]) -> Result<Ty
             entry(&set.local_names, name as usize).map(|_| (just(&[Type::Element]), Some(Type::Element)))?
         }
         Op::DeclareGlobal(global) => entry(&set.globals, global as usize).map(|_| (just(&[]), None))?,
+        Op::HasGlobal(global) => {
+            entry(&set.globals, global as usize).map(|_| (just(&[]), Some(Type::Boolean)))?
+        }
+        Op::PeekGlobal(global) => {
+            entry(&set.globals, global as usize).map(|_| (just(&[]), Some(Type::Element)))?
+        }
         Op::LoadGlobal(global) => (just(&[]), Some(entry(&set.globals, global as usize)?.ty)),
         Op::StoreGlobal(global) => (just(&[entry(&set.globals, global as usize)?.ty]), None),
         Op::Call(callee) => {

@@ -10,7 +10,7 @@ from __future__ import annotations
 import collections
 from typing import Any
 
-from .elements import SCALAR_TYPES, Edge, Element, KeyList, key_of, key_to_plain
+from .elements import SCALAR_TYPES, VOID, Edge, Element, KeyList, key_of, key_to_plain
 from .errors import fail_empty_set, fail_index, fail_missing_key, fail_no_value, fail_present_key
 from .requested import fail_not_an_edge
 from .scalars import as_graph_element, as_new_key
@@ -146,6 +146,15 @@ def direct_global_cell(task_root: Element, name: str) -> Any:
     stats.direct_accesses += 1
     entry = task_root.entries["globals"].target.entries.get(name)
     return fail_no_value(name) if entry is None else entry.target
+
+
+def direct_has_global(task_root: Element, name: str) -> bool:
+    return "value" in direct_global_cell(task_root, name).entries
+
+
+def direct_peek_global(task_root: Element, name: str) -> Any:
+    content = direct_global_cell(task_root, name).entries.get("value")
+    return VOID if content is None else content.target
 
 
 def direct_load_global(task_root: Element, name: str) -> Any:

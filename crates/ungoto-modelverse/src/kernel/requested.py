@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from typing import Any, NoReturn
 
-from .elements import SCALAR_TYPES, Element, KeyList, Plain
+from .elements import SCALAR_TYPES, VOID, Element, KeyList, Plain
 from .errors import fail, fail_empty_set, fail_index, fail_missing_key, fail_no_value, fail_present_key
 from .handler import Requests
 from .heap import heap
@@ -183,6 +183,15 @@ def requested_global_cell(task_root: Element, name: Plain) -> Requests[Any]:
 def requested_declare_global(task_root: Element, name: Plain) -> Requests[None]:
     names, cell = yield [("RD", [task_root, "globals"]), ("CN", [])]
     yield [("CD", [names, name, cell])]
+
+
+def requested_has_global(task_root: Element, name: str) -> Requests[bool]:
+    return (yield from requested_dict_in((yield from requested_global_cell(task_root, name)), "value"))
+
+
+def requested_peek_global(task_root: Element, name: str) -> Requests[Any]:
+    cell = yield from requested_global_cell(task_root, name)
+    return (yield [("RD", [cell, "value"])])[0] or VOID
 
 
 def requested_load_global(task_root: Element, name: str) -> Requests[Any]:

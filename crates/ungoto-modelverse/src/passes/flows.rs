@@ -209,7 +209,9 @@ impl Flows {
             Op::CallValue(_) => Spot::Cell(self.arities[&(args.len() - 1)][0]),
             Op::LoadGlobal(global) => Spot::Cell(self.global(global)),
             Op::Read(_) => Spot::Cell(self.value(function, args[0])),
-            Op::Apply(Primitive::ReadEdgeSrc | Primitive::ReadEdgeDst) => Spot::Cell(WORLD),
+            Op::PeekGlobal(_) | Op::Apply(Primitive::ReadEdgeSrc | Primitive::ReadEdgeDst) => {
+                Spot::Cell(WORLD)
+            }
             Op::Collect(Primitive::DictRead | Primitive::SetPop, ..) => {
                 Spot::Values(self.value(function, args[0]))
             }

@@ -4,6 +4,7 @@ mod checks;
 mod classes;
 mod entries;
 mod flows;
+mod globals;
 mod inference;
 mod key_lists;
 mod kinds;
@@ -38,6 +39,12 @@ pub(crate) fn optimize(module: &mut Module, pipeline: &Pipeline, engine: Engine)
             module,
             &pipeline.with_passes(&[&["direct-calls", "tail-recursion"], TIDYING].concat())?,
         )?;
+        if module.set.interpreted.is_some()
+            && pipeline.module_step("globals", || globals::run(module))?.is_some()
+        {
+            module.inspect("globals", pipeline)?;
+            run_generic(module, &tidying)?;
+        }
         run_own(module, pipeline, "refine-checks", checks::refine)?;
         let stage = if is_native { Stage::Native } else { Stage::Unboxed };
         if pipeline.module_step("unbox", || unbox::run(module, stage))?.is_some() {

@@ -249,6 +249,8 @@ impl Speller<'_> {
                 return None;
             }
             Op::DeclareGlobal(global) => self.on_global("declare_global", global, args),
+            Op::HasGlobal(global) => self.on_global("has_global", global, args),
+            Op::PeekGlobal(global) => self.on_global("peek_global", global, args),
             Op::LoadGlobal(global) => self.on_global("load_global", global, args),
             Op::StoreGlobal(global) => self.on_global("store_global", global, args),
             Op::Call(callee) if !self.style.is_protocol() => self.native_call(callee, args, false),

@@ -1,0 +1,141 @@
+//! Keeps globals in variables while a loop that calls nothing runs, where they must otherwise be in the store.
+//!
+//! A task's globals are its own, and go when an error ends it. So only a callee could see that the stores wait
+//! until the loop is left. Linear time, as a loop keeps few globals.
+
+use std::collections::BTreeMap;
+
+use ungoto_ir::{Block, Builder, Edge, Flow, SecondaryMap, edit};
+
+use crate::Module;
+use crate::ir::{Constant, Function, Modelverse, Op, Type};
+
+const MAX_KEPT: usize = 16;
+
+#[derive(Default)]
+struct QuietLoop {
+    blocks: Vec<Block>,
+    entries: Vec<Edge>,
+    exits: Vec<Edge>,
+    /// Each with whether the loop stores it.
+    globals: BTreeMap<u32, bool>,
+}
+
+pub(super) fn run(module: &mut Module) {
+    let set = &mut module.set;
+    // For each global, the name that its error has.
+    let mut names = vec![None; set.globals.len()];
+    for func in &mut module.bodies {
+        let loops = quiet_loops(func);
+        for &global in loops.iter().flat_map(|quiet| quiet.globals.keys()) {
+            names[global as usize].get_or_insert_with(|| {
+                set.local_names.push(set.globals[global as usize].name.clone());
+                set.local_names.len() as u32 - 1
+            });
+        }
+        if !loops.is_empty() {
+            keep(set, func, &loops, &names);
+        }
+    }
+}
+
+/// The outermost loops in which nothing else can look at a global.
+fn quiet_loops(func: &Function) -> Vec<QuietLoop> {
+    let (cfg, loops) = (func.cfg(), func.loops());
+    let is_loud = |inst| matches!(func.op(inst), Op::Call(_) | Op::CallValue(_) | Op::DeclareGlobal(_));
+    let mut loud_before = vec![0];
+    for (place, &block) in loops.order().iter().enumerate() {
+        loud_before.push(loud_before[place] + usize::from(func.all_insts(block).any(is_loud)));
+    }
+    let (mut found, mut is_taken) = (Vec::new(), SecondaryMap::<Block, bool>::new());
+    for &header in loops.order().iter().filter(|&&block| loops.is_reducible() && loops.is_header(block)) {
+        let places = loops.place(header) as usize..loops.last_place(header) as usize + 1;
+        if is_taken[header] || loud_before[places.start] != loud_before[places.end] {
+            continue;
+        }
+        let mut quiet = QuietLoop { blocks: loops.order()[places].to_vec(), ..Default::default() };
+        quiet.entries.extend(cfg.predecessors(header).iter().filter(|it| !loops.contains(header, it.from)));
+        for &from in &quiet.blocks {
+            is_taken[from] = true;
+            let branches = func.flow(from).branches().iter().zip(0..);
+            let leaving = branches.filter(|(branch, _)| !loops.contains(header, branch.target));
+            quiet.exits.extend(leaving.map(|(_, index)| Edge { from, index }));
+            for &inst in func.insts(from) {
+                if let op @ (Op::LoadGlobal(global) | Op::StoreGlobal(global)) = func.op(inst)
+                    && (quiet.globals.len() < MAX_KEPT || quiet.globals.contains_key(&global))
+                {
+                    *quiet.globals.entry(global).or_default() |= op == Op::StoreGlobal(global);
+                }
+            }
+        }
+        found.extend((!quiet.globals.is_empty()).then_some(quiet));
+    }
+    found
+}
+
+/// Runs `fill` on the way along `edge`, before what has been put there so far.
+fn on_edge(
+    builder: &mut Builder<'_, Modelverse>,
+    edge: Edge,
+    fill: impl FnOnce(&mut Builder<'_, Modelverse>),
+) {
+    let block = edit::split_edge(builder.func_mut(), edge);
+    let onward = builder.func().flow(block).clone();
+    builder.switch_to(block);
+    fill(builder);
+    builder.end(onward);
+}
+
+fn keep(set: &Modelverse, func: &mut Function, loops: &[QuietLoop], names: &[Option<u32>]) {
+    let mut builder = Builder::new(set, func);
+    let truth = builder.constant(Constant::Boolean(true));
+    // Later loops first: an edge that leaves one loop and enters the next must store before it loads.
+    for quiet in loops.iter().rev() {
+        let declare = |&global| (global, [Type::Element, Type::Boolean].map(|ty| builder.declare(ty)));
+        let variables: BTreeMap<_, _> = quiet.globals.keys().map(declare).collect();
+        for &edge in &quiet.entries {
+            on_edge(&mut builder, edge, |builder| {
+                for (&global, &[content, is_filled]) in &variables {
+                    let has_value = builder.value(Op::HasGlobal(global), &[]);
+                    builder.assign(is_filled, has_value);
+                    let value = builder.value(Op::PeekGlobal(global), &[]);
+                    builder.assign(content, value);
+                }
+            });
+        }
+        for &block in &quiet.blocks {
+            builder.switch_to(block);
+            for inst in builder.func_mut().take_insts(block) {
+                match builder.func().op(inst) {
+                    Op::LoadGlobal(global) if let Some(&[content, is_filled]) = variables.get(&global) => {
+                        let (has_value, loaded) = (builder.read(is_filled), builder.func().result(inst));
+                        builder.set_position(builder.func().position(inst));
+                        builder.inst(Op::Require(names[global as usize].expect("it is named")), &[has_value]);
+                        builder.assign(is_filled, truth);
+                        let value = builder.read(content);
+                        builder.func_mut().replace(loaded, value);
+                    }
+                    Op::StoreGlobal(global) if let Some(&[content, is_filled]) = variables.get(&global) => {
+                        builder.assign(content, builder.func().args(inst)[0]);
+                        builder.assign(is_filled, truth);
+                    }
+                    _ => builder.func_mut().append(block, inst),
+                }
+            }
+        }
+        for &edge in &quiet.exits {
+            on_edge(&mut builder, edge, |builder| {
+                for (&global, &[content, is_filled]) in variables.iter().filter(|it| quiet.globals[it.0]) {
+                    let (has_value, value) = (builder.read(is_filled), builder.read(content));
+                    let [store, after] = [(); 2].map(|()| builder.add_block(&[]));
+                    builder.end(Flow::branch_if(has_value, store, after));
+                    builder.switch_to(store);
+                    builder.inst(Op::StoreGlobal(global), &[value]);
+                    builder.jump(after, &[]);
+                    builder.switch_to(after);
+                }
+            });
+        }
+    }
+    builder.finish();
+}
