@@ -94,6 +94,11 @@ impl Slots {
         spans.get(spans.partition_point(|span| span.end <= point)).is_some_and(|span| span.start <= point)
     }
 
+    /// When `slot` is in use, in increasing order.
+    pub fn spans(&self, slot: Slot) -> &[Span] {
+        &self.busy[slot.0 as usize]
+    }
+
     /// The variable of `value`; `None` for a constant, an unused value, or one that stays on the stack.
     pub fn of(&self, value: Value) -> Option<Slot> {
         self.of_value[value.index()]

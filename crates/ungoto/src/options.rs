@@ -24,6 +24,8 @@ pub enum Target {
     TextIr,
     /// The IR in its binary form (`.uirb`), which is also read as input.
     BinaryIr,
+    /// A .NET assembly, from an assembly. Only its method bodies change.
+    Assembly,
 }
 
 type ProgressFn = dyn Fn(u64, u64) + Send + Sync;
@@ -46,6 +48,7 @@ pub struct Options {
     pub(crate) stripped_sections: Vec<String>,
     pub(crate) on_warning: Option<Arc<WarningFn>>,
     jobs: Option<NonZeroUsize>,
+    pub(crate) on_stats: Option<Arc<WarningFn>>,
     pub(crate) file_name: Option<PathBuf>,
     pub(crate) action_code: ActionOptions,
     on_progress: Option<Arc<ProgressFn>>,
@@ -67,6 +70,7 @@ impl Options {
             resumable: false,
             stripped_sections: Vec::new(),
             on_warning: None,
+            on_stats: None,
             jobs: None,
             file_name: None,
             action_code: ActionOptions::default(),

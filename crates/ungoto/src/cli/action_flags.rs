@@ -30,10 +30,6 @@ pub(super) struct ActionFlags {
     #[arg(long, value_name = "FILE")]
     state: Option<String>,
 
-    /// Write counts of requests, and the time in tasks, to standard error
-    #[arg(long)]
-    stats: bool,
-
     /// Write each statement's place to standard error
     #[arg(long)]
     trace: bool,
@@ -48,16 +44,15 @@ impl ActionFlags {
         self.engine == Engine::Interp
     }
 
-    pub(super) fn options(&self, kind: InputKind) -> Result<ActionOptions> {
+    pub(super) fn options(&self, kind: InputKind, stats: bool) -> Result<ActionOptions> {
         let flags = [
             ("--engine graph", self.engine == Engine::Graph),
             ("--baseline", self.baseline),
             ("--state", self.state.is_some()),
-            ("--stats", self.stats),
             ("--trace", self.trace),
             ("--gc-stress", self.gc_stress),
         ];
-        if let Some((flag, _)) = flags.iter().find(|flag| flag.1 && kind.is_wasm()) {
+        if let Some((flag, _)) = flags.iter().find(|flag| flag.1 && (kind.is_wasm() || kind.is_cil())) {
             return Err(Error::new(ErrorKind::Usage, format!("`{flag}` applies only to action code (.alc)")));
         }
         let mut options = ActionOptions::default();
@@ -68,7 +63,7 @@ impl ActionFlags {
         };
         options.trace = self.trace;
         options.arguments.extend(self.state.iter().map(|file| format!("--state={file}")));
-        options.arguments.extend(self.stats.then(|| "--stats".into()));
+        options.arguments.extend(stats.then(|| "--stats".into()));
         options.arguments.extend(self.gc_stress.then(|| "--gc-stress".into()));
         Ok(options)
     }

@@ -12,7 +12,7 @@ use crate::Options;
 #[derive(clap::Args)]
 #[command(after_help = examples(&[("Is it valid?", "ungoto check lib.wasm && echo yes"),]))]
 pub(super) struct Args {
-    /// A .wasm, .wat, .alc, .uir or .uirb file, or - for standard input
+    /// A .wasm, .wat, .alc, .dll, .exe, .uir or .uirb file, or - for standard input
     input: PathBuf,
 }
 

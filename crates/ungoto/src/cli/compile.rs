@@ -15,7 +15,7 @@ use crate::input::OFFERED_PAIRS;
 #[derive(clap::Args)]
 #[command(after_help = examples(&[("Make a Python module, with type stubs", "ungoto compile lib.wasm -o lib_wasm.py --stubs"),("Make one whose calls can be limited", "ungoto compile lib.wasm -o lib_wasm.py --fuel"),("Shrink a module", "ungoto compile lib.wasm -o small.wasm -Oz"),("Print the IR after two passes", "ungoto compile lib.wasm --passes fold,dce -o - --emit uir"),]))]
 pub(super) struct Args {
-    /// A .wasm, .wat, .alc, .uir or .uirb file, or - for standard input
+    /// A .wasm, .wat, .alc, .dll, .exe, .uir or .uirb file, or - for standard input
     input: PathBuf,
 
     /// The file to write, or - for standard output
@@ -40,6 +40,8 @@ pub(super) enum OutputKind {
     #[value(alias = "python")]
     Py,
     Wasm,
+    #[value(alias = "exe", alias = "cil")]
+    Dll,
     Uir,
     Uirb,
 }
@@ -49,6 +51,7 @@ impl OutputKind {
         match self {
             OutputKind::Py => Target::Python,
             OutputKind::Wasm => Target::Wasm,
+            OutputKind::Dll => Target::Assembly,
             OutputKind::Uir => Target::TextIr,
             OutputKind::Uirb => Target::BinaryIr,
         }

@@ -61,6 +61,10 @@ pub(super) struct CompilerFlags {
     #[arg(long)]
     timings: bool,
 
+    /// Write counts to standard error: of an assembly's methods, or of running action code's requests
+    #[arg(long)]
+    stats: bool,
+
     #[command(flatten)]
     action_code: ActionFlags,
 }
@@ -100,7 +104,7 @@ impl CompilerFlags {
         let progress = Progress::new();
         let mut options = Options::new(target)
             .file_name(name)
-            .action_code(self.action_code.options(kind)?)
+            .action_code(self.action_code.options(kind, self.stats)?)
             .level(self.level)
             .jobs(self.jobs.map_or(0, NonZeroUsize::get))
             .keep_names(self.keep_names)
@@ -109,6 +113,13 @@ impl CompilerFlags {
             .verify_each(self.verify_each)
             .on_warning(print_warning)
             .on_progress(progress.updater());
+        if self.stats && (kind.is_wasm() || kind.is_cil()) {
+            let clear_progress = progress.clearer();
+            options.on_stats = Some(std::sync::Arc::new(move |stats| {
+                clear_progress();
+                let _ = io::stderr().write_all(stats.as_bytes());
+            }));
+        }
         kind.check_limits(&options)?;
         if self.lazy || self.eager {
             options = options.lazy(self.lazy);

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use ungoto_ir::{Error, ErrorKind, Result};
+use ungoto_ir::Result;
 use ungoto_modelverse::{Engine, Graph, Module};
 use ungoto_opt::{Level, Pipeline};
 
@@ -44,7 +44,6 @@ pub(super) fn compile_module(mut module: Module, options: &Options, pipeline: &P
         Target::Python => module.into_python(pipeline, &options.action_code).map(String::into_bytes),
         Target::TextIr => Ok(module.to_text().into_bytes()),
         Target::BinaryIr => module.to_binary(),
-        Target::Wasm => Err(Error::new(ErrorKind::Usage, "action code does not compile to WebAssembly")
-            .with_help(super::OFFERED_PAIRS)),
+        Target::Wasm | Target::Assembly => Err(super::not_offered("action code", options.target)),
     }
 }

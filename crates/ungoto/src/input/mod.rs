@@ -1,6 +1,7 @@
 //! The kinds of input. Each has a file that joins its front end to the targets that it can reach.
 
 mod action_code;
+mod assembly;
 pub(crate) mod wasm;
 
 use std::path::Path;
@@ -13,7 +14,7 @@ use ungoto_opt::Pipeline;
 
 use crate::{Options, Target};
 
-pub(crate) const OFFERED_PAIRS: &str = "WebAssembly (.wasm, .wat) compiles to Python (.py) or WebAssembly (.wasm), and action code (.alc) to Python; both compile to IR (.uir, .uirb), which compiles to what its source does";
+pub(crate) const OFFERED_PAIRS: &str = "WebAssembly (.wasm, .wat) compiles to Python (.py) or WebAssembly (.wasm), action code (.alc) to Python, and a .NET assembly (.dll, .exe) to an assembly; each compiles to IR (.uir, .uirb), which compiles to what its source does";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum InputKind {
@@ -21,6 +22,8 @@ pub(crate) enum InputKind {
     WasmIr,
     ActionIr,
     ActionCode,
+    Assembly,
+    CilIr,
 }
 
 pub(crate) fn check_size(input: &[u8]) -> Result<()> {
@@ -32,8 +35,14 @@ impl InputKind {
     pub(crate) fn detect(input: &[u8], file: Option<&Path>) -> Result<Self> {
         check_size(input)?;
         if Document::is_recognized(input) {
-            let is_action = Document::read_set_name(input) == Some(ActionModule::SET_NAME);
-            return Ok(if is_action { InputKind::ActionIr } else { InputKind::WasmIr });
+            return Ok(match Document::read_set_name(input) {
+                Some(ActionModule::SET_NAME) => InputKind::ActionIr,
+                Some(ungoto_cil::SET_NAME) => InputKind::CilIr,
+                _ => InputKind::WasmIr,
+            });
+        }
+        if ungoto_cil::is_assembly(input) {
+            return Ok(InputKind::Assembly);
         }
         if wasm::is_binary(input) || wasm::is_text(input) {
             return Ok(InputKind::Wasm);
@@ -46,11 +55,12 @@ impl InputKind {
             Some("wat") if !input.is_empty() => Ok(InputKind::Wasm),
             Some("uir" | "uirb") if !input.is_empty() => Ok(InputKind::WasmIr),
             Some("alc") => Ok(InputKind::ActionCode),
+            Some("dll" | "exe") if !input.is_empty() => Ok(InputKind::Assembly),
             _ => {
                 let cause =
                     if input.is_empty() { "the input is empty" } else { "the input is not WebAssembly" };
                 Err(Error::invalid(cause).at(Location::Offset(0)).with_help(
-                    "a binary module starts with the bytes `\\0asm`, and a text module with `(module`; action code goes in a `.alc` file",
+                    "a binary module starts with the bytes `\\0asm`, and a text module with `(module`; a .NET assembly starts with `MZ`; action code goes in a `.alc` file",
                 ))
             }
         }
@@ -60,11 +70,17 @@ impl InputKind {
         matches!(self, InputKind::Wasm | InputKind::WasmIr)
     }
 
+    pub(crate) fn is_cil(self) -> bool {
+        matches!(self, InputKind::Assembly | InputKind::CilIr)
+    }
+
     pub(crate) fn check(self, input: &[u8], options: &Options) -> Result<()> {
         match self {
             InputKind::Wasm | InputKind::WasmIr => wasm::read(input, self == InputKind::WasmIr)?.check(),
             InputKind::ActionIr => ActionModule::read(&Document::read(input)?).map(drop),
             InputKind::ActionCode => action_code::check(input, options),
+            InputKind::Assembly => ungoto_cil::Module::new(input).check(),
+            InputKind::CilIr => ungoto_cil::Module::read(&Document::read(input)?)?.check(),
         }
     }
 
@@ -73,6 +89,10 @@ impl InputKind {
         if (options.fuel || options.resumable) && !(self.is_wasm() && options.target == Target::Python) {
             let flag = if options.fuel { "--fuel" } else { "--resumable" };
             let message = format!("`{flag}` applies only when WebAssembly is compiled to Python");
+            return Err(Error::new(ErrorKind::Usage, message));
+        }
+        if options.on_stats.is_some() && options.target != Target::Assembly {
+            let message = "`--stats` applies only to action code (.alc), and when an assembly is written";
             return Err(Error::new(ErrorKind::Usage, message));
         }
         Ok(())
@@ -88,6 +108,20 @@ impl InputKind {
                 action_code::compile_module(ActionModule::read(&Document::read(input)?)?, options, pipeline)
             }
             InputKind::ActionCode => action_code::compile(input, options, pipeline),
+            InputKind::Assembly | InputKind::CilIr => {
+                assembly::compile(input, self == InputKind::CilIr, options, pipeline)
+            }
         }
     }
+}
+
+/// The error for a target that `source` can't reach.
+fn not_offered(source: &str, target: Target) -> Error {
+    let target = match target {
+        Target::Python => "Python",
+        Target::Wasm => "WebAssembly",
+        Target::Assembly => "a .NET assembly",
+        Target::TextIr | Target::BinaryIr => "IR",
+    };
+    Error::new(ErrorKind::Usage, format!("{source} does not compile to {target}")).with_help(OFFERED_PAIRS)
 }

@@ -30,6 +30,7 @@ pub(super) fn compile(module: &Module, options: &Options, pipeline: &Pipeline) -
             (ir.binary, ir.positions) = (options.target == Target::BinaryIr, options.keep_names);
             module.to_ir(pipeline, &ir, &progress)
         }
+        Target::Assembly => Err(super::not_offered("WebAssembly", options.target)),
         Target::Wasm => {
             let mut wasm = WasmOptions::default();
             (wasm.keep_names, wasm.stripped_sections) =

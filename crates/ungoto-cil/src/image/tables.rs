@@ -1,0 +1,295 @@
+//! The metadata's tables and heaps (ECMA-335, II.22 and II.24). Every index is checked as it is read.
+
+use std::borrow::Cow;
+
+use ungoto_ir::{Error, Location, Result};
+
+use super::{Reader, damaged};
+
+pub(crate) const TYPE_REF: u8 = 0x01;
+pub(crate) const TYPE_DEF: u8 = 0x02;
+pub(crate) const FIELD: u8 = 0x04;
+pub(crate) const METHOD: u8 = 0x06;
+pub(crate) const MEMBER_REF: u8 = 0x0A;
+pub(crate) const CUSTOM_ATTRIBUTE: u8 = 0x0C;
+pub(crate) const SIGNATURE: u8 = 0x11;
+pub(crate) const TYPE_SPEC: u8 = 0x1B;
+pub(crate) const ASSEMBLY_REF: u8 = 0x23;
+pub(crate) const NESTED_CLASS: u8 = 0x29;
+pub(crate) const GENERIC_PARAM: u8 = 0x2A;
+pub(crate) const METHOD_SPEC: u8 = 0x2B;
+pub(crate) const USER_STRING: u8 = 0x70;
+
+/// A table and a row, counted from 1. Row 0 is no row.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Token(pub u32);
+
+impl Token {
+    pub fn new(table: u8, row: u32) -> Self {
+        Token(u32::from(table) << 24 | row)
+    }
+
+    pub fn table(self) -> u8 {
+        (self.0 >> 24) as u8
+    }
+
+    pub fn row(self) -> u32 {
+        self.0 & 0xFF_FFFF
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Column {
+    Number(usize),
+    Text,
+    Guid,
+    Blob,
+    /// The first of a run of rows, which may be one past the table's end.
+    Run(u8),
+    /// A row of one of these tables, which the low bits choose.
+    Row(&'static [u8]),
+}
+
+use Column::*;
+
+const NO_TABLE: u8 = 0x3F;
+const SHORT: Column = Number(2);
+const LONG: Column = Number(4);
+const TYPE: Column = Row(&[TYPE_DEF, TYPE_REF, TYPE_SPEC]);
+const DEFINED_TYPE: Column = Row(&[TYPE_DEF]);
+const CALLEE: Column = Row(&[METHOD, MEMBER_REF]);
+const IMPLEMENTATION: Column = Row(&[0x26, ASSEMBLY_REF, 0x27]);
+const ATTRIBUTED: Column = Row(&[
+    0x06, 0x04, 0x01, 0x02, 0x08, 0x09, 0x0A, 0x00, 0x0E, 0x17, 0x14, 0x11, 0x1A, 0x1B, 0x20, 0x23, 0x26,
+    0x27, 0x28, 0x2A, 0x2C, 0x2B,
+]);
+
+/// The tables without columns belong to edit-and-continue images.
+const SCHEMA: [(&str, &[Column]); 0x2D] = [
+    ("Module", &[SHORT, Text, Guid, Guid, Guid]),
+    ("TypeRef", &[Row(&[0x00, 0x1A, ASSEMBLY_REF, TYPE_REF]), Text, Text]),
+    ("TypeDef", &[LONG, Text, Text, TYPE, Run(FIELD), Run(METHOD)]),
+    ("FieldPtr", &[]),
+    ("Field", &[SHORT, Text, Blob]),
+    ("MethodPtr", &[]),
+    ("MethodDef", &[LONG, SHORT, SHORT, Text, Blob, Run(0x08)]),
+    ("ParamPtr", &[]),
+    ("Param", &[SHORT, SHORT, Text]),
+    ("InterfaceImpl", &[DEFINED_TYPE, TYPE]),
+    ("MemberRef", &[Row(&[TYPE_DEF, TYPE_REF, 0x1A, METHOD, TYPE_SPEC]), Text, Blob]),
+    ("Constant", &[SHORT, Row(&[FIELD, 0x08, 0x17]), Blob]),
+    ("CustomAttribute", &[ATTRIBUTED, Row(&[NO_TABLE, NO_TABLE, METHOD, MEMBER_REF, NO_TABLE]), Blob]),
+    ("FieldMarshal", &[Row(&[FIELD, 0x08]), Blob]),
+    ("DeclSecurity", &[SHORT, Row(&[TYPE_DEF, METHOD, 0x20]), Blob]),
+    ("ClassLayout", &[SHORT, LONG, DEFINED_TYPE]),
+    ("FieldLayout", &[LONG, Row(&[FIELD])]),
+    ("StandAloneSig", &[Blob]),
+    ("EventMap", &[DEFINED_TYPE, Run(0x14)]),
+    ("EventPtr", &[]),
+    ("Event", &[SHORT, Text, TYPE]),
+    ("PropertyMap", &[DEFINED_TYPE, Run(0x17)]),
+    ("PropertyPtr", &[]),
+    ("Property", &[SHORT, Text, Blob]),
+    ("MethodSemantics", &[SHORT, Row(&[METHOD]), Row(&[0x14, 0x17])]),
+    ("MethodImpl", &[DEFINED_TYPE, CALLEE, CALLEE]),
+    ("ModuleRef", &[Text]),
+    ("TypeSpec", &[Blob]),
+    ("ImplMap", &[SHORT, Row(&[FIELD, METHOD]), Text, Row(&[0x1A])]),
+    ("FieldRVA", &[LONG, Row(&[FIELD])]),
+    ("EncLog", &[]),
+    ("EncMap", &[]),
+    ("Assembly", &[LONG, SHORT, SHORT, SHORT, SHORT, LONG, Blob, Text, Text]),
+    ("AssemblyProcessor", &[LONG]),
+    ("AssemblyOS", &[LONG, LONG, LONG]),
+    ("AssemblyRef", &[SHORT, SHORT, SHORT, SHORT, LONG, Blob, Text, Text, Blob]),
+    ("AssemblyRefProcessor", &[LONG, Row(&[ASSEMBLY_REF])]),
+    ("AssemblyRefOS", &[LONG, LONG, LONG, Row(&[ASSEMBLY_REF])]),
+    ("File", &[LONG, Text, Blob]),
+    ("ExportedType", &[LONG, LONG, Text, Text, IMPLEMENTATION]),
+    ("ManifestResource", &[LONG, LONG, Text, IMPLEMENTATION]),
+    ("NestedClass", &[DEFINED_TYPE, DEFINED_TYPE]),
+    ("GenericParam", &[SHORT, SHORT, Row(&[TYPE_DEF, METHOD]), Text]),
+    ("MethodSpec", &[CALLEE, Blob]),
+    ("GenericParamConstraint", &[Row(&[GENERIC_PARAM]), TYPE]),
+];
+
+/// Longer names are cut off.
+const MAX_NAME: usize = 1024;
+const HAS_EXTRA_DATA: u8 = 0x40;
+
+pub(crate) struct Tables<'a> {
+    counts: [u32; 64],
+    /// For each table: its offset in the file, the size of a row, and its cells. A row's number is a [`Token`].
+    cells: Vec<(usize, usize, Vec<u32>)>,
+    /// Which heaps have indices of four bytes.
+    wide_heaps: u8,
+    texts: Reader<'a>,
+    blobs: Reader<'a>,
+    guids: Reader<'a>,
+    user_strings: Reader<'a>,
+}
+
+impl<'a> Tables<'a> {
+    pub(super) fn read(root: Reader<'a>) -> Result<Self> {
+        let mut header = root;
+        if header.take(4)? != b"BSJB" {
+            return Err(root.error("the metadata does not start with `BSJB`"));
+        }
+        header.take(8)?;
+        let version_length = header.u32()? as usize;
+        header.take(version_length + 2)?;
+        let none = { root }.part(0, "a missing heap")?;
+        let mut tables = Tables {
+            counts: [0; 64],
+            cells: Vec::new(),
+            wide_heaps: 0,
+            texts: none,
+            blobs: none,
+            guids: none,
+            user_strings: none,
+        };
+        let mut rows = None;
+        for _ in 0..header.u16()? {
+            let (offset, size) = (header.u32()? as usize, header.u32()? as usize);
+            let name = header.rest().split(|&byte| byte == 0).next().unwrap_or_default();
+            header.take((name.len() + 1).next_multiple_of(4))?;
+            let stream = root.skipped(offset)?.part(size, "a metadata stream")?;
+            match name {
+                b"#~" | b"#-" => rows = Some(stream.named("the stream of tables")),
+                b"#Strings" => tables.texts = stream,
+                b"#Blob" => tables.blobs = stream.named("the blob heap"),
+                b"#GUID" => tables.guids = stream,
+                b"#US" => tables.user_strings = stream,
+                _ => {}
+            }
+        }
+        tables.read_rows(rows.ok_or_else(|| root.error("the metadata has no stream of tables"))?)?;
+        Ok(tables)
+    }
+
+    fn read_rows(&mut self, mut stream: Reader<'a>) -> Result<()> {
+        stream.take(6)?;
+        self.wide_heaps = stream.number(2)? as u8;
+        let present = stream.number(8)?;
+        stream.take(8)?;
+        for table in (0..64).filter(|table| present >> table & 1 == 1) {
+            let (offset, count) = (stream.offset(), stream.u32()?);
+            match SCHEMA.get(table) {
+                None => return Err(damaged(offset, format!("there is no metadata table {table:#x}"))),
+                Some((name, _)) if count >> 24 != 0 => {
+                    return Err(damaged(
+                        offset,
+                        format!("the table {name} has more rows than tokens can name"),
+                    ));
+                }
+                Some((name, [])) if count > 0 => {
+                    return Err(Error::unsupported(format!("the table {name} is for edit-and-continue"))
+                        .at(Location::Offset(offset as u64))
+                        .with_help("optimize an assembly from a full build"));
+                }
+                Some(_) => self.counts[table] = count,
+            }
+        }
+        stream.take(if self.wide_heaps & HAS_EXTRA_DATA != 0 { 4 } else { 0 })?;
+        for (&(name, columns), count) in SCHEMA.iter().zip(self.counts) {
+            let widths: Vec<usize> = columns.iter().map(|&column| self.width(column)).collect();
+            let (start, row_size) = (stream.offset(), widths.iter().sum::<usize>());
+            let mut rows = stream.part(row_size * count as usize, "a metadata table")?;
+            let mut cells = Vec::with_capacity(columns.len() * count as usize);
+            for row in 1..=count {
+                for (&column, &width) in columns.iter().zip(&widths) {
+                    let (offset, raw) = (rows.offset(), rows.number(width)? as u32);
+                    let dangling =
+                        || damaged(offset, format!("row {row} of the table {name} points at nothing"));
+                    cells.push(self.checked(column, raw).ok_or_else(dangling)?);
+                }
+            }
+            self.cells.push((start, row_size, cells));
+        }
+        Ok(())
+    }
+
+    fn width(&self, column: Column) -> usize {
+        let is_wide = match column {
+            Number(width) => return width,
+            Text => self.wide_heaps & 1 != 0,
+            Guid => self.wide_heaps & 2 != 0,
+            Blob => self.wide_heaps & 4 != 0,
+            Run(table) => self.count(table) >> 16 != 0,
+            Row(tables) => tables.iter().any(|&table| self.count(table) >> (16 - tag_bits(tables)) != 0),
+        };
+        if is_wide { 4 } else { 2 }
+    }
+
+    fn checked(&self, column: Column, raw: u32) -> Option<u32> {
+        let is_valid = match column {
+            Number(_) => true,
+            Text => raw == 0 || (raw as usize) < self.texts.rest().len(),
+            Guid => raw as usize <= self.guids.rest().len() / 16,
+            Blob => raw == 0 || self.blob(raw).is_ok(),
+            Run(table) => raw <= self.count(table) + 1,
+            Row(tables) => {
+                let bits = tag_bits(tables);
+                let table = *tables.get(raw as usize & ((1 << bits) - 1))?;
+                return (raw >> bits <= self.count(table)).then(|| Token::new(table, raw >> bits).0);
+            }
+        };
+        is_valid.then_some(raw)
+    }
+
+    pub fn count(&self, table: u8) -> u32 {
+        self.counts.get(usize::from(table)).copied().unwrap_or(0)
+    }
+
+    pub fn tokens(&self, table: u8) -> impl Iterator<Item = Token> + use<> {
+        (1..=self.count(table)).map(move |row| Token::new(table, row))
+    }
+
+    pub fn has(&self, token: Token) -> bool {
+        match token.table() {
+            USER_STRING => (token.row() as usize) < self.user_strings.rest().len(),
+            table => (1..=self.count(table)).contains(&token.row()),
+        }
+    }
+
+    /// The cells of a row that exists.
+    pub fn row(&self, token: Token) -> &[u32] {
+        let (table, index) = (usize::from(token.table()), token.row() as usize - 1);
+        let width = SCHEMA[table].1.len();
+        &self.cells[table].2[index * width..][..width]
+    }
+
+    /// Where a row that exists is in the file.
+    pub fn offset(&self, token: Token) -> usize {
+        let (start, row_size, _) = self.cells[usize::from(token.table())];
+        start + row_size * (token.row() as usize - 1)
+    }
+
+    pub fn text(&self, index: u32) -> Cow<'a, str> {
+        let rest = self.texts.rest().get(index as usize..).unwrap_or_default();
+        String::from_utf8_lossy(
+            rest[..rest.len().min(MAX_NAME)].split(|&byte| byte == 0).next().unwrap_or_default(),
+        )
+    }
+
+    pub fn blob(&self, index: u32) -> Result<Reader<'a>> {
+        sized(self.blobs, index, "a signature")
+    }
+
+    /// The start of what `ldstr` loads.
+    pub fn user_string(&self, token: Token) -> String {
+        let bytes = sized(self.user_strings, token.row(), "a string").map_or(&[][..], |string| string.rest());
+        let units = bytes.as_chunks().0.iter().take(40).map(|&pair| u16::from_le_bytes(pair));
+        String::from_utf16_lossy(&units.collect::<Vec<_>>())
+    }
+}
+
+fn tag_bits(tables: &[u8]) -> u32 {
+    tables.len().next_power_of_two().ilog2()
+}
+
+fn sized<'a>(heap: Reader<'a>, index: u32, what: &'static str) -> Result<Reader<'a>> {
+    let mut reader = heap.skipped(index as usize)?;
+    let length = reader.compressed()?;
+    reader.part(length as usize, what)
+}

@@ -1,0 +1,116 @@
+//! Optimizes one method in several ways, and takes the smallest result.
+//!
+//! An optimization that makes a value live longer can need a local that the method can't have, and one that
+//! saves steps can cost bytes. So each [`Effort`] is tried, down to one that leaves all variables where they are.
+
+use ungoto_ir::Result;
+use ungoto_opt::{Context, Level, Pipeline};
+
+use crate::ir::{Cil, Function};
+use crate::lift::{Lifted, lift};
+use crate::metadata::Metadata;
+use crate::method::{Method, implementation};
+use crate::outcome::{Failure, Kept, unsupported};
+use crate::passes::{self, Inliner};
+use crate::to_cil::{Backend, Signatures, Written, smaller};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Effort {
+    /// Variables stay in memory.
+    InPlace,
+    /// Variables become values, but no value replaces another that is computed or loaded alike.
+    Registers,
+    Full,
+}
+
+pub(crate) struct Optimizer<'a> {
+    pub set: Cil<'a>,
+    pipeline: Pipeline,
+    /// The same, without the passes that make values live longer.
+    frugal: Pipeline,
+    inliner: Inliner<'a>,
+    signatures: Signatures,
+}
+
+impl<'a> Optimizer<'a> {
+    pub fn new(metadata: &'a Metadata<'a>, pipeline: &Pipeline) -> Result<Self> {
+        let frugal = |name| match name {
+            "simplify" => Some("fold"),
+            "cse" | "loads" | "switches" => None,
+            name => Some(name),
+        };
+        Ok(Optimizer {
+            set: Cil { metadata, keeps_order: false },
+            pipeline: pipeline.clone(),
+            frugal: pipeline.with_passes(&pipeline.names().filter_map(frugal).collect::<Vec<_>>())?,
+            inliner: Inliner::new(metadata),
+            signatures: Signatures::new(metadata),
+        })
+    }
+
+    pub fn context<'c>(&'c self, method: &Method<'a>) -> Context<'c, Cil<'a>> {
+        let mut cx = Context::new(&self.set, method.id());
+        cx.favors_size = true;
+        cx
+    }
+
+    pub fn lift(&self, method: &Method<'a>) -> Result<Lifted<'a>, Failure> {
+        if method.implementation & implementation::ASYNC != 0 {
+            return unsupported("a method that the runtime makes asynchronous");
+        }
+        let lifted = self.pipeline.phase("lift", &self.context(method), || Ok(lift(&self.set, method)))??;
+        if method.implementation & implementation::NO_OPTIMIZATION != 0 {
+            Err(Kept::OptedOut.into())
+        } else {
+            Ok(lifted)
+        }
+    }
+
+    /// The smallest body for `lifted`, whatever the size of the one that `method` has.
+    pub fn compile(&self, method: &Method<'a>, lifted: &Lifted<'a>) -> Result<Result<Written, Kept>> {
+        let efforts: &[Effort] = match self.pipeline.level() {
+            Level::O0 => &[Effort::InPlace],
+            _ => &[Effort::Full, Effort::Registers, Effort::InPlace],
+        };
+        let (backend, mut best) =
+            (Backend { set: &self.set, signatures: &self.signatures }, Err(Kept::NoLocal));
+        for &effort in efforts {
+            let mut attempt = lifted.clone();
+            self.optimize(method, &mut attempt.func, effort)?;
+            best =
+                smaller(
+                    best,
+                    self.pipeline
+                        .phase("write", &self.context(method), || Ok(backend.write(method, &attempt)))?,
+                );
+        }
+        Ok(best)
+    }
+
+    pub fn optimize(&self, method: &Method<'a>, func: &mut Function<'a>, effort: Effort) -> Result<()> {
+        let (set, cx, level) = (&self.set, self.context(method), self.pipeline.level());
+        let pipeline = if effort == Effort::Full { &self.pipeline } else { &self.frugal };
+        let mut step = |name, pass: &dyn Fn(&mut Function<'a>) -> bool| pipeline.step(name, func, &cx, pass);
+        let promote = |splits_structs| {
+            move |func: &mut Function<'a>| {
+                passes::promote_variables(set, func, method.has_this, splits_structs)
+            }
+        };
+        if level != Level::O0 && effort >= Effort::Registers {
+            step("registers", &promote(false))?;
+        }
+        if level != Level::O0 && !self.pipeline.is_custom() {
+            step("direct-tests", &passes::test_directly)?;
+            step("null-checks", &|func| passes::drop_null_checks(set, func))?;
+            step("boxes", &|func| passes::cancel_boxes(set, func))?;
+            if level != Level::O1 {
+                step("inline-leaves", &|func| self.inliner.run(set, func, method))?;
+            }
+            if effort == Effort::Full {
+                step("structs", &promote(true))?;
+            }
+            step("narrowings", &|func| passes::drop_narrowings(set, func, &method.arguments))?;
+        }
+        pipeline.run(func, &cx)
+    }
+}

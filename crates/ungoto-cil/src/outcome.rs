@@ -1,0 +1,79 @@
+//! Why a method keeps its bytes, and the counts of an assembly.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use ungoto_ir::Error;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Kept {
+    NotSmaller,
+    /// Metadata is never changed, so a method can only have the locals of some signature that is there.
+    NoLocal,
+    SharedBody,
+    OptedOut,
+    Unsupported(&'static str),
+}
+
+impl fmt::Display for Kept {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Kept::NotSmaller => out.write_str("would be no smaller"),
+            Kept::NoLocal => out.write_str("would need a local variable that no signature has"),
+            Kept::SharedBody => out.write_str("shares its body with a method that comes out otherwise"),
+            Kept::OptedOut => out.write_str("is marked NoOptimization"),
+            Kept::Unsupported(what) => write!(out, "unsupported: {what}"),
+        }
+    }
+}
+
+pub(crate) enum Failure {
+    Kept(Kept),
+    Error(Error),
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Failure::Error(error)
+    }
+}
+
+impl From<Kept> for Failure {
+    fn from(reason: Kept) -> Self {
+        Failure::Kept(reason)
+    }
+}
+
+pub(crate) fn unsupported<T, E: From<Kept>>(what: &'static str) -> Result<T, E> {
+    Err(Kept::Unsupported(what).into())
+}
+
+/// What became of an assembly's methods. `Display` writes a line for each figure.
+#[derive(Clone, Debug, Default)]
+pub struct Stats {
+    pub(crate) rewritten: usize,
+    pub(crate) kept: BTreeMap<Kept, usize>,
+    /// Before and after.
+    pub(crate) code_bytes: [usize; 2],
+    /// With headers and exception clauses.
+    pub(crate) body_bytes: [usize; 2],
+}
+
+impl fmt::Display for Stats {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let all = self.rewritten + self.kept.values().sum::<usize>();
+        let through = self.rewritten + self.kept.get(&Kept::NotSmaller).unwrap_or(&0);
+        let percent =
+            |part: usize, whole: usize| if whole == 0 { 100.0 } else { 100.0 * part as f64 / whole as f64 };
+        writeln!(out, "methods: {all}")?;
+        writeln!(out, "through SSA and back: {through} ({:.1}%)", percent(through, all))?;
+        writeln!(out, "rewritten: {}", self.rewritten)?;
+        self.kept.iter().try_for_each(|(reason, count)| writeln!(out, "kept, {reason}: {count}"))?;
+        for (what, [before, after]) in
+            [("IL bytes", self.code_bytes), ("with headers and clauses", self.body_bytes)]
+        {
+            writeln!(out, "{what}: {before} -> {after} ({:+.1}%)", percent(after, before) - 100.0)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,181 @@
+//! Moves variables from `alloca`s to SSA values. A struct that is used only field by field becomes its fields.
+//!
+//! A variable stays in memory if its address goes anywhere, if it is pinned, if a handler may read what it held
+//! before, or if a `finally` or a filter shares it with other code. Near-linear time: past a budget, it stays too.
+
+use rustc_hash::FxHashMap;
+use ungoto_ir::analysis::{User, Uses};
+use ungoto_ir::{Block, Inst, Value, Variable};
+
+use crate::image::tables::Token;
+use crate::ir::{Builder, Cil, Code, Constant, Function, Op, coerce, is_handler_entry, unseen_region};
+use crate::metadata::{Kind, Type};
+
+const STEPS_PER_INSTRUCTION: usize = 256;
+const MAX_FIELDS: usize = 8;
+
+/// The variable for the whole, under the token 0, or one for each field.
+type Parts = Vec<(Token, Type, Variable)>;
+
+/// `has_this` keeps the first argument where the runtime looks for it.
+pub(crate) fn run<'a>(set: &Cil<'a>, func: &mut Function<'a>, has_this: bool, splits_structs: bool) -> bool {
+    let (cfg, uses, entry) = (func.cfg(), Uses::compute(func), func.entry());
+    let this = func.params(entry).first().copied().filter(|_| has_this);
+    let allocas: Vec<Inst> =
+        func.insts(entry).iter().copied().filter(|&inst| func.op(inst).code.is_alloca()).collect();
+    let mut liveness = Liveness {
+        marks: vec![None; func.block_count()],
+        kills: vec![None; func.block_count()],
+        budget: STEPS_PER_INSTRUCTION * func.inst_count(),
+    };
+    let (mut builder, mut promoted) = (Builder::new(set, func), FxHashMap::<Value, Parts>::default());
+    for alloca in allocas {
+        let func = builder.func();
+        let (op, address) = (func.op(alloca), func.result(alloca));
+        let user = |user: &User| match *user {
+            User::Inst(inst) if func.args(inst)[1..].iter().all(|&arg| arg != address) => Some(inst),
+            _ => None,
+        };
+        let Some(users) = uses.of(address).iter().map(user).collect::<Option<Vec<Inst>>>() else { continue };
+        let is_whole = |&inst: &Inst| match func.op(inst) {
+            Op { code: Code::Load | Code::Store, .. } => true,
+            Op { code: Code::LoadField, flags: 0, token, .. } => {
+                splits_structs && is_field_of(set, token, op.ty)
+            }
+            _ => false,
+        };
+        if op.flags != 0 || this.is_some_and(|this| func.args(alloca) == [this]) {
+            continue;
+        }
+        let has_start = op.code == Code::Argument || Constant::zero(op.ty).is_some();
+        let parts = match users.iter().all(is_whole) {
+            true if liveness.allows(func, address, &users, has_start) => Some(vec![(Token(0), op.ty)]),
+            false if splits_structs && op.code == Code::Alloca => fields(&mut builder, op.ty, &users)
+                .filter(|_| liveness.allows(builder.func(), address, &users, true)),
+            _ => None,
+        };
+        let declared = |(token, ty): (Token, Type)| (token, ty, builder.declare(ty.on_stack()));
+        promoted.extend(parts.map(|parts| (address, parts.into_iter().map(declared).collect())));
+    }
+    for &block in cfg.blocks().iter().filter(|_| !promoted.is_empty()) {
+        builder.switch_to(block);
+        for inst in builder.func_mut().take_insts(block) {
+            let func = builder.func();
+            let address = if func.op(inst).code.is_alloca() {
+                Some(func.result(inst))
+            } else {
+                func.args(inst).first().copied()
+            };
+            match address.and_then(|address| promoted.get(&address)) {
+                Some(parts) => rewrite(&mut builder, inst, parts),
+                None => builder.func_mut().append(block, inst),
+            }
+        }
+    }
+    builder.finish();
+    !promoted.is_empty()
+}
+
+fn is_field_of(set: &Cil<'_>, field: Token, ty: Type) -> bool {
+    let owner = set.metadata.named.get(&set.metadata.fields[&field].owner);
+    ty.kind == Kind::Value && owner.is_some_and(|owner| owner.ty == ty)
+}
+
+/// The fields that `users` touch, if they touch a struct of type `ty` in no other way.
+fn fields(builder: &mut Builder<'_, '_>, ty: Type, users: &[Inst]) -> Option<Vec<(Token, Type)>> {
+    let (set, mut fields) = (builder.set(), Vec::new());
+    // Conversions are only tried here.
+    let aside = builder.add_block(&[]);
+    builder.switch_to(aside);
+    for &inst in users {
+        let op = builder.func().op(inst);
+        match op.code {
+            Code::InitObject if op.flags == 0 && set.metadata.named[&op.token].ty == ty => {}
+            Code::LoadField | Code::StoreField
+                if set.has_separate_field(op) && is_field_of(set, op.token, ty) =>
+            {
+                let field = (op.token, set.metadata.fields[&op.token].ty);
+                Constant::zero(field.1)?;
+                if let Some(&stored) = builder.func().args(inst).get(1) {
+                    coerce(builder, stored, field.1)?;
+                }
+                fields.extend((!fields.contains(&field)).then_some(field));
+            }
+            _ => return None,
+        }
+        if fields.len() > MAX_FIELDS {
+            return None;
+        }
+    }
+    Some(fields)
+}
+
+fn rewrite(builder: &mut Builder<'_, '_>, inst: Inst, parts: &Parts) {
+    let (op, last) = (builder.func().op(inst), builder.func().args(inst).last().copied());
+    builder.set_position(builder.func().position(inst));
+    let part = parts.iter().find(|part| part.0 == op.token).copied();
+    match (op.code, part, last) {
+        (Code::Argument | Code::Store, Some((.., variable)), Some(value)) => builder.assign(variable, value),
+        (Code::StoreField, Some((_, ty, variable)), Some(value)) => {
+            let value = coerce(builder, value, ty).expect("the conversion was tried");
+            builder.assign(variable, value);
+        }
+        (Code::Load | Code::LoadField, Some((.., variable)), _) => {
+            let (old, new) = (builder.func().result(inst), builder.read(variable));
+            builder.func_mut().replace(old, new);
+        }
+        (Code::LoadField, None, _) => {
+            let (whole, block) = (builder.read(parts[0].2), builder.block());
+            builder.func_mut().rewrite(inst, op, &[whole]);
+            builder.func_mut().append(block, inst);
+        }
+        _ => {
+            for (zero, variable) in parts.iter().filter_map(|part| Some((Constant::zero(part.1)?, part.2))) {
+                let zero = builder.constant(zero);
+                builder.assign(variable, zero);
+            }
+        }
+    }
+}
+
+/// For each block: the last variable found live at its start, and the last found to be overwritten in it.
+struct Liveness {
+    marks: Vec<Option<Value>>,
+    kills: Vec<Option<Value>>,
+    budget: usize,
+}
+
+impl Liveness {
+    /// Whether the variable can leave memory. Without `has_start`, no value can stand for what it first holds.
+    fn allows(&mut self, func: &Function<'_>, variable: Value, users: &[Inst], has_start: bool) -> bool {
+        if has_start && func.regions().len() == 0 {
+            return true;
+        }
+        let (cfg, mut work) = (func.cfg(), Vec::<Block>::new());
+        let mut handlers = users.iter().map(|&inst| unseen_region(func, func.block_of(inst)));
+        if handlers.next().is_some_and(|first| handlers.any(|other| other != first)) {
+            return false;
+        }
+        for &inst in users {
+            let block = func.block_of(inst);
+            match func.op(inst).code {
+                Code::Store | Code::InitObject => self.kills[block.index()] = Some(variable),
+                Code::Load | Code::LoadField if self.kills[block.index()] != Some(variable) => {
+                    work.push(block)
+                }
+                _ => {}
+            }
+        }
+        while let Some(block) = work.pop() {
+            if self.marks[block.index()].replace(variable) != Some(variable) {
+                self.budget = self.budget.saturating_sub(1 + cfg.predecessors(block).len());
+                if self.budget == 0 || is_handler_entry(func, block) || block == func.entry() && !has_start {
+                    return false;
+                }
+                let sources = cfg.predecessors(block).iter().map(|edge| edge.from);
+                work.extend(sources.filter(|from| self.kills[from.index()] != Some(variable)));
+            }
+        }
+        true
+    }
+}

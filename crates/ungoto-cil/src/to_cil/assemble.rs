@@ -1,0 +1,208 @@
+//! Joins ordered chunks into code, with each branch in its shortest form, and writes the exception clauses.
+
+use std::ops::Range;
+
+use ungoto_ir::{Block, Region, SecondaryMap};
+
+use super::chunks::{Chunks, Exit};
+use super::regions::{Handlers, ends_filter, is_guard};
+use crate::image::body::{Clause, Handles};
+use crate::ir::{Code, Function, enclosing};
+use crate::opcodes::*;
+use crate::outcome::{Kept, unsupported};
+
+/// After this many rounds of lengthening branches, all that are not clearly near become long.
+const MAX_ROUNDS: usize = 12;
+const SHORT_SIZE: usize = 2;
+const LONG_SIZE: usize = 5;
+
+enum Piece<'c> {
+    Label(Block),
+    Bytes(&'c [u8]),
+    /// With its short opcode.
+    Branch {
+        opcode: u8,
+        target: Block,
+        is_long: bool,
+    },
+    Table(&'c [Block]),
+}
+
+impl Piece<'_> {
+    fn size(&self) -> usize {
+        match *self {
+            Piece::Label(_) => 0,
+            Piece::Bytes(bytes) => bytes.len(),
+            Piece::Branch { is_long, .. } => {
+                if is_long {
+                    LONG_SIZE
+                } else {
+                    SHORT_SIZE
+                }
+            }
+            Piece::Table(targets) => 5 + 4 * targets.len(),
+        }
+    }
+}
+
+pub(super) fn assemble(
+    func: &Function<'_>,
+    chunks: &Chunks,
+    handlers: &Handlers,
+    order: &[Block],
+) -> Result<(Vec<u8>, Vec<Clause>), Kept> {
+    let mut pieces = pieces(func, chunks, order)?;
+    let mut labels = SecondaryMap::<Block, usize>::new();
+    for round in 0.. {
+        let mut offset = 0;
+        for piece in &pieces {
+            if let Piece::Label(block) = *piece {
+                labels[block] = offset;
+            }
+            offset += piece.size();
+        }
+        // Every branch between the two ends may yet grow from two bytes to five.
+        let reach = if round < MAX_ROUNDS { -128..128 } else { -50..50 };
+        let (mut end, mut is_settled) = (0, true);
+        for piece in &mut pieces {
+            end += piece.size();
+            if let Piece::Branch { target, is_long: is_long @ false, .. } = piece
+                && round <= MAX_ROUNDS
+                && !reach.contains(&(labels[*target] as isize - end as isize))
+            {
+                (*is_long, is_settled) = (true, false);
+            }
+        }
+        if is_settled {
+            break;
+        }
+    }
+    let mut code = Vec::new();
+    for piece in &pieces {
+        let end = code.len() + piece.size();
+        let distance = |target: Block| (labels[target] as u32).wrapping_sub(end as u32).to_le_bytes();
+        match *piece {
+            Piece::Label(_) => {}
+            Piece::Bytes(bytes) => code.extend(bytes),
+            Piece::Branch { opcode, target, is_long: false } => code.extend([opcode, distance(target)[0]]),
+            Piece::Branch { opcode, target, .. } => {
+                code.push(if opcode == LEAVE_S { LEAVE } else { opcode + (BR - BR_S) });
+                code.extend(distance(target));
+            }
+            Piece::Table(targets) => {
+                code.push(SWITCH);
+                code.extend((targets.len() as u32).to_le_bytes());
+                code.extend(targets.iter().flat_map(|&target| distance(target)));
+            }
+        }
+    }
+    let ends = order[1..].iter().map(|&next| labels[next]).chain([code.len()]);
+    let extents = order.iter().zip(ends).map(|(&block, end)| (block, labels[block] as u32..end as u32));
+    let clauses = clauses(func, handlers, extents);
+    Ok((code, clauses))
+}
+
+fn pieces<'c>(func: &Function<'_>, chunks: &'c Chunks, order: &[Block]) -> Result<Vec<Piece<'c>>, Kept> {
+    let (mut is_announced, mut is_left_to) =
+        (SecondaryMap::<Block, bool>::new(), SecondaryMap::<Block, bool>::new());
+    for &block in order {
+        if let Exit::Leave(target) = chunks[block].exit {
+            is_left_to[target] = true;
+        }
+    }
+    let mut pieces = Vec::with_capacity(3 * order.len());
+    let branch = |opcode, target| Piece::Branch { opcode, target, is_long: false };
+    // Whether a later `leave` comes to this very offset.
+    let mut is_bare_landing = false;
+    for (index, &block) in order.iter().enumerate() {
+        let (chunk, next) = (&chunks[block], order.get(index + 1).copied());
+        // ECMA-335, III.1.7.5: one pass over the code must tell each stack.
+        if chunk.depth > 0 && !is_announced[block] {
+            return unsupported("values on the stack where only later code branches");
+        }
+        // The `leave` may come from the region that starts here, which it would then not leave.
+        if is_bare_landing && is_guard(func, block) {
+            pieces.push(Piece::Bytes(&[NOP]));
+        }
+        pieces.extend([Piece::Label(block), Piece::Bytes(&chunk.bytes)]);
+        let count = pieces.len();
+        let last = match chunk.exit {
+            Exit::Stop => None,
+            Exit::Jump(target) => Some(target),
+            Exit::Leave(target) => {
+                pieces.push(branch(LEAVE_S, target));
+                None
+            }
+            Exit::Fork(opcodes, targets) => {
+                let taken = usize::from(next == Some(targets[0]));
+                pieces.push(branch(opcodes[taken], targets[taken]));
+                Some(targets[1 - taken])
+            }
+            Exit::Switch(ref targets) => {
+                pieces.push(Piece::Table(&targets[1..]));
+                Some(targets[0])
+            }
+        };
+        if let Some(target) = last.filter(|&target| Some(target) != next) {
+            let tail = &chunks[target];
+            let is_short = tail.exit == Exit::Stop
+                && tail.bytes.len() <= SHORT_SIZE
+                && func.region(target) == func.region(block)
+                && !ends_filter(func, target);
+            pieces.push(if is_short { Piece::Bytes(&tail.bytes) } else { branch(BR_S, target) });
+        }
+        is_bare_landing = (is_bare_landing || is_left_to[block])
+            && !is_guard(func, block)
+            && chunk.bytes.is_empty()
+            && pieces.len() == count;
+        is_announced[block] = true;
+        if let Exit::Leave(target) = chunk.exit {
+            is_left_to[target] = false;
+        }
+        let branched = pieces[count..].iter().flat_map(|piece| match piece {
+            Piece::Branch { target, .. } => std::slice::from_ref(target),
+            Piece::Table(targets) => targets,
+            _ => &[],
+        });
+        branched
+            .copied()
+            .chain(last.filter(|&target| Some(target) == next))
+            .for_each(|target| is_announced[target] = true);
+    }
+    Ok(pieces)
+}
+
+fn clauses(
+    func: &Function<'_>,
+    handlers: &Handlers,
+    extents: impl Iterator<Item = (Block, Range<u32>)>,
+) -> Vec<Clause> {
+    let mut ranges = SecondaryMap::<Region, Option<Range<u32>>>::new();
+    for (block, extent) in extents {
+        enclosing(func, block)
+            .for_each(|region| ranges[region].get_or_insert(extent.clone()).end = extent.end);
+    }
+    let mut clauses = Vec::new();
+    for (region, guards) in handlers.iter() {
+        let range = |block| func.region(block).and_then(|region| ranges[region].clone());
+        let (mut group, mut filter) = (Vec::new(), 0);
+        for &(guard, block) in guards {
+            let Some((protected, handler)) = ranges[region].clone().zip(range(block)) else { continue };
+            let kind = match guard.code {
+                Code::GuardFilter => {
+                    filter = handler.start;
+                    continue;
+                }
+                Code::GuardFiltered => Handles::Filter(filter),
+                Code::GuardFinally => Handles::Finally,
+                Code::GuardFault => Handles::Fault,
+                _ => Handles::Catch(guard.token),
+            };
+            group.push(Clause { kind, protected, handler });
+        }
+        clauses.extend(group.last().map(|last| last.handler.end).map(|end| (end, group)));
+    }
+    // What is nested ends no later than what is around it, and starts later if it ends at the same place.
+    clauses.sort_by_key(|(end, group)| (*end, std::cmp::Reverse(group[0].protected.start)));
+    clauses.into_iter().flat_map(|(_, group)| group).collect()
+}

@@ -1,0 +1,325 @@
+//! Keeps values on the evaluation stack, across statements and blocks, so that they need no variable.
+//!
+//! The scheduler nests expressions within a block. What it leaves in variables is tried here, one value at a
+//! time, the latest first. A value stays where its definition leaves it: each use but the last becomes a `dup`,
+//! and a path that has no use pops it. What must lie under a use is pushed earlier. A block parameter first
+//! arrives on the stack, and is then a value like any other. A budget keeps the time linear.
+
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use ungoto_ir::analysis::{Cfg, UseCounts};
+use ungoto_ir::{Block, Flow, Value};
+
+use super::machine::{Id, Item, Machine, Node};
+use crate::ir::{Cil, Code, Function, source};
+use crate::metadata::Kind;
+
+const STEPS_PER_NODE: usize = 256;
+/// How many blocks one value may be carried through, unless it must be.
+const MAX_BLOCKS: usize = 24;
+
+/// Gives the block parameters that now arrive on the stack. The `homeless` go first, whatever that costs.
+pub(super) fn carry<'a>(
+    set: &Cil<'a>,
+    func: &Function<'a>,
+    uses: &UseCounts,
+    machine: &mut Machine,
+    homeless: &FxHashSet<Value>,
+) -> FxHashSet<Value> {
+    let cfg = func.cfg();
+    let (mut passes, mut last_use) = (vec![0; func.value_count()], vec![0; func.value_count()]);
+    let mut candidates = Vec::new();
+    for &block in cfg.blocks() {
+        let is_merge = |edge: &ungoto_ir::Edge| {
+            !cfg.is_retreating(edge.from, block) && !machine.node(machine.end(edge.from)).is_barrier
+        };
+        if block != func.entry() && cfg.predecessors(block).iter().all(is_merge) {
+            let first = candidates.len();
+            candidates
+                .extend(func.params(block).iter().filter(|&&it| uses.of(it) > 0).map(|&param| (param, None)));
+            // The one that is used first lies lowest, and so must arrive first.
+            candidates[first..]
+                .sort_by_cached_key(|&(param, _)| std::cmp::Reverse(machine.getters(param).first().copied()));
+        }
+        for node in machine.body(block) {
+            match node.item {
+                Item::Set(value) if source(func, value).is_none_or(|(op, _)| op.code != Code::Through) => {
+                    candidates.push((value, Some(machine.node(node.next).previous)))
+                }
+                Item::Get(value) => last_use[value.index()] = cfg.number(block),
+                _ => {}
+            }
+        }
+        for &arg in func.flow(block).branches().iter().flat_map(|branch| &branch.args) {
+            passes[arg.index()] += 1;
+            last_use[arg.index()] = cfg.number(block);
+        }
+    }
+    candidates.reverse();
+    candidates.sort_by_key(|candidate| !homeless.contains(&candidate.0));
+    let budget = STEPS_PER_NODE * machine.len();
+    let mut carrier =
+        Carrier { set, func, cfg, uses, machine, passes, last_use, budget, cost: 0, is_forced: false };
+    let mut arrived = FxHashSet::default();
+    for (value, setter) in candidates {
+        (carrier.cost, carrier.is_forced) = (0, homeless.contains(&value));
+        match setter {
+            Some(setter) => _ = carrier.attempt(|carrier| carrier.keep_on_stack(value, setter)),
+            None => arrived.extend(carrier.parameter(value).then_some(value)),
+        }
+        carrier.machine.commit();
+    }
+    arrived
+}
+
+struct Carrier<'c, 'a> {
+    set: &'c Cil<'a>,
+    func: &'c Function<'a>,
+    cfg: Arc<Cfg>,
+    uses: &'c UseCounts,
+    machine: &'c mut Machine,
+    /// How many branches pass each value to a parameter in a variable.
+    passes: Vec<u32>,
+    /// The number of the last block that uses each value.
+    last_use: Vec<u32>,
+    budget: usize,
+    /// About how many bytes the edits for the current value add.
+    cost: i32,
+    is_forced: bool,
+}
+
+impl Carrier<'_, '_> {
+    /// Keeps the edits if they succeed and pay.
+    fn attempt(&mut self, edit: impl FnOnce(&mut Self) -> Option<()>) -> bool {
+        let (savepoint, cost) = (self.machine.savepoint(), self.cost);
+        let is_kept = edit(self).is_some() && (self.cost < 0 || self.is_forced);
+        if !is_kept {
+            self.machine.undo(savepoint);
+            self.cost = cost;
+        }
+        is_kept
+    }
+
+    fn visit(&mut self, id: Id) -> Option<Node> {
+        self.budget = self.budget.checked_sub(1)?;
+        Some(self.machine.node(id))
+    }
+
+    fn parameter(&mut self, param: Value) -> bool {
+        let (func, cfg) = (self.func, self.cfg.clone());
+        let block = func.defining_block(param).expect("a parameter has a block");
+        let (params, edges) = (func.params(block), cfg.predecessors(block));
+        let Some(budget) = self.budget.checked_sub(params.len() + edges.len()) else { return false };
+        let index = params.iter().position(|&other| other == param).expect("it is among the block's");
+        let args = || edges.iter().map(|&edge| (edge.from, func.branch(edge).args[index]));
+        self.budget = budget;
+        let has_arrived = args().all(|(_, arg)| self.merges_soundly(param, arg))
+            && self.attempt(|carrier| {
+                for (from, arg) in args() {
+                    carrier.cost += carrier.cost_of_pushing(arg, from, block);
+                    let end = carrier.machine.end(from);
+                    carrier.machine.insert(end, Item::Get(arg), 0);
+                    carrier.machine.edit(end).depth += 1;
+                }
+                let start = carrier.machine.start(block);
+                let setter = carrier.machine.insert(carrier.machine.node(start).next, Item::Set(param), 1);
+                carrier.machine.edit(start).depth += 1;
+                carrier.machine.edit(setter).depth += 1;
+                carrier.cost += 1;
+                let is_on_stack = carrier.attempt(|carrier| carrier.keep_on_stack(param, setter));
+                (is_on_stack || carrier.cost < 0).then_some(())
+            });
+        args().filter(|_| has_arrived).for_each(|(_, arg)| self.passes[arg.index()] -= 1);
+        has_arrived
+    }
+
+    /// Whether the verifier, which does not see casts, still finds the parameter's type where paths meet.
+    fn merges_soundly(&self, param: Value, arg: Value) -> bool {
+        let (ty, metadata) = (self.func.value_type(param), self.set.metadata);
+        let mut chain = std::iter::successors(Some(arg), |&value| {
+            source(self.func, value).filter(|(op, _)| op.code == Code::As).map(|(_, args)| args[0])
+        });
+        let is_subclass = |value| metadata.is_class(ty) && metadata.is_class(self.func.value_type(value));
+        ty.kind != Kind::Object
+            || ty.is_nameless()
+            || ty == metadata.object
+            || chain.by_ref().take(4).skip(1).all(is_subclass) && chain.next().is_none()
+    }
+
+    /// How much longer it is to push `arg` at the end of `from` than to have it in the parameter's variable.
+    fn cost_of_pushing(&self, arg: Value, from: Block, merge: Block) -> i32 {
+        let home = self.func.defining_block(arg);
+        let is_tested =
+            |edge: &ungoto_ir::Edge| home == Some(edge.from) && self.func.flow(edge.from).operands() == [arg];
+        if home.is_none() || self.last_use[arg.index()] >= self.cfg.number(merge) {
+            // It would be copied.
+            -1
+        } else if home == Some(from) && self.func.defining_inst(arg).is_some() && self.uses.of(arg) == 1 {
+            -1
+        } else if self.uses.of(arg) == 2 && self.cfg.predecessors(from).iter().any(is_tested) {
+            0
+        } else {
+            self.cost_of_adding_to(from)
+        }
+    }
+
+    /// A block with nothing in it costs nothing, but one with a byte in it needs a jump too.
+    fn cost_of_adding_to(&self, block: Block) -> i32 {
+        let is_empty =
+            self.machine.body(block).next().is_none() && matches!(self.func.flow(block), Flow::Jump(_));
+        if is_empty { 3 } else { 1 }
+    }
+
+    fn keep_on_stack(&mut self, value: Value, setter: Id) -> Option<()> {
+        let mut getters = Some(self.machine.getters(value))
+            .filter(|it| !it.is_empty() && self.passes[value.index()] == 0)?;
+        for &getter in &getters {
+            loop {
+                let (position, node) = (self.machine.node(setter).depth - 1, self.visit(getter)?);
+                let before = self.machine.node(node.previous).item;
+                let is_twin = |item| item == Item::Get(value) || item == Item::Dup(value);
+                if node.depth == position {
+                    break;
+                }
+                let under =
+                    if is_twin(before) { node.previous } else { self.pusher(getter, position, setter)? };
+                if !is_twin(self.machine.node(under).item) {
+                    self.hoist(under, setter)?;
+                } else if is_twin(before) || node.depth == position + 1 {
+                    *self.machine.edit(getter) = Node { item: Item::Dup(value), pops: 1, ..node };
+                    break;
+                } else {
+                    return None;
+                }
+            }
+        }
+        getters.retain(|&getter| self.machine.node(getter).item == Item::Get(value));
+        let position = self.machine.node(setter).depth - 1;
+        self.machine.remove(setter);
+        self.cost -= 1;
+        self.thread(value, setter, position, &getters)
+    }
+
+    /// The `Get` that pushed what is at `position` when `user` runs, if that is after `setter` in its block.
+    fn pusher(&mut self, user: Id, position: u32, setter: Id) -> Option<Id> {
+        let mut id = user;
+        loop {
+            id = self.machine.node(id).previous;
+            let node = self.visit(id).filter(|node| id != setter && node.item != Item::Start)?;
+            if node.depth - node.pops <= position {
+                return (node.depth == position && matches!(node.item, Item::Get(_))).then_some(id);
+            }
+        }
+    }
+
+    /// Moves `getter` to before the code that computes what `setter` stores.
+    fn hoist(&mut self, getter: Id, setter: Id) -> Option<()> {
+        let Node { item: Item::Get(value), depth: position, .. } = self.machine.node(getter) else {
+            return None;
+        };
+        let (dominators, mut id) = (self.func.dominators(), setter);
+        let place = loop {
+            let node = self.visit(id)?;
+            id = match node.item {
+                Item::Start => self.machine.end(dominators.parent(node.block)?),
+                _ if node.depth == position => break node,
+                _ => node.previous,
+            };
+        };
+        let is_defined =
+            self.func.defining_block(value).is_none_or(|home| dominators.dominates(home, place.block));
+        let early = is_defined.then(|| self.machine.insert(id, Item::Get(value), 0))?;
+        self.cost += 1;
+        self.thread(value, early, position, &[getter])
+    }
+
+    /// Has `value` lie at `position` on every path from the node `from` to its `getters`.
+    fn thread(&mut self, value: Value, from: Id, position: u32, getters: &[Id]) -> Option<()> {
+        let (home, cfg) = (self.machine.node(from).block, self.cfg.clone());
+        // The blocks where it is live, each with how many of the getters it has.
+        let (mut live, mut blocks) = (FxHashMap::from_iter([(home, 0)]), vec![home]);
+        for block in getters.iter().map(|&getter| self.machine.node(getter).block) {
+            *live.entry(block).or_insert_with(|| {
+                blocks.push(block);
+                0
+            }) += 1;
+        }
+        let mut searched = 1;
+        while let Some(&block) = blocks.get(searched) {
+            searched += 1;
+            self.budget = self.budget.checked_sub(1 + cfg.predecessors(block).len())?;
+            for edge in cfg.predecessors(block) {
+                if cfg.is_retreating(edge.from, block) || blocks.len() > MAX_BLOCKS && !self.is_forced {
+                    return None;
+                }
+                live.entry(edge.from).or_insert_with(|| {
+                    blocks.push(edge.from);
+                    0
+                });
+            }
+        }
+        for block in blocks {
+            let successors = self.func.flow(block).branches().iter().map(|branch| branch.target);
+            let is_live_at = |target: &Block| *target != home && live.contains_key(target);
+            let goes_on = successors.clone().any(|target| is_live_at(&target));
+            let mut id = if block == home { self.machine.node(from).next } else { self.machine.start(block) };
+            let mut remaining = live[&block];
+            while remaining > 0 || goes_on {
+                let node =
+                    self.visit(id).filter(|node| node.spares(position) && node.item != Item::Set(value))?;
+                let is_getter = node.item == Item::Get(value) && (getters.len() > 1 || getters[0] == id);
+                remaining -= u32::from(is_getter);
+                if is_getter && node.depth != position {
+                    return None;
+                } else if is_getter && remaining == 0 && !goes_on {
+                    self.machine.remove(id);
+                    self.cost -= 1;
+                } else if is_getter {
+                    *self.machine.edit(id) =
+                        Node { item: Item::Dup(value), depth: position + 1, pops: 1, ..node };
+                } else {
+                    self.machine.edit(id).depth += 1;
+                }
+                if node.item == Item::End {
+                    successors
+                        .filter(|target| !is_live_at(target))
+                        .try_for_each(|target| self.discard(target, position))?;
+                    break;
+                }
+                id = node.next;
+            }
+        }
+        Some(())
+    }
+
+    /// Pops what `block` now finds at `position`, as soon as it is on top. A `throw` may leave it there.
+    fn discard(&mut self, block: Block, position: u32) -> Option<()> {
+        let throws = matches!(self.func.flow(block), Flow::Throw(_))
+            && !self.machine.node(self.machine.end(block)).is_barrier;
+        let stays = throws
+            && self
+                .machine
+                .body(block)
+                .take(64)
+                .enumerate()
+                .all(|(index, node)| index < 63 && node.spares(position));
+        let (cost, mut id) = (self.cost_of_adding_to(block), self.machine.start(block));
+        loop {
+            let node = self.visit(id)?;
+            if !stays && node.item != Item::Start && node.depth == position {
+                let pop = self.machine.insert(id, Item::Pop, 1);
+                self.machine.edit(pop).depth += 1;
+                self.cost += cost;
+                return Some(());
+            } else if !node.spares(position) {
+                return None;
+            }
+            self.machine.edit(id).depth += 1;
+            if node.item == Item::End {
+                return stays.then_some(());
+            }
+            id = node.next;
+        }
+    }
+}

@@ -1,0 +1,252 @@
+//! Each block's bytes, but for its branches.
+
+use ungoto_ir::{Block, Branch, Flow, Inst, SecondaryMap, Value};
+use ungoto_lower::edge_copies;
+
+use super::encode::{self, Use};
+use super::homes::{Home, Homes};
+use super::machine::{Item, Machine};
+use super::regions::leaves;
+use crate::ir::{Code, Constant, Function, Op, is_alloca, is_zero, narrowing};
+use crate::metadata::Kind;
+use crate::opcodes::*;
+use crate::outcome::{Kept, unsupported};
+
+/// The longest table that a switch may need when it has not been lowered.
+const MAX_TABLE: u64 = 1 << 16;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(super) enum Exit {
+    /// The bytes end with a return or a throw.
+    #[default]
+    Stop,
+    Jump(Block),
+    Leave(Block),
+    /// The short opcode that takes each branch.
+    Fork([u8; 2], [Block; 2]),
+    /// The default, then the table.
+    Switch(Vec<Block>),
+}
+
+impl Exit {
+    pub fn targets(&self) -> &[Block] {
+        match self {
+            Exit::Stop => &[],
+            Exit::Jump(target) | Exit::Leave(target) => std::slice::from_ref(target),
+            Exit::Fork(_, targets) => targets,
+            Exit::Switch(targets) => targets,
+        }
+    }
+
+    pub fn targets_mut(&mut self) -> &mut [Block] {
+        match self {
+            Exit::Stop => &mut [],
+            Exit::Jump(target) | Exit::Leave(target) => std::slice::from_mut(target),
+            Exit::Fork(_, targets) => targets,
+            Exit::Switch(targets) => targets,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(super) struct Chunk {
+    pub bytes: Vec<u8>,
+    pub exit: Exit,
+    /// How many values are on the stack at its start.
+    pub depth: u32,
+}
+
+pub(super) type Chunks = SecondaryMap<Block, Chunk>;
+
+/// Also gives the greatest depth of the stack.
+pub(super) fn write(func: &Function<'_>, machine: &Machine, homes: &Homes) -> Result<(Chunks, u32), Kept> {
+    let mut writer = Writer { func, homes, out: Vec::new(), max_depth: 0, top: None, last_store: None };
+    let mut chunks = Chunks::with_capacity(func.block_count());
+    for &block in func.cfg().blocks() {
+        (writer.top, writer.last_store) = (None, None);
+        let mut body = machine.body(block).peekable();
+        // Whether a store would give back just what it takes, in the verifier's eyes too.
+        let mut is_exact = false;
+        while let Some(node) = body.next() {
+            writer.max_depth = writer.max_depth.max(node.depth);
+            let stored = body.peek().and_then(|next| writer.destination(next.item));
+            let was_exact = std::mem::replace(&mut is_exact, true);
+            match node.item {
+                Item::Get(value) => writer.push(value, node.depth)?,
+                Item::Run(inst) if func.op(inst).code == Code::Load => {
+                    writer.load(writer.home(func.args(inst)[0])?, node.depth)
+                }
+                item if let Some(home) = writer.destination(item) => writer.store(home, was_exact),
+                Item::Run(inst) => {
+                    is_exact =
+                        writer.run(inst, stored, node.depth)? && (was_exact || func.op(inst).code != Code::As)
+                }
+                Item::Dup(_) => {
+                    writer.plain(DUP);
+                    is_exact = false;
+                }
+                _ => writer.plain(POP),
+            }
+        }
+        let depth = machine.node(machine.end(block)).depth;
+        writer.max_depth = writer.max_depth.max(depth);
+        let exit = writer.exit(block, machine.comparisons[block], depth)?;
+        chunks[block] = Chunk {
+            bytes: std::mem::take(&mut writer.out),
+            exit,
+            depth: machine.node(machine.start(block)).depth,
+        };
+    }
+    Ok((chunks, writer.max_depth))
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Pushed {
+    Variable(Home),
+    Other(Value),
+}
+
+struct Writer<'w, 'a> {
+    func: &'w Function<'a>,
+    homes: &'w Homes,
+    out: Vec<u8>,
+    max_depth: u32,
+    /// What the last instruction pushed, if it did nothing else.
+    top: Option<Pushed>,
+    /// The variable that the last instruction stored, and where that instruction starts.
+    last_store: Option<(Home, usize)>,
+}
+
+impl Writer<'_, '_> {
+    fn home(&self, value: Value) -> Result<Home, Kept> {
+        self.homes.of(value).ok_or(Kept::Unsupported("a use of an undefined value"))
+    }
+
+    fn destination(&self, item: Item) -> Option<Home> {
+        match item {
+            Item::Set(value) => self.homes.of(value),
+            Item::Run(inst) if self.func.op(inst).code == Code::Store => {
+                self.homes.of(self.func.args(inst)[0])
+            }
+            _ => None,
+        }
+    }
+
+    fn plain(&mut self, opcode: u8) {
+        (self.top, self.last_store) = (None, None);
+        self.out.push(opcode);
+    }
+
+    fn push(&mut self, value: Value, depth: u32) -> Result<(), Kept> {
+        match self.func.constant(value) {
+            _ if self.top == Some(Pushed::Other(value)) => self.out.push(DUP),
+            Some(&constant) => encode::constant(constant, &mut self.out),
+            None if is_alloca(self.func, value) => {
+                encode::variable(Use::Address, self.home(value)?, &mut self.out)
+            }
+            None => return self.home(value).map(|home| self.load(home, depth)),
+        }
+        (self.top, self.last_store) = (Some(Pushed::Other(value)), None);
+        self.max_depth = self.max_depth.max(depth + 1);
+        Ok(())
+    }
+
+    fn load(&mut self, home: Home, depth: u32) {
+        match self.last_store.take() {
+            Some((stored, start)) if stored == home && home.index >= 4 => {
+                self.out.insert(start, DUP);
+                self.max_depth = self.max_depth.max(depth + 2);
+            }
+            // The verifier also wants this before `ldvirtftn`.
+            _ if self.top == Some(Pushed::Variable(home)) => self.out.push(DUP),
+            _ => encode::variable(Use::Load, home, &mut self.out),
+        }
+        self.top = Some(Pushed::Variable(home));
+        self.max_depth = self.max_depth.max(depth + 1);
+    }
+
+    fn store(&mut self, home: Home, is_exact: bool) {
+        (self.top, self.last_store) = (None, is_exact.then_some((home, self.out.len())));
+        encode::variable(Use::Store, home, &mut self.out);
+    }
+
+    /// Says whether the result is on the stack as it is, and not still to be converted by the store to `stored`.
+    fn run(&mut self, inst: Inst, stored: Option<Home>, depth: u32) -> Result<bool, Kept> {
+        let (func, out) = (self.func, &mut self.out);
+        let (op, args) = (func.op(inst), func.args(inst));
+        let from = args.first().map(|&arg| func.value_type(arg));
+        let converts_to = match op.code {
+            Code::ConvR4 if from.is_some_and(|ty| ty.kind.is_float()) => Some(Kind::F32),
+            Code::ConvR8 if from.is_some_and(|ty| ty.kind.is_float()) => Some(Kind::F64),
+            _ => narrowing(func, inst).map(|found| found.0),
+        };
+        (self.top, self.last_store) = (None, None);
+        match (op.code, converts_to) {
+            (Code::As | Code::Through, _) => return Ok(false),
+            (_, Some(kind)) if stored.is_some_and(|home| home.kind == kind) => return Ok(false),
+            (_, Some(Kind::U8)) => encode::operation(Op::new(Code::ConvU1), out),
+            (_, Some(Kind::U16)) => encode::operation(Op::new(Code::ConvU2), out),
+            (Code::IsZero, _) => {
+                let Some(zero) = from.and_then(Constant::zero) else {
+                    return unsupported("`eqz` of a value type");
+                };
+                encode::constant(zero, out);
+                encode::comparison(Op::new(Code::Eq), true, out);
+                self.max_depth = self.max_depth.max(depth + 1);
+            }
+            (code, _) if code.comparison().is_some() => encode::comparison(op, is_zero(func, args[1]), out),
+            _ => encode::operation(op, out),
+        }
+        Ok(op.code != Code::Capture)
+    }
+
+    fn copy(&mut self, branch: &Branch, depth: u32) -> Result<(), Kept> {
+        for copies in edge_copies(self.func, &self.homes.slots, branch) {
+            copies.iter().zip(depth..).try_for_each(|(&(_, value), depth)| self.push(value, depth))?;
+            copies.iter().rev().for_each(|&(slot, _)| self.store(self.homes.of_slot(slot), false));
+        }
+        Ok(())
+    }
+
+    fn exit(&mut self, block: Block, comparison: Option<Inst>, depth: u32) -> Result<Exit, Kept> {
+        let (func, flow) = (self.func, self.func.flow(block));
+        if let Some((_, then, otherwise)) = flow.as_branch_if() {
+            let opcode = |op: Option<Op>| Some(BEQ_S + op?.code.comparison_index()? as u8);
+            let op = comparison.map(|inst| func.op(inst));
+            let opcodes =
+                [opcode(op).unwrap_or(BRTRUE_S), opcode(op.and_then(Op::negated)).unwrap_or(BRFALSE_S)];
+            return Ok(Exit::Fork(opcodes, [then.target, otherwise.target]));
+        }
+        match flow {
+            Flow::Jump(branch) | Flow::Try { branches: [branch, _], .. } => {
+                self.copy(branch, depth)?;
+                return Ok(if leaves(func, block, branch.target) { Exit::Leave } else { Exit::Jump }(
+                    branch.target,
+                ));
+            }
+            Flow::Switch { selector, cases, branches } => {
+                let size = cases.last().map_or(0, |last| last.value.saturating_add(1));
+                let kind = func.value_type(*selector).kind;
+                if size > MAX_TABLE || kind != Kind::I32 && !kind.is_opaque() {
+                    return unsupported("a switch that is no table");
+                }
+                let table = (0..size).map(|value| branches[flow.selected(value)].target);
+                return Ok(Exit::Switch([branches[0].target].into_iter().chain(table).collect()));
+            }
+            Flow::Return(_) => self.out.push(RET),
+            Flow::TailCall(inst) => {
+                self.out.extend([LONG, LONG_TAIL]);
+                encode::operation(func.op(*inst), &mut self.out);
+                self.out.push(RET);
+                self.max_depth = self.max_depth.max(1);
+            }
+            Flow::Throw(inst) => encode::operation(func.op(*inst), &mut self.out),
+            Flow::Unreachable => {
+                self.out.push(LDNULL);
+                encode::operation(Op::new(Code::Throw), &mut self.out);
+                self.max_depth = self.max_depth.max(1);
+            }
+        }
+        Ok(Exit::Stop)
+    }
+}

@@ -1,0 +1,112 @@
+//! The shortest bytes for a constant, a variable and an operation.
+
+use super::homes::Home;
+use crate::ir::{Code, Constant, Names, Op, flags};
+use crate::metadata::Kind;
+use crate::opcodes::*;
+
+/// In the order of their opcodes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Use {
+    Load,
+    Address,
+    Store,
+}
+
+pub(super) fn variable(action: Use, home: Home, out: &mut Vec<u8>) {
+    let place = action as u8 + if home.is_argument { 0 } else { 3 };
+    match (action, home.is_argument, u8::try_from(home.index)) {
+        (Use::Load, true, Ok(index @ 0..4)) => out.push(LDARG_0 + index),
+        (Use::Load, false, Ok(index @ 0..4)) => out.push(LDLOC_0 + index),
+        (Use::Store, false, Ok(index @ 0..4)) => out.push(STLOC_0 + index),
+        (.., Ok(index)) => out.extend([LDARG_S + place, index]),
+        _ => out.extend([[LONG, LONG_LDARG + place], home.index.to_le_bytes()].concat()),
+    }
+}
+
+pub(super) fn int(value: i32, out: &mut Vec<u8>) {
+    match i8::try_from(value) {
+        Ok(small @ -1..=8) => out.push(LDC_I4_M1 + (small + 1) as u8),
+        Ok(small) => out.extend([LDC_I4_S, small as u8]),
+        Err(_) => out.extend([LDC_I4].into_iter().chain(value.to_le_bytes())),
+    }
+}
+
+pub(super) fn constant(constant: Constant, out: &mut Vec<u8>) {
+    let (opcode, width) = match constant.ty.kind {
+        Kind::Object if constant.bits == 0 => (LDNULL, 0),
+        Kind::Object => (LDSTR, 4),
+        Kind::F32 => (LDC_R4, 4),
+        Kind::F64 => (LDC_R8, 8),
+        Kind::I64 if !(i32::MIN.into()..=u32::MAX.into()).contains(&constant.signed()) => (LDC_I8, 8),
+        kind => {
+            int(constant.bits as i32, out);
+            let conversion = match kind {
+                Kind::I64 if constant.signed() > i32::MAX.into() => Code::ConvU8,
+                Kind::I64 => Code::ConvI8,
+                Kind::Native => Code::ConvI,
+                _ => return,
+            };
+            return operation(Op::new(conversion), out);
+        }
+    };
+    out.push(opcode);
+    out.extend(&constant.bits.to_le_bytes()[..width]);
+}
+
+/// `with_zero` says that the second operand is zero or null.
+pub(super) fn comparison(op: Op, with_zero: bool, out: &mut Vec<u8>) {
+    let direct = |op: Op| match op.code {
+        Code::Eq => Some(LONG_CEQ),
+        Code::Gt => Some(LONG_CGT),
+        Code::GtUn => Some(LONG_CGT_UN),
+        Code::Ne if with_zero && !op.has(flags::FLOAT) => Some(LONG_CGT_UN),
+        Code::Lt => Some(LONG_CLT),
+        Code::LtUn => Some(LONG_CLT_UN),
+        _ => None,
+    };
+    match direct(op) {
+        Some(opcode) => out.extend([LONG, opcode]),
+        None => {
+            out.extend([LONG, op.negated().and_then(direct).expect("CIL has a relation or its negation")]);
+            int(0, out);
+            out.extend([LONG, LONG_CEQ]);
+        }
+    }
+}
+
+/// Writes nothing for an operation that CIL lacks.
+pub(super) fn operation(op: Op, out: &mut Vec<u8>) {
+    let row = op.code.row();
+    if row.opcode == 0 {
+        return;
+    }
+    if op.flags >= flags::UNALIGNED {
+        out.extend([LONG, LONG_UNALIGNED, 1 << (op.flags / flags::UNALIGNED).trailing_zeros()]);
+    }
+    for (flag, prefix) in [(flags::VOLATILE, LONG_VOLATILE), (flags::READ_ONLY, LONG_READONLY)] {
+        out.extend([LONG, prefix].into_iter().filter(|_| op.has(flag)));
+    }
+    if op.constraint.0 != 0 {
+        out.extend([LONG, LONG_CONSTRAINED].into_iter().chain(op.constraint.0.to_le_bytes()));
+    }
+    out.extend(row.opcode.to_be_bytes().into_iter().skip_while(|&byte| byte == 0));
+    out.extend(op.token.0.to_le_bytes().into_iter().filter(|_| row.names != Names::Nothing));
+}
+
+pub(crate) fn constant_size(value: Constant) -> usize {
+    let mut out = Vec::new();
+    constant(value, &mut out);
+    out.len()
+}
+
+/// About how many bytes `op` takes, without its operands.
+pub(crate) fn operation_size(op: Op) -> usize {
+    let mut out = Vec::new();
+    match op.code {
+        Code::IsZero | Code::Through => return 3,
+        code if code.comparison().is_some() => comparison(op, false, &mut out),
+        _ => operation(op, &mut out),
+    }
+    out.len()
+}

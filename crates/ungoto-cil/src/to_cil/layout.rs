@@ -1,0 +1,144 @@
+//! Orders the chunks: each region in one piece, followed by its handlers, and with few jumps.
+//!
+//! The input's order is kept where nothing speaks against it, since its compiler knew the loops.
+
+use rustc_hash::FxHashMap;
+use ungoto_ir::{Block, Region, SecondaryMap};
+
+use super::chunks::{Chunk, Chunks, Exit};
+use super::regions::{Handlers, ends_filter, is_guard};
+use crate::ir::{Function, is_handler_entry};
+
+/// Sends branches past chunks that only jump on. With `shares_tails`, also past those that have an earlier twin.
+/// Says whether there was such a twin.
+pub(super) fn forward(func: &Function<'_>, chunks: &mut Chunks, shares_tails: bool) -> bool {
+    let cfg = func.cfg();
+    let mut onward = SecondaryMap::<Block, Option<Block>>::new();
+    let mut twins = FxHashMap::<(Option<Region>, Chunk), Block>::default();
+    let mut has_shared = false;
+    let redirect = |exit: &mut Exit, onward: &SecondaryMap<Block, Option<Block>>| {
+        // A `leave` to the start of a region that it is in would not leave it.
+        let is_leave = matches!(exit, Exit::Leave(_));
+        for target in exit.targets_mut() {
+            *target = onward[*target].filter(|&next| !is_leave || !is_guard(func, next)).unwrap_or(*target);
+        }
+    };
+    // In postorder, so that a target is seen first unless it heads a cycle.
+    for &block in cfg.blocks().iter().rev() {
+        redirect(&mut chunks[block].exit, &onward);
+        let chunk = &chunks[block];
+        if block == func.entry() || is_guard(func, block) || is_handler_entry(func, block) {
+            continue;
+        }
+        onward[block] = match chunk.exit {
+            Exit::Jump(target) if chunk.bytes.is_empty() => Some(target).filter(|&target| target != block),
+            _ if shares_tails && chunk.depth == 0 => {
+                let twin = *twins.entry((func.region(block), chunk.clone())).or_insert(block);
+                has_shared |= twin != block;
+                Some(twin).filter(|&twin| twin != block)
+            }
+            _ => None,
+        };
+    }
+    cfg.blocks().iter().for_each(|&block| redirect(&mut chunks[block].exit, &onward));
+    has_shared
+}
+
+/// The reachable chunks. The first `ordered_blocks` blocks are numbered in a good order.
+pub(super) fn order(
+    func: &Function<'_>,
+    chunks: &Chunks,
+    handlers: &Handlers,
+    ordered_blocks: usize,
+) -> Vec<Block> {
+    let cfg = func.cfg();
+    let mut layout = Layout {
+        func,
+        chunks,
+        handlers,
+        keys: SecondaryMap::new(),
+        waiting: SecondaryMap::new(),
+        is_placed: SecondaryMap::new(),
+        members: FxHashMap::default(),
+        order: Vec::new(),
+    };
+    for &block in cfg.blocks() {
+        let inherited = || layout.keys[cfg.predecessors(block)[0].from].0;
+        layout.keys[block] =
+            (if block.index() < ordered_blocks { block.index() } else { inherited() }, cfg.number(block));
+    }
+    let mut work = vec![func.entry()];
+    while let Some(block) = work.pop() {
+        if !is_handler_entry(func, block) {
+            layout.members.entry(layout.owner(block)).or_default().push(block);
+        }
+        let handler = is_guard(func, block).then(|| func.flow(block).branches()[1].target);
+        for target in chunks[block].exit.targets().iter().copied().chain(handler) {
+            layout.waiting[target] += 1;
+            work.extend((layout.waiting[target] == 1).then_some(target));
+        }
+    }
+    layout.place_region(None, func.entry());
+    layout.order
+}
+
+struct Layout<'l, 'a> {
+    func: &'l Function<'a>,
+    chunks: &'l Chunks,
+    handlers: &'l Handlers,
+    keys: SecondaryMap<Block, (usize, u32)>,
+    /// How many branches to each chunk have not been placed.
+    waiting: SecondaryMap<Block, u32>,
+    is_placed: SecondaryMap<Block, bool>,
+    /// The chunks of each region, with the first guard of each protected region in it.
+    members: FxHashMap<Option<Region>, Vec<Block>>,
+    order: Vec<Block>,
+}
+
+impl Layout<'_, '_> {
+    fn owner(&self, block: Block) -> Option<Region> {
+        let region = self.func.region(block)?;
+        let starts_region = is_guard(self.func, block)
+            && self.handlers[region][0].1 == self.func.flow(block).branches()[1].target;
+        if starts_region { self.func.region_data(region).parent } else { Some(region) }
+    }
+
+    /// Recurses as deep as regions nest, which is bounded.
+    fn place_region(&mut self, region: Option<Region>, first: Block) {
+        let mut rest = self.members.remove(&region).unwrap_or_default();
+        rest.sort_by_key(|&block| std::cmp::Reverse((ends_filter(self.func, block), self.keys[block])));
+        let mut next = Some(first);
+        while let Some(block) = next {
+            let inner = self.func.region(block).filter(|&inner| Some(inner) != region);
+            if let Some(inner) = inner {
+                self.place_region(Some(inner), block);
+                for &(_, handler) in &self.handlers[inner] {
+                    self.place_region(self.func.region(handler), handler);
+                }
+            } else {
+                self.is_placed[block] = true;
+                self.order.push(block);
+                self.chunks[block].exit.targets().iter().for_each(|&target| self.waiting[target] -= 1);
+            }
+            while rest.pop_if(|last| self.is_placed[*last]).is_some() {}
+            let followers = match &self.chunks[block].exit {
+                _ if inner.is_some() => &[],
+                Exit::Leave(_) => &[],
+                Exit::Switch(targets) => &targets[..1],
+                exit => exit.targets(),
+            };
+            let is_ready = |target: &&Block| {
+                let is_free = self.waiting[**target] == 0 && !ends_filter(self.func, **target);
+                !self.is_placed[**target]
+                    && self.owner(**target) == region
+                    && (is_free || rest.last() == Some(*target))
+            };
+            next = followers
+                .iter()
+                .filter(is_ready)
+                .min_by_key(|&&target| self.keys[target])
+                .or(rest.last())
+                .copied();
+        }
+    }
+}

@@ -1,0 +1,141 @@
+//! SSA to a method body.
+//!
+//! `prepare` lowers switches and splits edges. The shared scheduler nests expressions, and `carry` keeps what it
+//! can of the rest on the stack. `homes` and `locals` place what is left. `chunks` writes each block, `layout`
+//! orders them, and `assemble` adds branches and exception clauses.
+
+mod assemble;
+mod carry;
+mod chunks;
+mod encode;
+mod homes;
+mod layout;
+mod locals;
+mod machine;
+mod prepare;
+mod regions;
+
+pub(crate) use encode::{constant_size, operation_size};
+pub(crate) use locals::Signatures;
+use machine::{Machine, Stack};
+use rustc_hash::FxHashSet;
+use ungoto_ir::{Flow, edit};
+use ungoto_lower::Schedule;
+
+use crate::image::body::Frame;
+use crate::ir::{Cil, Code, Function, Widths, is_handler_entry};
+use crate::lift::Lifted;
+use crate::method::{Method, attributes};
+use crate::outcome::{Kept, unsupported};
+
+/// How often values that found no local are forced onto the stack.
+const MAX_RETRIES: usize = 4;
+
+pub(crate) struct Written {
+    /// With its header and clauses.
+    pub body: Vec<u8>,
+    pub code_size: usize,
+    /// Whether every value stayed on the stack or in an argument.
+    has_no_locals: bool,
+}
+
+impl Written {
+    pub fn size(&self) -> (usize, usize) {
+        (self.body.len(), self.code_size)
+    }
+}
+
+/// The smaller body, or the reason why there is neither.
+pub(crate) fn smaller(one: Result<Written, Kept>, other: Result<Written, Kept>) -> Result<Written, Kept> {
+    match (one, other) {
+        (Ok(one), Ok(other)) => Ok(if other.size() < one.size() { other } else { one }),
+        (Ok(only), Err(_)) | (Err(_), Ok(only)) => Ok(only),
+        (Err(_), Err(reason)) => Err(reason),
+    }
+}
+
+pub(crate) struct Backend<'b, 'a> {
+    pub set: &'b Cil<'a>,
+    pub signatures: &'b Signatures,
+}
+
+impl<'a> Backend<'_, 'a> {
+    /// Tries switches as they are and lowered, and instructions in their order and nested freely.
+    pub fn write(&self, method: &Method<'a>, lifted: &Lifted<'a>) -> Result<Written, Kept> {
+        let is_table = |flow: &Flow| matches!(flow, Flow::Switch { .. }) && flow.as_branch_if().is_none();
+        let has_switch = lifted.func.cfg().blocks().iter().any(|&block| is_table(lifted.func.flow(block)));
+        let write = |lowers_switches| {
+            let mut func = lifted.func.clone();
+            regions::handlers(&func)?;
+            prepare::prepare(self.set, &mut func, lowers_switches)?;
+            let handlers = regions::handlers(&func)?;
+            let graph = Graph { method, func, handlers, ordered_blocks: lifted.ordered_blocks };
+            match self.write_scheduled(&graph, false) {
+                Ok(written) if written.has_no_locals => Ok(written),
+                nested => smaller(nested, self.write_scheduled(&graph, true)),
+            }
+        };
+        if has_switch { smaller(write(true), write(false)) } else { write(false) }
+    }
+
+    fn write_scheduled(&self, graph: &Graph<'_, 'a>, keeps_order: bool) -> Result<Written, Kept> {
+        let schedule = Schedule::compute(&Cil { keeps_order, ..*self.set }, &graph.func, &Stack);
+        let widths = Widths::compute(self.set, &graph.func, &graph.method.arguments);
+        let mut homeless = FxHashSet::default();
+        for _ in 0..=MAX_RETRIES {
+            let mut machine = Machine::new(&graph.func, &schedule);
+            let arrived = carry::carry(self.set, &graph.func, schedule.uses(), &mut machine, &homeless);
+            let mut func = graph.func.clone();
+            edit::remove_params(&mut func, |func, param| {
+                arrived.contains(&param)
+                    || func.defining_block(param).is_some_and(|block| is_handler_entry(func, block))
+            });
+            match homes::find(self, graph.method, &mut func, &machine, &mut schedule.clone(), &widths) {
+                Ok(homes) => return graph.finish(&func, &machine, &homes),
+                Err(values) if values.iter().all(|value| homeless.contains(value)) => break,
+                Err(values) => homeless.extend(values),
+            }
+        }
+        Err(Kept::NoLocal)
+    }
+}
+
+/// A prepared function.
+struct Graph<'g, 'a> {
+    method: &'g Method<'a>,
+    func: Function<'a>,
+    handlers: regions::Handlers,
+    ordered_blocks: usize,
+}
+
+impl Graph<'_, '_> {
+    fn finish(&self, func: &Function<'_>, machine: &Machine, homes: &homes::Homes) -> Result<Written, Kept> {
+        let (mut chunks, max_stack) = chunks::write(func, machine, homes)?;
+        if max_stack > u16::MAX.into() {
+            return unsupported("over 65,535 values on the stack");
+        }
+        let (old, cfg) = (&self.method.body.frame, func.cfg());
+        let mut insts = cfg.blocks().iter().flat_map(|&block| func.insts(block));
+        let has_no_locals = homes.signature.0 == 0;
+        // The flag also says whether `localloc` zeroes. The verifier wants it wherever there are locals.
+        let zeroes_locals = match insts.any(|&inst| func.op(inst).code == Code::AllocaArray) {
+            true => old.zeroes_locals,
+            false => !has_no_locals && (old.zeroes_locals || old.locals.0 == 0),
+        };
+        let assemble = |chunks: &chunks::Chunks| {
+            let order = layout::order(func, chunks, &self.handlers, self.ordered_blocks);
+            let (code, clauses) = assemble::assemble(func, chunks, &self.handlers, &order)?;
+            let body = Frame { max_stack, locals: homes.signature, zeroes_locals, clauses }.encode(&code);
+            Ok(Written { body, code_size: code.len(), has_no_locals })
+        };
+        layout::forward(func, &mut chunks, false);
+        let written = assemble(&chunks);
+        // The verifier follows whether a constructor has called its base's, so those paths stay apart.
+        let may_share = self.method.attributes & attributes::CONSTRUCTOR == 0;
+        if may_share && layout::forward(func, &mut chunks, true) {
+            smaller(written, assemble(&chunks))
+        } else {
+            written
+        }
+    }
+}

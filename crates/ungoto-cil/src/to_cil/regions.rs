@@ -1,0 +1,93 @@
+//! Finds the exception clauses of a function, and checks that CIL can say how its regions are entered and left.
+
+use ungoto_ir::{Block, Flow, Region, RegionKind, SecondaryMap};
+
+use crate::ir::{Code, Function, MAX_REGION_DEPTH, Op, enclosing, is_handler_entry, tags, unseen_region};
+use crate::outcome::{Kept, unsupported};
+
+/// For each protected region, its guards in order, each with its handler's first block.
+pub(super) type Handlers = SecondaryMap<Region, Vec<(Op, Block)>>;
+
+pub(super) fn handlers(func: &Function<'_>) -> Result<Handlers, Kept> {
+    let (cfg, mut handlers) = (func.cfg(), Handlers::new());
+    let mut entries = SecondaryMap::<Region, Option<Block>>::new();
+    let mut is_legal = func.region(func.entry()).is_none();
+    for &block in cfg.blocks() {
+        let (flow, region) = (func.flow(block), func.region(block));
+        if enclosing(func, block).nth(MAX_REGION_DEPTH).is_some() {
+            return unsupported("exception clauses nested over 64 deep");
+        }
+        let mut branches = flow.branches();
+        if let Flow::Try { inst, branches: [_, failure], .. } = flow {
+            let (guard, handler) = (func.op(*inst), func.region(failure.target));
+            let Some((region, handler)) = region.zip(handler) else { return illegal() };
+            let (protected, data) = (func.region_data(region), func.region_data(handler));
+            let is_catch = matches!(guard.code, Code::GuardCatch | Code::GuardFiltered);
+            let last = handlers[region].last();
+            let is_in_order = match last {
+                None => entries[region] == Some(block),
+                Some(&(_, previous)) => {
+                    matches!(cfg.predecessors(block), [edge] if edge.from == cfg.predecessors(previous)[0].from)
+                }
+            };
+            let captures =
+                func.insts(failure.target).first().is_some_and(|&inst| func.op(inst).code == Code::Capture);
+            is_legal &= is_in_order
+                && func.insts(block).is_empty()
+                && (protected.kind, data.kind, protected.parent)
+                    == (RegionKind::Protected, RegionKind::Handler, data.parent)
+                && data.tag == if is_catch { tags::CATCH } else { tags::UNSEEN }
+                && captures == (is_catch || guard.code == Code::GuardFilter)
+                && (guard.code == Code::GuardFiltered)
+                    == last.is_some_and(|last| last.0.code == Code::GuardFilter)
+                && is_handler_entry(func, failure.target)
+                && entries[handler].replace(failure.target).is_none();
+            handlers[region].push((guard, failure.target));
+            branches = &branches[..1];
+        }
+        is_legal &= region.is_none() || !matches!(flow, Flow::Return(_) | Flow::TailCall(_));
+        for target in branches.iter().map(|branch| branch.target) {
+            let is_around = |outer: Option<Region>| {
+                outer.is_none_or(|outer| enclosing(func, block).any(|it| it == outer))
+            };
+            is_legal &= unseen_region(func, target) == unseen_region(func, block);
+            if let Some(entered) = func.region(target).filter(|&entered| !is_around(Some(entered))) {
+                is_legal &= is_around(func.region_data(entered).parent)
+                    && is_guard(func, target)
+                    && *entries[entered].get_or_insert(target) == target;
+            }
+        }
+    }
+    let is_whole =
+        |guards: &Vec<(Op, Block)>| guards.last().is_none_or(|last| last.0.code != Code::GuardFilter);
+    let filters =
+        handlers.values().flatten().filter(|guard| guard.0.code == Code::GuardFilter).map(|guard| guard.1);
+    let ends = cfg.blocks().iter().copied().filter(|&block| ends_filter(func, block));
+    let regions = |blocks: Vec<Block>| {
+        let mut regions: Vec<_> = blocks.into_iter().map(|block| func.region(block)).collect();
+        regions.sort_unstable();
+        regions
+    };
+    if regions(filters.collect()) != regions(ends.collect()) {
+        return unsupported("a filter without exactly one `endfilter`");
+    }
+    if is_legal && handlers.values().all(is_whole) { Ok(handlers) } else { illegal() }
+}
+
+fn illegal<T>() -> Result<T, Kept> {
+    unsupported("regions that are no exception clauses")
+}
+
+/// A filter has one such block, and it must come last.
+pub(super) fn ends_filter(func: &Function<'_>, block: Block) -> bool {
+    matches!(*func.flow(block), Flow::Throw(inst) if func.op(inst).code == Code::EndFilter)
+}
+
+pub(super) fn is_guard(func: &Function<'_>, block: Block) -> bool {
+    matches!(func.flow(block), Flow::Try { .. })
+}
+
+/// Whether a branch between the two takes a `leave`.
+pub(super) fn leaves(func: &Function<'_>, from: Block, to: Block) -> bool {
+    func.region(from).is_some_and(|region| enclosing(func, to).all(|other| other != region))
+}

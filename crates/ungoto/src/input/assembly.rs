@@ -1,0 +1,25 @@
+//! A .NET assembly as input.
+
+use ungoto_cil::Module;
+use ungoto_ir::Result;
+use ungoto_ir::stored::Document;
+use ungoto_opt::Pipeline;
+
+use crate::{Options, Target};
+
+pub(super) fn compile(input: &[u8], is_ir: bool, options: &Options, pipeline: &Pipeline) -> Result<Vec<u8>> {
+    let document = is_ir.then(|| Document::read(input)).transpose()?;
+    let module = document.as_ref().map_or_else(|| Ok(Module::new(input)), Module::read)?;
+    match options.target {
+        Target::Assembly => {
+            let output = module.to_assembly(pipeline, &|done, total| options.report_progress(done, total))?;
+            options.on_warning.iter().for_each(|report| output.warnings.iter().for_each(|&it| report(it)));
+            options.on_stats.iter().for_each(|report| report(&output.stats.to_string()));
+            Ok(output.bytes)
+        }
+        Target::TextIr | Target::BinaryIr => {
+            module.to_ir(pipeline, options.target == Target::BinaryIr, options.keep_names)
+        }
+        Target::Python | Target::Wasm => Err(super::not_offered("a .NET assembly", options.target)),
+    }
+}
