@@ -63,6 +63,12 @@ fn config(seed: u64) -> Config {
     }
 }
 
+/// Enough random bytes for a module of a few functions.
+pub fn entropy(seed: u64) -> Vec<u8> {
+    let mut random = fastrand::Rng::with_seed(seed);
+    std::iter::repeat_with(|| random.u8(..)).take(6000).collect()
+}
+
 /// The module that `entropy` stands for, with the features of `seed`.
 pub fn generate(seed: u64, entropy: &[u8]) -> Option<Vec<u8>> {
     let mut module = wasm_smith::Module::new(config(seed), &mut Unstructured::new(entropy)).ok()?;

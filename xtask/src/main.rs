@@ -1,7 +1,6 @@
 //! `cargo xtask`: the tests, suites and benchmarks that take more than `cargo test`.
 
 mod fuzz;
-mod smith;
 mod spec;
 mod tools;
 
@@ -24,7 +23,12 @@ enum Task {
     /// Run rustfmt, clippy, ruff and mypy
     Lint,
     Spec(spec::Args),
-    Smith(smith::Args),
+    /// Compare random modules before and after ungoto, with wasmtime as the oracle
+    #[command(disable_help_flag = true)]
+    Smith {
+        #[arg(allow_hyphen_values = true)]
+        rest: Vec<OsString>,
+    },
     Fuzz(fuzz::Args),
     /// Check the output of a corpus of WASI programs
     #[command(disable_help_flag = true)]
@@ -119,7 +123,7 @@ fn main() -> ExitCode {
         Task::Test { pytest } => test(&pytest),
         Task::Lint => lint(),
         Task::Spec(args) => args.run(),
-        Task::Smith(args) => args.run(),
+        Task::Smith { rest } => fuzz::run_tool("smith", rest),
         Task::Fuzz(args) => args.run(),
         Task::Corpus(args) => args.run("corpus.py", "dev"),
         Task::Bench(args) => args.run("bench.py", "release"),

@@ -1,19 +1,19 @@
-//! Seeded `wasm-smith` modules must behave the same before and after ungoto.
+//! `cargo xtask smith`: seeded `wasm-smith` modules must behave the same before and after ungoto.
 
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
+use clap::Parser;
 use ungoto::Target;
 use ungoto_fuzz::Verdict;
-use ungoto_fuzz::smith::{Judge, generate};
-
-use crate::tools;
+use ungoto_fuzz::smith::{Judge, entropy, generate};
 
 /// Compare random modules before and after ungoto, with wasmtime as the oracle
-#[derive(clap::Args)]
-pub(crate) struct Args {
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask smith")]
+struct Args {
     /// How many modules
     #[arg(default_value = "300")]
     count: u64,
@@ -31,15 +31,8 @@ pub(crate) struct Args {
     keep: Option<PathBuf>,
 }
 
-/// Enough random bytes for a module of a few functions.
-pub(crate) fn entropy(seed: u64) -> Vec<u8> {
-    let mut random = fastrand::Rng::with_seed(seed);
-    std::iter::repeat_with(|| random.u8(..)).take(6000).collect()
-}
-
 impl Args {
-    pub(crate) fn run(self) -> Result<()> {
-        tools::python()?;
+    fn run(self) -> Result<()> {
         let mut judge = Judge::start(if self.to_python { Target::Python } else { Target::Wasm })?;
         let (mut passed, mut failed, mut skipped) = (0, 0, BTreeMap::<String, u32>::new());
         for seed in self.seed..self.seed + self.count {
@@ -67,4 +60,8 @@ impl Args {
         ensure!(failed == 0, "{failed} modules changed their behaviour");
         Ok(())
     }
+}
+
+fn main() -> Result<()> {
+    Args::parse().run()
 }

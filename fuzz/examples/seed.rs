@@ -1,0 +1,52 @@
+//! Writes a fuzz target's first inputs: `seed TARGET FOLDER`, from the root of the checkout.
+
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use anyhow::{Context, Result};
+use ungoto::{Level, Options, Target};
+use ungoto_fuzz::smith;
+
+/// The contents of the checkout's files that end in one of `extensions`.
+fn samples(extensions: &[&str]) -> Result<Vec<Vec<u8>>> {
+    let mut work = ["benches", "crates", "examples", "tests"].map(PathBuf::from).to_vec();
+    let mut found = Vec::new();
+    while let Some(path) = work.pop() {
+        if path.is_dir() {
+            work.extend(
+                fs::read_dir(path)?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<PathBuf>>>()?,
+            );
+        } else if path.extension().is_some_and(|extension| extensions.iter().any(|it| *it == extension)) {
+            found.push(fs::read(path)?);
+        }
+    }
+    Ok(found)
+}
+
+/// The samples and some random modules as IR, before and after optimizing.
+fn stored(form: Target) -> Result<Vec<Vec<u8>>> {
+    let mut sources = samples(&["uir", "wat", "alc"])?;
+    let module = |seed| smith::generate(seed, &smith::entropy(seed)[..1000]);
+    sources.extend((0..60).filter_map(module));
+    let store = |source: &[u8], level| ungoto::compile(source, &Options::new(form).level(level)).ok();
+    Ok(sources.iter().flat_map(|it| [Level::O0, Level::O2].map(|level| store(it, level))).flatten().collect())
+}
+
+fn seeds(target: &str) -> Result<Vec<Vec<u8>>> {
+    match target {
+        "text_ir" => stored(Target::TextIr),
+        "binary_ir" => stored(Target::BinaryIr),
+        "action_source" => samples(&["alc"]),
+        _ => Ok((0..100).map(smith::entropy).collect()),
+    }
+}
+
+fn main() -> Result<()> {
+    let (target, folder) =
+        env::args().nth(1).zip(env::args().nth(2)).context("give a target and a folder")?;
+    fs::create_dir_all(&folder)?;
+    for (index, seed) in seeds(&target)?.into_iter().enumerate() {
+        fs::write(Path::new(&folder).join(format!("seed{index}")), seed)?;
+    }
+    Ok(())
+}
