@@ -22,6 +22,12 @@ enum Task {
     },
     /// Run rustfmt, clippy, ruff and mypy
     Lint,
+    /// Check the library's public API against its listing
+    Api {
+        /// Rewrite the listing
+        #[arg(long)]
+        update: bool,
+    },
     Spec(spec::Args),
     /// Compare random modules before and after ungoto, with wasmtime as the oracle
     #[command(disable_help_flag = true)]
@@ -118,10 +124,24 @@ fn lint() -> Result<()> {
     tools::run(&mut tools::python_module("mypy")?)
 }
 
+fn api(update: bool) -> Result<()> {
+    let mut doc = tools::cargo();
+    doc.args(["doc", "--package", "ungoto", "--lib", "--no-deps", "--no-default-features"]);
+    doc.env("RUSTDOCFLAGS", "--deny warnings");
+    let index = tools::artifact(&mut doc, |message| {
+        message["filenames"][0].as_str().filter(|file| file.ends_with("index.html"))
+    })?;
+    let mut script = Command::new(tools::SYSTEM_PYTHON);
+    tools::run(
+        script.arg(tools::script("api.py")).arg(index.with_file_name("")).args(update.then_some("--update")),
+    )
+}
+
 fn main() -> ExitCode {
     let outcome = match Task::parse() {
         Task::Test { pytest } => test(&pytest),
         Task::Lint => lint(),
+        Task::Api { update } => api(update),
         Task::Spec(args) => args.run(),
         Task::Smith { rest } => fuzz::run_tool("smith", rest),
         Task::Fuzz(args) => args.run(),

@@ -28,17 +28,21 @@ pub(crate) fn cargo() -> Command {
     command
 }
 
-/// Builds the command, and returns where cargo put it.
-pub(crate) fn build_ungoto(profile: &str) -> Result<PathBuf> {
-    let build = cargo()
-        .args(["build", "--bin", "ungoto", "--message-format=json-render-diagnostics", "--profile", profile])
-        .stderr(Stdio::inherit())
-        .output()?;
-    ensure!(build.status.success(), "the command did not build");
+/// Runs a command of cargo's, and gives the first file that `find` sees in its messages.
+pub(crate) fn artifact(cargo: &mut Command, find: fn(&serde_json::Value) -> Option<&str>) -> Result<PathBuf> {
+    let build = cargo.arg("--message-format=json-render-diagnostics").stderr(Stdio::inherit()).output()?;
+    ensure!(build.status.success(), "{cargo:?} failed");
     serde_json::Deserializer::from_slice(&build.stdout)
         .into_iter::<serde_json::Value>()
-        .find_map(|message| message.ok()?["executable"].as_str().map(PathBuf::from))
-        .context("cargo named no executable")
+        .find_map(|message| find(&message.ok()?).map(PathBuf::from))
+        .context("cargo did not name what it built")
+}
+
+/// Builds the command, and returns where cargo put it.
+pub(crate) fn build_ungoto(profile: &str) -> Result<PathBuf> {
+    artifact(cargo().args(["build", "--bin", "ungoto", "--profile", profile]), |message| {
+        message["executable"].as_str()
+    })
 }
 
 /// The Python of `.venv`, which is made, or brought in line with `requirements-dev.txt`, if need be.

@@ -118,6 +118,7 @@ impl Effects {
     }
 
     /// The facts that another instruction must lack to change places with this one.
+    #[doc(hidden)]
     pub const fn conflicting(self) -> Self {
         let (reads, writes) = (self.0 & 0xFF, self.0 >> 8 & 0xFF);
         let mut all = Effects(writes | (reads | writes) << 8);
@@ -148,6 +149,7 @@ impl Effects {
     }
 
     /// Each fact by itself, with a number below 24 that identifies it.
+    #[doc(hidden)]
     pub fn facts(self) -> impl Iterator<Item = usize> {
         let mut rest = self.0;
         std::iter::from_fn(move || {

@@ -91,6 +91,7 @@ impl Error {
     }
 
     /// An error of the kind [`ErrorKind::Internal`].
+    #[doc(hidden)]
     pub fn internal(message: impl Into<String>) -> Self {
         Self::new(ErrorKind::Internal, format!("internal error: {}", message.into())).with_help(concat!(
             "this is a bug in ungoto ",

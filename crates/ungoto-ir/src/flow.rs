@@ -123,6 +123,7 @@ impl Flow {
     }
 
     /// The index of the branch that a switch takes when its selector is `value`; 0 for any other flow.
+    #[doc(hidden)]
     pub fn selected(&self, value: u64) -> usize {
         let Flow::Switch { cases, .. } = self else { return 0 };
         cases.binary_search_by_key(&value, |case| case.value).map_or(0, |at| cases[at].branch as usize)

@@ -179,6 +179,7 @@ impl<S: InstructionSet> Function<S> {
     }
 
     /// Changes the types of what the function returns. Its flows are the caller's to change.
+    #[doc(hidden)]
     pub fn set_result_types(&mut self, types: &[S::Type]) {
         self.result_types = types.to_vec();
     }
@@ -227,6 +228,7 @@ impl<S: InstructionSet> Function<S> {
     }
 
     /// Makes an empty, trapping block in the region of `neighbour`.
+    #[doc(hidden)]
     pub fn add_block_like(&mut self, neighbour: Block) -> Block {
         self.blocks.push(BlockData { region: self.region(neighbour), ..BlockData::default() })
     }
@@ -244,11 +246,13 @@ impl<S: InstructionSet> Function<S> {
     }
 
     /// Takes all parameters off `block`.
+    #[doc(hidden)]
     pub fn take_params(&mut self, block: Block) -> Values {
         std::mem::take(&mut self.blocks[block].params)
     }
 
     /// Makes values that were taken off some block the parameters of `block`.
+    #[doc(hidden)]
     pub fn set_params(&mut self, block: Block, params: Values) {
         for &param in &params {
             self.values[param].1 = Origin::Other(Definition::Param(block));
@@ -267,6 +271,7 @@ impl<S: InstructionSet> Function<S> {
     }
 
     /// Empties `block`, so that a sweep can [`append`](Function::append) what it keeps.
+    #[doc(hidden)]
     pub fn take_insts(&mut self, block: Block) -> Vec<Inst> {
         let capacity = self.blocks[block].insts.len();
         std::mem::replace(&mut self.blocks[block].insts, Vec::with_capacity(capacity))
@@ -285,6 +290,7 @@ impl<S: InstructionSet> Function<S> {
     }
 
     /// Moves the instructions of `block` from `index` on to the end of `destination`.
+    #[doc(hidden)]
     pub fn move_insts(&mut self, block: Block, index: usize, destination: Block) {
         for inst in self.blocks[block].insts.split_off(index) {
             self.append(destination, inst);
@@ -332,6 +338,7 @@ impl<S: InstructionSet> Function<S> {
     }
 
     /// The arguments of one branch, to change. Cached analyses survive.
+    #[doc(hidden)]
     pub fn branch_args_mut(&mut self, edge: Edge) -> &mut Values {
         &mut self.blocks[edge.from].flow.branches_mut()[edge.index as usize].args
     }
@@ -457,6 +464,7 @@ impl<S: InstructionSet> Function<S> {
     }
 
     /// Makes the value that a [`Flow::Try`] will catch.
+    #[doc(hidden)]
     pub fn add_exception(&mut self, ty: S::Type) -> Value {
         self.add_value(ty, Definition::Exception(Block::reserved_value()))
     }
@@ -485,6 +493,7 @@ impl<S: InstructionSet> Function<S> {
     }
 
     /// Changes the type of a parameter or result, as type inference does.
+    #[doc(hidden)]
     pub fn set_value_type(&mut self, value: Value, ty: S::Type) {
         self.values[value].0 = ty;
     }
@@ -528,6 +537,7 @@ impl<S: InstructionSet> Function<S> {
     }
 
     /// Whether `value` is a result or the exception of the `try` that ends `block`.
+    #[doc(hidden)]
     pub fn is_made_by_flow(&self, block: Block, value: Value) -> bool {
         match *self.flow(block) {
             Flow::Try { inst, exception, .. } => {
@@ -548,6 +558,7 @@ impl<S: InstructionSet> Function<S> {
     }
 
     /// What `value` stands for after all replacements.
+    #[doc(hidden)]
     pub fn resolve(&mut self, value: Value) -> Value {
         let mut root = value;
         while let Definition::Alias(next) = self.definition(root) {
@@ -562,6 +573,7 @@ impl<S: InstructionSet> Function<S> {
     }
 
     /// Brings the arguments of `inst` up to date with replacements.
+    #[doc(hidden)]
     pub fn resolve_args(&mut self, inst: Inst) {
         if self.has_aliases {
             for index in self.argument_span(inst) {

@@ -10,6 +10,7 @@ const MAX_REGISTERS: usize = 1 << 25;
 
 /// What an operation has done.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub enum Step<Code, Datum> {
     /// It has left its results.
     Done,

@@ -9,6 +9,7 @@ use ungoto_ir::{Block, Effects, Function, Inst, InstructionSet, Value};
 
 /// One argument, as the target evaluates it.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub struct Operand {
     /// Its place among the instruction's arguments.
     pub index: usize,

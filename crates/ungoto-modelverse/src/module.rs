@@ -29,6 +29,7 @@ pub struct Options {
     /// Whether the program reports each statement on standard error.
     pub trace: bool,
     /// What the program takes to be on its command line, ahead of what is: `--stats`, for one.
+    #[doc(hidden)]
     pub arguments: Vec<String>,
 }
 

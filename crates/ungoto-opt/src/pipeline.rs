@@ -86,21 +86,25 @@ impl Pipeline {
     }
 
     /// The same settings with other passes, for a back end's own clean-up.
+    #[doc(hidden)]
     pub fn with_passes(&self, names: &[&str]) -> Result<Self> {
         Ok(Pipeline { passes: Self::from_names(names)?.passes, ..self.clone() })
     }
 
     /// The level, by which back ends choose their own effort. A list of names counts as `O1`.
+    #[doc(hidden)]
     pub fn level(&self) -> Level {
         self.level
     }
 
     /// Whether the passes were chosen by name, so that no other should run.
+    #[doc(hidden)]
     pub fn is_custom(&self) -> bool {
         self.is_custom
     }
 
     /// Whether functions are verified between passes.
+    #[doc(hidden)]
     pub fn verifies_each(&self) -> bool {
         self.verifies_each
     }

@@ -249,6 +249,7 @@ impl Expr {
     }
 
     /// `not self`, always as a `bool`.
+    #[doc(hidden)]
     pub fn inverted(self) -> Self {
         match self.negation {
             Negation::Strip(_) => Expr { negation: Negation::Plain, ..self }.negated(),

@@ -33,6 +33,7 @@ pub struct FunctionStyle {
     /// Lines that come first in each loop.
     pub loop_prologue: Vec<String>,
     /// Rebuilds no loops and `if`s, but dispatches on a label.
+    #[doc(hidden)]
     pub label_loop: bool,
     /// Writes no Python, but the marked text that `listing` takes.
     #[doc(hidden)]

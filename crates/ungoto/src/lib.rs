@@ -1,5 +1,7 @@
 //! An optimizing compiler from WebAssembly to pure Python.
 //!
+//! What these pages show is the API. Whatever else can be reached serves ungoto's own crates, and may change.
+//!
 //! ```
 //! use ungoto::{Level, Options, Target};
 //!
@@ -72,9 +74,37 @@ pub mod ir {
     pub use ungoto_ir::{
         Access, Arithmetic, Block, Branch, Builder, Case, Comparison, Definition, Edge, Effects, Flow,
         FuncId, Function, Heap, Inst, InstructionSet, Position, Region, RegionData, RegionKind, Results,
-        Thrown, Types, Value, Values, Variable, Violation, analysis, edit, interpret, print_function, stored,
-        verify,
+        Thrown, Types, Value, Values, Variable, Violation, interpret, print_function, verify,
     };
+
+    /// Facts about a function or a module.
+    ///
+    /// [`Cfg`](analysis::Cfg), [`Dominators`](analysis::Dominators) and [`Loops`](analysis::Loops) are cached
+    /// by the [`Function`]. The others are snapshots: compute them again after an edit.
+    pub mod analysis {
+        pub use ungoto_ir::analysis::{
+            Alias, CallGraph, Cfg, Dominators, Liveness, Loops, MemorySsa, MemoryState, Range, Ranges,
+            Summary, User, Uses, ValueNumbering, alias, must_keep_order, must_precede,
+        };
+    }
+
+    /// Changes to a function's graph.
+    pub mod edit {
+        pub use ungoto_ir::edit::{remove_params, replace_with_graph, split_block, split_edge};
+    }
+
+    /// The stored forms of a module: text (`.uir`) and binary (`.uirb`).
+    ///
+    /// [`Document::read`](stored::Document::read) needs no instruction set. Once you have made yours from
+    /// the document's declarations, [`Document::build`](stored::Document::build) gives each function.
+    pub mod stored {
+        #[doc(hidden)]
+        pub use ungoto_ir::stored::checksum;
+        pub use ungoto_ir::stored::{
+            Document, Draft, Names, Notation, Style, VERSION, function_name, parse_function_name,
+            print_function_with, words, write_binary, write_text,
+        };
+    }
 }
 
 /// The passes, which work on any instruction set.
@@ -87,7 +117,7 @@ pub mod ir {
 /// assert!(opt::Pipeline::from_names(&["no-such-pass"]).is_err());
 /// ```
 pub mod opt {
-    pub use ungoto_opt::{Callees, Context, Pipeline, Site, optimize_module, passes};
+    pub use ungoto_opt::{Context, Pipeline, optimize_module, passes};
 }
 
 /// Structured Python from the IR. A [`Dialect`](python::Dialect) spells the operations, and
@@ -177,3 +207,8 @@ fn on_workers<T: Send>(
         None => error,
     })
 }
+
+/// The manual's example is compiled as a test.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/command.md")]
+struct Manual;

@@ -118,6 +118,7 @@ impl CallGraph {
     }
 
     /// The length of the longest chain of calls below `func`, with each cycle counted once.
+    #[doc(hidden)]
     pub fn height(&self, func: FuncId) -> u32 {
         self.nodes[func.index()].height
     }

@@ -51,6 +51,7 @@ impl Liveness {
     ///
     /// `extents` has each block's points in that order. Only the values of `definitions` are followed. A
     /// value that is used at a point doesn't interfere with one that is defined there.
+    #[doc(hidden)]
     pub fn from_points<S: InstructionSet>(
         func: &Function<S>,
         extents: &[Span],
@@ -106,6 +107,7 @@ impl Liveness {
     }
 
     /// Where `value` is live: disjoint spans in increasing order.
+    #[doc(hidden)]
     pub fn spans(&self, value: Value) -> &[Span] {
         self.spans.get(value.index())
     }

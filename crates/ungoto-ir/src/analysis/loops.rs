@@ -96,6 +96,7 @@ impl Loops {
     }
 
     /// A guess at how often `block` runs for each call.
+    #[doc(hidden)]
     pub fn weight(&self, block: Block) -> u64 {
         1 << (3 * self.depth(block).min(8))
     }
@@ -106,16 +107,19 @@ impl Loops {
     }
 
     /// The reachable blocks in reverse postorder, except that each loop's blocks are together.
+    #[doc(hidden)]
     pub fn order(&self) -> &[Block] {
         &self.order
     }
 
     /// The place of `block` in [`Loops::order`].
+    #[doc(hidden)]
     pub fn place(&self, block: Block) -> u32 {
         self.blocks[block.index()].place
     }
 
     /// The place of the last block of the loop that `block` heads, or else its own.
+    #[doc(hidden)]
     pub fn last_place(&self, block: Block) -> u32 {
         self.place(block) + self.blocks[block.index()].size - 1
     }

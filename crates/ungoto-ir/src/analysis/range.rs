@@ -52,6 +52,7 @@ impl Range {
     }
 
     /// All ones, at this width.
+    #[doc(hidden)]
     pub fn mask(self) -> u64 {
         u64::MAX >> (64 - self.bits)
     }
@@ -62,6 +63,7 @@ impl Range {
     }
 
     /// How many low bits are known to be zero.
+    #[doc(hidden)]
     pub fn trailing_zeros(self) -> u32 {
         self.ones.trailing_zeros().min(self.bits)
     }
@@ -89,6 +91,7 @@ impl Range {
     /// The least and the greatest integer from `low` to `high` whose residue is in the interval.
     ///
     /// If there is none, as in code that never runs, the bounds come back as they are.
+    #[doc(hidden)]
     pub fn within(self, low: i128, high: i128) -> (i128, i128) {
         let (past_low, past_high) = (self.distance_to(low as u64), self.distance_to(high as u64));
         let first = if past_low <= self.span { low } else { low + i128::from(self.mask() - past_low) + 1 };
@@ -97,6 +100,7 @@ impl Range {
     }
 
     /// The interval as unbroken integers, as near to zero as it goes.
+    #[doc(hidden)]
     pub fn unwrapped(self) -> (i128, i128) {
         let (start, span) = (i128::from(self.start), i128::from(self.span));
         let modulus = i128::from(self.mask()) + 1;
@@ -109,6 +113,7 @@ impl Range {
     }
 
     /// The members whose ones are all among `ones`.
+    #[doc(hidden)]
     pub fn with_ones(self, ones: u64) -> Self {
         let ones = self.ones & ones;
         let by_bits = Range { start: 0, span: ones, ones, bits: self.bits };
@@ -148,6 +153,7 @@ impl Range {
     }
 
     /// The members that stand in `relation` to some member of `other`; `None` if there are certainly none.
+    #[doc(hidden)]
     pub fn satisfying(self, relation: Comparison, other: Self) -> Option<Self> {
         let signed = relation.is_signed().unwrap_or(false);
         let ((least, greatest), (low, high)) = (Self::full(self.bits).bounds(signed), other.bounds(signed));
@@ -164,6 +170,7 @@ impl Range {
     }
 
     /// Whether `relation` holds for all pairs of members or for none; `None` if that isn't known.
+    #[doc(hidden)]
     pub fn compare(self, relation: Comparison, other: Self) -> Option<bool> {
         match self.satisfying(relation, other) {
             None => Some(false),
@@ -172,6 +179,7 @@ impl Range {
     }
 
     /// Each member plus `amount`.
+    #[doc(hidden)]
     pub fn shifted_by(self, amount: u64) -> Self {
         let start = i128::from(self.start) + i128::from(amount);
         let aligned = u64::MAX.checked_shl(self.trailing_zeros().min(amount.trailing_zeros())).unwrap_or(0);

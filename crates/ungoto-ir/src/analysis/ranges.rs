@@ -32,6 +32,7 @@ impl Ranges {
     }
 
     /// The same, where `implied` gives the range that a value must have had for an instruction to complete.
+    #[doc(hidden)]
     pub fn assuming<S: InstructionSet>(
         set: &S,
         func: &Function<S>,
@@ -47,6 +48,7 @@ impl Ranges {
     }
 
     /// Ranges that know the constants and nothing else.
+    #[doc(hidden)]
     pub fn unknown<S: InstructionSet>(set: &S, func: &Function<S>) -> Self {
         let defined: Vec<Range> = (0..func.value_count() as u32)
             .map(Value::from_u32)
@@ -86,11 +88,13 @@ impl Ranges {
     }
 
     /// The range of one of the [`Flow::operands`] of `block`.
+    #[doc(hidden)]
     pub fn operand(&self, block: Block, index: usize) -> Range {
         self.flows[self.starts[block.index()].0 as usize + index]
     }
 
     /// The range of one argument of a branch, given that the branch is taken.
+    #[doc(hidden)]
     pub fn branch_argument(&self, edge: Edge, index: usize) -> Range {
         self.flows[self.branch_start(edge) + index]
     }

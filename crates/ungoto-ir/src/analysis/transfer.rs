@@ -25,6 +25,7 @@ pub fn as_offset<S: InstructionSet>(set: &S, func: &Function<S>, value: Value) -
 
 impl Range {
     /// The range of a result of `bits` bits.
+    #[doc(hidden)]
     pub fn apply(arithmetic: Arithmetic, bits: u32, args: &[Range]) -> Range {
         let truth = |known: Option<bool>| {
             known.map_or(Range::between(bits, 0, 1), |holds| Range::constant(bits, holds.into()))

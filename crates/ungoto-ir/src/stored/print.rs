@@ -26,6 +26,7 @@ pub struct Style<'a> {
     /// Whether each instruction's [`Position`](crate::Position) follows it.
     pub positions: bool,
     /// Whether values and blocks go by their indices, which stay the same through passes.
+    #[doc(hidden)]
     pub indices: bool,
 }
 

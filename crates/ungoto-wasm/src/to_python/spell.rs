@@ -120,7 +120,8 @@ fn fill(text: &str, args: &[Expr]) -> String {
 impl Evaluation<Low> for Speller<'_> {
     fn operands(&self, func: &LowBody, inst: Inst) -> Operands {
         // A view is fetched before its index is evaluated, and growing memory replaces it.
-        let address = Operand { index: 0, allowed: Some(Effects::ANY.without(Effects::writing(MEMORY))) };
+        let mut address = Operand::once(0);
+        address.allowed = Some(Effects::ANY.without(Effects::writing(MEMORY)));
         let all = || 0..func.args(inst).len();
         match func.op(inst).action {
             Action::Binary(Operator::And | Operator::Or) => {

@@ -1,11 +1,12 @@
 //! What each analysis answers, and what each edit does.
 
-use ungoto::ir::analysis::*;
 use ungoto::ir::stored::Names;
 use ungoto::ir::{
-    Block, Builder, Edge, Effects, Flow, FuncId, Function, Inst, InstructionSet, Value, edit, verify,
+    Block, Builder, Edge, Effects, Flow, FuncId, Function, Inst, InstructionSet, Value, verify,
 };
 use ungoto::opt::Pipeline;
+use ungoto_ir::analysis::*;
+use ungoto_ir::edit;
 
 use crate::graphs::{self, Shape, Vocabulary};
 use crate::random::{optimize, seeds};
