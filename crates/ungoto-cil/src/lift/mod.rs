@@ -209,7 +209,8 @@ impl Lifter<'_, '_> {
         self.builder.switch_to(middle);
         self.jump(piece, false)?;
         self.builder.switch_to(from);
-        Ok(middle.into())
+        // With nothing to pass, that jump only checks the stack's height. The target keeps its place in the order.
+        Ok(if self.stack.is_empty() { self.outline.way(self.piece, piece, false)? } else { middle }.into())
     }
 
     fn fork(&mut self, condition: Value, [then, otherwise]: [usize; 2]) -> Result<(), Failure> {
@@ -332,7 +333,7 @@ fn merged(one: Type, other: Type) -> Option<Type> {
     let kind = match (one.kind, other.kind) {
         _ if one == other => return Some(one),
         (Object, Object | Unknown) | (Unknown, Object) => Object,
-        (Address, Address) => Address,
+        (Address, Address | Native) | (Native, Address) => Address,
         (F32 | Unrounded, F32 | Unrounded) => Unrounded,
         (I32 | I64 | Value | Unknown, Value | Unknown) | (Value | Unknown, I32 | I64) => Unknown,
         _ => return None,

@@ -63,9 +63,18 @@ pub(super) fn order(
         order: Vec::new(),
     };
     for &block in cfg.blocks() {
+        let pushes_first = |key: usize| {
+            if chunks[block].depth > 0 {
+                key.max(layout.keys[cfg.predecessors(block)[0].from].0)
+            } else {
+                key
+            }
+        };
         let inherited = || layout.keys[cfg.predecessors(block)[0].from].0;
-        layout.keys[block] =
-            (if block.index() < ordered_blocks { block.index() } else { inherited() }, cfg.number(block));
+        layout.keys[block] = (
+            if block.index() < ordered_blocks { pushes_first(block.index()) } else { inherited() },
+            cfg.number(block),
+        );
     }
     let mut work = vec![func.entry()];
     while let Some(block) = work.pop() {

@@ -29,7 +29,8 @@ pub(super) fn prepare<'a>(set: &Cil<'a>, func: &mut Function<'a>, lowers_switche
     let mut builder = Builder::new(set, func);
     for &block in cfg.blocks() {
         builder.switch_to(block);
-        for (index, inst) in builder.func_mut().take_insts(block).into_iter().enumerate() {
+        let insts = builder.func_mut().take_insts(block);
+        for (index, &inst) in insts.iter().enumerate() {
             let func = builder.func();
             match func.op(inst).code {
                 Code::Capture if index > 0 || !crate::ir::is_handler_entry(func, block) => {
@@ -37,6 +38,16 @@ pub(super) fn prepare<'a>(set: &Cil<'a>, func: &mut Function<'a>, lowers_switche
                 }
                 Code::Argument if uses.of(func.args(inst)[0]) > 1 => {
                     return unsupported("an argument in two places");
+                }
+                // The store that follows is its way through a variable.
+                Code::Through
+                    if uses.of(func.result(inst)) == 1
+                        && insts.get(index + 1).is_some_and(|&next| {
+                            func.op(next).code == Code::Store && func.args(next)[1] == func.result(inst)
+                        }) =>
+                {
+                    let (op, args) = (func.op(inst), [func.args(inst)[0]]);
+                    builder.func_mut().rewrite(inst, Op { code: Code::As, ..op }, &args);
                 }
                 code if code.takes_array() && func.constant(func.args(inst)[0]).is_some() => {
                     return unsupported("an element of null, whose type the verifier can't tell");
