@@ -1,5 +1,6 @@
 import itertools
 import os
+import shutil
 import subprocess
 import sys
 import types
@@ -96,3 +97,13 @@ def installed(root, tmp_path_factory):
         [sys.executable, "-m", "pip", "install", "--quiet", "--target", folder / "site", wheel], check=True
     )
     return folder / "site"
+
+
+@pytest.fixture(scope="session")
+def squares_exe(tmp_path_factory):
+    """A small assembly, built without optimization."""
+    if not (shutil.which("mcs") and shutil.which("mono")):
+        pytest.skip("there is no Mono")
+    path = tmp_path_factory.mktemp("squares") / "squares.exe"
+    subprocess.run(["mcs", "-debug", f"-out:{path}", ROOT / "tests/squares.cs"], check=True)
+    return path

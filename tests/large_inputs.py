@@ -24,8 +24,7 @@ WEBASSEMBLY = {
             + "call $fail "
             + "end end call $count " * n
             + "global.get 0",
-            ONE
-            + "(tag) (func $fail throw 0) (func $count global.get 0 i32.const 1 i32.add global.set 0)",
+            ONE + "(tag) (func $fail throw 0) (func $count global.get 0 i32.const 1 i32.add global.set 0)",
         ),
         n + 1,
     ),

@@ -170,3 +170,13 @@ def test_an_unknown_function_is_bad_usage_with_suggestions(ungoto, wat, tmp_path
     assert b'no function "SU"' in ended.stderr and b'"sum", "other"' in ended.stderr
     assert os.listdir(tmp_path) == []
     assert b'"name":"sum"' in ungoto("explain", wat(LOOP), "-o-", "--function", "2").stdout
+
+
+def test_an_assembly_is_followed_from_its_input_to_its_output(explain, squares_exe):
+    page = explain(squares_exe, "--function", "Squares.Mix")
+    click_result_of(page, "= mul")
+    assert [text.split()[-1] for text in texts(column(page, "Input"), ".chosen")][0] == "mul"
+    assert [text.split()[-1] for text in texts(column(page, "Output"), ".chosen")][0] == "mul"
+    assert column(page, "Output").locator(".line").count() < column(page, "Input").locator(".line").count()
+    page = explain(squares_exe, "--function", "Squares.Main")
+    assert "catch @DivideByZeroException" in column(page, "Input").text_content()

@@ -92,3 +92,15 @@ def test_action_code_is_right_after_each_kind_of_step(ungoto, root):
     for output, note in by_step.items():
         ended = subprocess.run([sys.executable, "-"], input=output, capture_output=True)
         assert ended.stdout == source.with_suffix(".out").read_bytes(), note
+
+
+def test_an_assembly_is_right_after_each_kind_of_step(ungoto, squares_exe, tmp_path):
+    assert limited(ungoto, squares_exe, "dll", 0)[0] == squares_exe.read_bytes()
+    outcomes = dict(
+        limited(ungoto, squares_exe, "dll", n) for n in range(1, count_steps(ungoto, squares_exe, "dll"), 4)
+    )
+    assert len(outcomes) > 2 and any('"Squares.Mix"' in note for note in outcomes.values())
+    expected = subprocess.check_output(["mono", squares_exe])
+    for output, note in outcomes.items():
+        (tmp_path / "limited.exe").write_bytes(output)
+        assert subprocess.check_output(["mono", tmp_path / "limited.exe"]) == expected, note

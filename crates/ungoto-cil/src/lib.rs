@@ -6,6 +6,7 @@ mod assembly;
 mod image;
 mod ir;
 mod lift;
+mod listing;
 mod metadata;
 mod method;
 mod opcodes;

@@ -4,10 +4,13 @@
 //! saves steps can cost bytes. So each [`Effort`] is tried, down to one that leaves all variables where they are.
 
 use ungoto_ir::Result;
+use ungoto_opt::watch::Sight;
 use ungoto_opt::{Context, Level, Pipeline};
 
+use crate::assembly::fits;
 use crate::ir::{Cil, Function};
 use crate::lift::{Lifted, lift};
+use crate::listing;
 use crate::metadata::Metadata;
 use crate::method::{Method, implementation};
 use crate::outcome::{Failure, Kept, unsupported};
@@ -72,24 +75,48 @@ impl<'a> Optimizer<'a> {
             Level::O0 => &[Effort::InPlace],
             _ => &[Effort::Full, Effort::Registers, Effort::InPlace],
         };
-        let (backend, mut best) =
-            (Backend { set: &self.set, signatures: &self.signatures }, Err(Kept::NoLocal));
-        for &effort in efforts {
+        let (pipeline, cx) = (&self.pipeline, self.context(method));
+        let backend =
+            Backend { set: &self.set, signatures: &self.signatures, lists: pipeline.is_watched(&cx) };
+        let (mut best, mut chosen) = (Err(Kept::NoLocal), 0);
+        for (number, &effort) in efforts.iter().enumerate() {
             let mut attempt = lifted.clone();
             self.optimize(method, &mut attempt.func, effort)?;
-            best =
-                smaller(
-                    best,
-                    self.pipeline
-                        .phase("write", &self.context(method), || Ok(backend.write(method, &attempt)))?,
-                );
+            let written = pipeline.phase("write", &cx, || Ok(backend.write(method, &attempt)))?;
+            // Half-optimized code stays although it is longer, or a bisection would blame a later step.
+            if pipeline.is_cut_short() && written.as_ref().is_ok_and(|written| fits(method, written)) {
+                return Ok(written);
+            }
+            let size = best.as_ref().map(Written::size).ok();
+            best = smaller(best, written);
+            chosen = if best.as_ref().map(Written::size).ok() == size { chosen } else { number };
         }
+        pipeline.show(&cx, || Sight::Chosen(chosen));
         Ok(best)
+    }
+
+    /// Shows the body that `method` came with.
+    pub fn show_input(&self, method: &Method<'a>) {
+        self.pipeline.show(&self.context(method), || Sight::Input(listing::of_input(&self.set, method)));
+    }
+
+    /// Shows the body that `method` gets.
+    pub fn show_output(&self, method: &Method<'a>, outcome: &Result<Written, Failure>) {
+        self.pipeline.show(&self.context(method), || {
+            let Ok(written) = outcome else {
+                let mut listing = listing::of_input(&self.set, method);
+                listing.language = "CIL, kept as it came";
+                return Sight::Output(listing);
+            };
+            Sight::Output(listing::of_output(&self.set, method, written))
+        });
     }
 
     pub fn optimize(&self, method: &Method<'a>, func: &mut Function<'a>, effort: Effort) -> Result<()> {
         let (set, cx, level) = (&self.set, self.context(method), self.pipeline.level());
         let pipeline = if effort == Effort::Full { &self.pipeline } else { &self.frugal };
+        self.show_input(method);
+        pipeline.inspect(Some("lift"), func, &cx)?;
         let mut step = |name, pass: &dyn Fn(&mut Function<'a>) -> bool| pipeline.step(name, func, &cx, pass);
         let promote = |splits_structs| {
             move |func: &mut Function<'a>| {

@@ -12,6 +12,7 @@ pub(crate) enum Kept {
     NoLocal,
     SharedBody,
     OptedOut,
+    PastLimit,
     Unsupported(&'static str),
 }
 
@@ -22,6 +23,7 @@ impl fmt::Display for Kept {
             Kept::NoLocal => out.write_str("would need a local variable that no signature has"),
             Kept::SharedBody => out.write_str("shares its body with a method that comes out otherwise"),
             Kept::OptedOut => out.write_str("is marked NoOptimization"),
+            Kept::PastLimit => out.write_str("is past `--opt-limit`"),
             Kept::Unsupported(what) => write!(out, "unsupported: {what}"),
         }
     }

@@ -199,8 +199,11 @@ impl<'d> Module<'d> {
         let metadata = self.metadata()?;
         let optimizer = Optimizer::new(&metadata, pipeline)?;
         let edited = std::sync::Mutex::new(Vec::new());
-        let output = rewrite(&metadata, progress, |method| {
+        let compile = |method: &_| {
             let (lifted, is_faithful) = self.function(&optimizer, method)?;
+            if is_faithful && !pipeline.admits("rewrite", &optimizer.context(method)) {
+                return Err(Kept::PastLimit.into());
+            }
             let written = optimizer.compile(method, &lifted)?;
             // An equal size may still have lost a call or a null check.
             let is_better = |written: &Written| {
@@ -215,6 +218,12 @@ impl<'d> Module<'d> {
                 ));
             }
             Ok(written?)
+        };
+        let output = rewrite(&metadata, progress, |method| {
+            optimizer.show_input(method);
+            let outcome = compile(method);
+            optimizer.show_output(method, &outcome);
+            outcome
         })?;
         // The old bytes can't stand for a function that was edited.
         let mut edited = edited.into_inner().unwrap_or_default();

@@ -62,6 +62,8 @@ pub(crate) struct History {
     input: Option<Listing>,
     last: Option<Snapshot>,
     packed: Option<String>,
+    /// The earlier ones.
+    attempts: Vec<History>,
 }
 
 fn indices(pairs: &[(Value, Value)]) -> Vec<[usize; 2]> {
@@ -88,8 +90,22 @@ impl History {
 
     pub fn see(&mut self, sight: Sight) {
         match sight {
+            Sight::Input(listing) if self.story.stages.is_empty() && self.packed.is_none() => {
+                self.input = Some(listing)
+            }
             Sight::Input(listing) => {
-                *self = History { input: Some(listing), ..History::new(self.name.take()) }
+                let fresh = History {
+                    input: Some(listing),
+                    attempts: std::mem::take(&mut self.attempts),
+                    ..History::new(self.name.clone())
+                };
+                let earlier = std::mem::replace(self, fresh);
+                self.attempts.push(earlier);
+            }
+            Sight::Chosen(number) => {
+                if let Some(chosen) = std::mem::take(&mut self.attempts).into_iter().nth(number) {
+                    *self = chosen;
+                }
             }
             Sight::Ran(step, time) => self.costs.note_run(step, time),
             Sight::Snapshot(step, snapshot) => self.add_stage(step, snapshot),

@@ -2,7 +2,10 @@
 
 use std::ops::Range;
 
-use crate::{Position, Value};
+use crate::{Position, Value, Values};
+
+/// How many instructions in a row a back end may have left out.
+const REACH: usize = 3;
 
 /// A function in any language.
 #[derive(Clone, Debug, Default)]
@@ -28,5 +31,22 @@ impl Listing {
     pub fn push(&mut self, line: &str, position: Position) {
         self.positions.extend((position != Position::default()).then_some((self.text.len(), position)));
         self.text.extend([line, "\n"]);
+    }
+
+    /// Ties the lines of a stack machine's code to the values of the instructions that were written as them.
+    ///
+    /// `lines` has where each starts. Both lists are in the order of the code, and equal keys mean a match.
+    pub fn tie_in_order<Key: PartialEq>(
+        &mut self,
+        lines: impl Iterator<Item = (Key, usize)>,
+        mut written: &[(Key, Values)],
+    ) {
+        for (key, start) in lines {
+            let Some(skipped) = written.iter().take(REACH).position(|pair| pair.0 == key) else { continue };
+            let line = self.text[start..].lines().next().unwrap_or_default();
+            let span = start + line.len() - line.trim_start().len()..start + line.len();
+            self.values.extend(written[skipped].1.iter().map(|&value| (span.clone(), value)));
+            written = &written[skipped + 1..];
+        }
     }
 }

@@ -21,8 +21,10 @@ pub trait Watcher: Send + Sync {
 
 /// One event in the life of a function.
 pub enum Sight {
-    /// The function as it came. Whatever was seen of it before no longer counts.
+    /// The function as it came. If it has had snapshots, a new attempt at it starts here.
     Input(Listing),
+    /// The attempt that counts, from 0. Without this, it is the last.
+    Chosen(usize),
     /// A step has run. If it changed the function, a snapshot follows.
     Ran(&'static str, Duration),
     /// The function after a step; without a name, after whatever has happened to it unseen.

@@ -10,9 +10,6 @@ use wasmparser::{BinaryReader, FunctionBody};
 use crate::module::{Module, Source, Wasm};
 use crate::ops::{Body, Op, Type, type_name};
 
-/// How many instructions in a row the emitter may have left out.
-const REACH: usize = 3;
-
 fn header(set: &Wasm, function: u32) -> String {
     let list = |keyword, types: &[Type]| match types {
         [] => String::new(),
@@ -60,31 +57,20 @@ fn with_callee_named(set: &Wasm, line: &str) -> Option<String> {
     Some(format!("{head} {}", identifier(set, index)))
 }
 
-/// The emitter may turn a comparison round.
-fn is_same(set: &Wasm, op: Op, written: Op) -> bool {
-    op == written
-        || [op, written].iter().all(|&op| matches!(set.arithmetic(op), Some(Arithmetic::Compare(_))))
-}
-
 /// The `code` that was written for `body`, which runs the instructions `order`.
-pub(crate) fn of_output(set: &Wasm, function: u32, code: &[u8], body: &Body, mut order: &[Inst]) -> Listing {
+pub(crate) fn of_output(set: &Wasm, function: u32, code: &[u8], body: &Body, order: &[Inst]) -> Listing {
+    // The emitter may turn a comparison round.
+    let key = |op: Op| (!matches!(set.arithmetic(op), Some(Arithmetic::Compare(_)))).then_some(op);
+    let values = |inst| body.results(inst).chain(body.args(inst).iter().copied()).collect();
+    let written: Vec<_> = order.iter().map(|&inst| (key(body.op(inst)), values(inst))).collect();
     let mut listing = of_code(set, function, code, 0..code.len());
-    let mut lines = std::mem::take(&mut listing.positions).into_iter();
-    let operators = FunctionBody::new(BinaryReader::new(code, 0)).get_operators_reader();
-    for (operator, offset) in
-        operators.into_iter().flat_map(|reader| reader.into_iter_with_offsets()).flatten()
-    {
-        let Some(op) = Op::from_operator(&operator) else { continue };
-        let Some(skipped) = order.iter().take(REACH).position(|&inst| is_same(set, body.op(inst), op)) else {
-            continue;
-        };
-        let Some((start, _)) = lines.find(|line| line.1 == Position(offset as u32)) else { break };
-        let line = listing.text[start..].lines().next().unwrap_or_default();
-        let span = start + line.len() - line.trim_start().len()..start + line.len();
-        let values = body.results(order[skipped]).chain(body.args(order[skipped]).iter().copied());
-        listing.values.extend(values.map(|value| (span.clone(), value)));
-        order = &order[skipped + 1..];
-    }
+    let mut starts = std::mem::take(&mut listing.positions).into_iter();
+    let reader = FunctionBody::new(BinaryReader::new(code, 0)).get_operators_reader();
+    let operators = reader.into_iter().flat_map(|reader| reader.into_iter_with_offsets()).flatten();
+    let lines = operators.filter_map(|(operator, offset)| {
+        Some((key(Op::from_operator(&operator)?), starts.find(|line| line.1 == Position(offset as u32))?.0))
+    });
+    listing.tie_in_order(lines, &written);
     listing
 }
 

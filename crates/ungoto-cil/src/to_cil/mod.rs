@@ -17,14 +17,15 @@ mod regions;
 
 pub(crate) use encode::{constant_size, operation_size};
 pub(crate) use locals::Signatures;
-use machine::{Machine, Stack};
+use machine::{Item, Machine, Stack};
 use rustc_hash::FxHashSet;
-use ungoto_ir::{Flow, edit};
+use ungoto_ir::{Block, Flow, edit};
 use ungoto_lower::Schedule;
 
 use crate::image::body::Frame;
 use crate::ir::{Cil, Code, Function, Widths, is_handler_entry};
 use crate::lift::Lifted;
+use crate::listing::Run;
 use crate::method::{Method, attributes};
 use crate::outcome::{Kept, unsupported};
 
@@ -37,6 +38,8 @@ pub(crate) struct Written {
     pub code_size: usize,
     /// Whether every value stayed on the stack or in an argument.
     has_no_locals: bool,
+    /// In the order of the code, if the back end [lists](Backend::lists) them.
+    pub runs: Vec<Run>,
 }
 
 impl Written {
@@ -57,6 +60,7 @@ pub(crate) fn smaller(one: Result<Written, Kept>, other: Result<Written, Kept>) 
 pub(crate) struct Backend<'b, 'a> {
     pub set: &'b Cil<'a>,
     pub signatures: &'b Signatures,
+    pub lists: bool,
 }
 
 impl<'a> Backend<'_, 'a> {
@@ -91,13 +95,26 @@ impl<'a> Backend<'_, 'a> {
                     || func.defining_block(param).is_some_and(|block| is_handler_entry(func, block))
             });
             match homes::find(self, graph.method, &mut func, &machine, &mut schedule.clone(), &widths) {
-                Ok(homes) => return graph.finish(&func, &machine, &homes),
+                Ok(homes) => return graph.finish(&func, &machine, &homes, self.lists),
                 Err(values) if values.iter().all(|value| homeless.contains(value)) => break,
                 Err(values) => homeless.extend(values),
             }
         }
         Err(Kept::NoLocal)
     }
+}
+
+/// The instructions of the blocks `order` that have an opcode of their own.
+fn runs(func: &Function<'_>, machine: &Machine, order: &[Block]) -> Vec<Run> {
+    let insts = order.iter().flat_map(|&block| {
+        let body = machine
+            .body(block)
+            .filter_map(|node| if let Item::Run(inst) = node.item { Some(inst) } else { None });
+        body.chain(machine.comparisons[block]).chain(func.flow(block).inst())
+    });
+    let runs = insts
+        .map(|inst| (func.op(inst), func.results(inst).chain(func.args(inst).iter().copied()).collect()));
+    runs.filter(|(op, _)| op.code.row().opcode != 0 || op.code.comparison().is_some()).collect()
 }
 
 /// A prepared function.
@@ -109,7 +126,13 @@ struct Graph<'g, 'a> {
 }
 
 impl Graph<'_, '_> {
-    fn finish(&self, func: &Function<'_>, machine: &Machine, homes: &homes::Homes) -> Result<Written, Kept> {
+    fn finish(
+        &self,
+        func: &Function<'_>,
+        machine: &Machine,
+        homes: &homes::Homes,
+        lists: bool,
+    ) -> Result<Written, Kept> {
         let (mut chunks, max_stack) = chunks::write(func, machine, homes)?;
         if max_stack > u16::MAX.into() {
             return unsupported("over 65,535 values on the stack");
@@ -126,7 +149,8 @@ impl Graph<'_, '_> {
             let order = layout::order(func, chunks, &self.handlers, self.ordered_blocks);
             let (code, clauses) = assemble::assemble(func, chunks, &self.handlers, &order)?;
             let body = Frame { max_stack, locals: homes.signature, zeroes_locals, clauses }.encode(&code);
-            Ok(Written { body, code_size: code.len(), has_no_locals })
+            let runs = if lists { runs(func, machine, &order) } else { Vec::new() };
+            Ok(Written { body, code_size: code.len(), has_no_locals, runs })
         };
         layout::forward(func, &mut chunks, false);
         let written = assemble(&chunks);

@@ -10,7 +10,9 @@ use crate::Options;
 
 /// Decode, lift and verify a module; write nothing
 #[derive(clap::Args)]
-#[command(after_help = examples(&[("Is it valid?", "ungoto check lib.wasm && echo yes"),]))]
+#[command(after_help = examples(&[
+    ("Is it valid?", "ungoto check lib.wasm && echo yes"),
+]))]
 pub(super) struct Args {
     /// A .wasm, .wat, .alc, .dll, .exe, .uir or .uirb file, or - for standard input
     input: PathBuf,

@@ -13,7 +13,12 @@ use crate::input::OFFERED_PAIRS;
 
 /// Compile a module to a file
 #[derive(clap::Args)]
-#[command(after_help = examples(&[("Make a Python module, with type stubs", "ungoto compile lib.wasm -o lib_wasm.py --stubs"),("Make one whose calls can be limited", "ungoto compile lib.wasm -o lib_wasm.py --fuel"),("Shrink a module", "ungoto compile lib.wasm -o small.wasm -Oz"),("Print the IR after two passes", "ungoto compile lib.wasm --passes fold,dce -o - --emit uir"),]))]
+#[command(after_help = examples(&[
+    ("Make a Python module, with type stubs", "ungoto compile lib.wasm -o lib_wasm.py --stubs"),
+    ("Make one whose calls can be limited", "ungoto compile lib.wasm -o lib_wasm.py --fuel"),
+    ("Shrink a module", "ungoto compile lib.wasm -o small.wasm -Oz"),
+    ("Print the IR after two passes", "ungoto compile lib.wasm --passes fold,dce -o - --emit uir"),
+]))]
 pub(super) struct Args {
     /// A .wasm, .wat, .alc, .dll, .exe, .uir or .uirb file, or - for standard input
     input: PathBuf,

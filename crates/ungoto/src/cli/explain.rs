@@ -9,12 +9,16 @@ use super::files;
 use super::flags::CompilerFlags;
 use super::manual::examples;
 use crate::Target;
+use crate::input::InputKind;
 
 /// Write a page that shows what each pass does to each function
 #[derive(clap::Args)]
-#[command(after_help = examples(&[("Every function, on its way to Python", "ungoto explain lib.wasm -o lib.html"),("One function, on its way to smaller WebAssembly", "ungoto explain lib.wasm -o add.html --function add --emit wasm -Oz"),]))]
+#[command(after_help = examples(&[
+    ("Every function, on its way to Python", "ungoto explain lib.wasm -o lib.html"),
+    ("One function, on its way to smaller WebAssembly", "ungoto explain lib.wasm -o add.html --function add --emit wasm -Oz"),
+]))]
 pub(super) struct Args {
-    /// A .wasm, .wat, .alc, .uir or .uirb file, or - for standard input
+    /// A .wasm, .wat, .alc, .dll, .exe, .uir or .uirb file, or - for standard input
     input: PathBuf,
 
     /// The HTML file to write, or - for standard output
@@ -25,7 +29,7 @@ pub(super) struct Args {
     #[arg(long, value_name = "NAME")]
     function: Option<String>,
 
-    /// The kind of output whose compilation is shown [default: py]
+    /// The kind of output whose compilation is shown [default: py, or dll for an assembly]
     #[arg(long, value_name = "KIND")]
     emit: Option<OutputKind>,
 
@@ -37,7 +41,10 @@ impl Args {
     pub(super) fn execute(self) -> Result<()> {
         let target = self.emit.map_or(Target::Python, OutputKind::target);
         let (page, _) = self.compiler.compile_with(&self.input, target, |input, options| {
-            crate::explain(input, options, self.function.as_deref())
+            let is_cil = InputKind::detect(input, Some(&self.input)).is_ok_and(InputKind::is_cil);
+            let usual = if is_cil { Target::Assembly } else { Target::Python };
+            let options = options.clone().target(self.emit.map_or(usual, OutputKind::target));
+            crate::explain(input, &options, self.function.as_deref())
         })?;
         files::write(&self.output, page.as_bytes())
     }

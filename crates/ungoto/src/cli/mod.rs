@@ -29,7 +29,12 @@ const BAD_USAGE: u8 = 2;
 /// Compiles WebAssembly and Modelverse action code to fast, pure Python, and optimizes WebAssembly.
 #[derive(Parser)]
 #[command(name = "ungoto", bin_name = "ungoto", version, args_override_self = true)]
-#[command(after_help = examples(&[("Run a WASI program", "ungoto run hello.wat"),("Make a Python module of a library", "ungoto compile lib.wasm -o lib_wasm.py"),("Shrink a module", "ungoto compile lib.wasm -o small.wasm -Oz"),("See what the passes do", "ungoto explain lib.wasm -o lib.html"),]))]
+#[command(after_help = examples(&[
+    ("Run a WASI program", "ungoto run hello.wat"),
+    ("Make a Python module of a library", "ungoto compile lib.wasm -o lib_wasm.py"),
+    ("Shrink a module", "ungoto compile lib.wasm -o small.wasm -Oz"),
+    ("See what the passes do", "ungoto explain lib.wasm -o lib.html"),
+]))]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -45,12 +50,16 @@ enum Command {
     Passes,
     WasmOpt(wasm_opt::Args),
     /// Print a script that completes this command in a shell
-    #[command(after_help = examples(&[("Complete in this session of bash", "source <(ungoto completions bash)"),]))]
+    #[command(after_help = examples(&[
+        ("Complete in this session of bash", "source <(ungoto completions bash)"),
+    ]))]
     Completions {
         shell: clap_complete::Shell,
     },
     /// Print the manual page, in roff
-    #[command(after_help = examples(&[("Write the page, which `man -l ungoto.1` then shows", "ungoto man > ungoto.1"),]))]
+    #[command(after_help = examples(&[
+        ("Write the page, which `man -l ungoto.1` then shows", "ungoto man > ungoto.1"),
+    ]))]
     Man,
 }
 

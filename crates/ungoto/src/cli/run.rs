@@ -17,7 +17,11 @@ const DEFAULT_PYTHON: &str = if cfg!(windows) { "python" } else { "python3" };
 
 /// Compile a module to Python and run it
 #[derive(clap::Args)]
-#[command(after_help = examples(&[("Run a WASI program that may use one folder", "ungoto run hello.wat --dir .::/data -- --verbose"),("Call an export", "ungoto run lib.wasm --invoke add -- 1 -2"),("The same, without Python", "ungoto run --engine interp lib.wasm --invoke add 1 2"),]))]
+#[command(after_help = examples(&[
+    ("Run a WASI program that may use one folder", "ungoto run hello.wat --dir .::/data -- --verbose"),
+    ("Call an export", "ungoto run lib.wasm --invoke add -- 1 -2"),
+    ("The same, without Python", "ungoto run --engine interp lib.wasm --invoke add 1 2"),
+]))]
 pub(super) struct Args {
     /// A .wasm, .wat, .alc, .uir or .uirb file
     input: PathBuf,
