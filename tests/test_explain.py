@@ -175,8 +175,8 @@ def test_an_unknown_function_is_bad_usage_with_suggestions(ungoto, wat, tmp_path
 def test_an_assembly_is_followed_from_its_input_to_its_output(explain, squares_exe):
     page = explain(squares_exe, "--function", "Squares.Mix")
     click_result_of(page, "= mul")
-    assert [text.split()[-1] for text in texts(column(page, "Input"), ".chosen")][0] == "mul"
-    assert [text.split()[-1] for text in texts(column(page, "Output"), ".chosen")][0] == "mul"
+    assert texts(column(page, "Input"), ".chosen")[0].endswith(": mul")
+    assert texts(column(page, "Output"), ".chosen")[0].endswith(": mul")
     assert column(page, "Output").locator(".line").count() < column(page, "Input").locator(".line").count()
     page = explain(squares_exe, "--function", "Squares.Main")
     assert "catch @DivideByZeroException" in column(page, "Input").text_content()
