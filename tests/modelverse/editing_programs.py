@@ -12,7 +12,7 @@ Integer ticks = 0
 Integer state = 1
 Element function tick(value : Element):
 	ticks = ticks + 1
-	if ticks > 400:
+	if ticks > 150:
 		exit(0)
 	return value!
 Integer function draw(count : Integer):
