@@ -70,6 +70,7 @@ impl InputKind {
         matches!(self, InputKind::Wasm | InputKind::WasmIr)
     }
 
+    #[cfg(feature = "cli")]
     pub(crate) fn is_cil(self) -> bool {
         matches!(self, InputKind::Assembly | InputKind::CilIr)
     }
