@@ -2,7 +2,7 @@
 
 use ungoto_ir::Value;
 
-use super::{Builder, Code, Constant, Op};
+use super::{Builder, Cil, Code, Constant, Op};
 use crate::metadata::{Kind, Type};
 
 /// `value` as a load gives it after a store to a variable of type `to`; `None` where runtimes disagree.
@@ -39,7 +39,7 @@ pub(crate) fn coerce(builder: &mut Builder<'_, '_>, value: Value, to: Type) -> O
         }
         _ => return None,
     };
-    Some(builder.value(op, &[value]))
+    Some(builder.value(Cil::described(op, &[from]), &[value]))
 }
 
 /// The same bits under the type `to`.

@@ -6,6 +6,7 @@ use ungoto_ir::{Block, Region, SecondaryMap};
 
 use super::chunks::{Chunks, Exit};
 use super::regions::{Handlers, ends_filter, is_guard};
+use super::tails::{Tail, Tails};
 use crate::image::body::{Clause, Handles};
 use crate::ir::{Code, Function, enclosing};
 use crate::opcodes::*;
@@ -23,6 +24,8 @@ enum Piece<'c> {
     Branch {
         opcode: u8,
         target: Block,
+        /// How far into the target's bytes it goes.
+        skipped: usize,
         is_long: bool,
     },
     Table(&'c [Block]),
@@ -50,8 +53,9 @@ pub(super) fn assemble(
     chunks: &Chunks,
     handlers: &Handlers,
     order: &[Block],
+    tails: &Tails,
 ) -> Result<(Vec<u8>, Vec<Clause>), Kept> {
-    let mut pieces = pieces(func, chunks, order)?;
+    let mut pieces = pieces(func, chunks, order, tails)?;
     let mut labels = SecondaryMap::<Block, usize>::new();
     for round in 0.. {
         let mut offset = 0;
@@ -66,9 +70,9 @@ pub(super) fn assemble(
         let (mut end, mut is_settled) = (0, true);
         for piece in &mut pieces {
             end += piece.size();
-            if let Piece::Branch { target, is_long: is_long @ false, .. } = piece
+            if let Piece::Branch { target, skipped, is_long: is_long @ false, .. } = piece
                 && round <= MAX_ROUNDS
-                && !reach.contains(&(labels[*target] as isize - end as isize))
+                && !reach.contains(&((labels[*target] + *skipped) as isize - end as isize))
             {
                 (*is_long, is_settled) = (true, false);
             }
@@ -80,11 +84,15 @@ pub(super) fn assemble(
     let mut code = Vec::new();
     for piece in &pieces {
         let end = code.len() + piece.size();
-        let distance = |target: Block| (labels[target] as u32).wrapping_sub(end as u32).to_le_bytes();
+        let skipped = if let Piece::Branch { skipped, .. } = *piece { skipped } else { 0 };
+        let distance =
+            |target: Block| ((labels[target] + skipped) as u32).wrapping_sub(end as u32).to_le_bytes();
         match *piece {
             Piece::Label(_) => {}
             Piece::Bytes(bytes) => code.extend(bytes),
-            Piece::Branch { opcode, target, is_long: false } => code.extend([opcode, distance(target)[0]]),
+            Piece::Branch { opcode, target, is_long: false, .. } => {
+                code.extend([opcode, distance(target)[0]])
+            }
             Piece::Branch { opcode, target, .. } => {
                 code.push(if opcode == LEAVE_S { LEAVE } else { opcode + (BR - BR_S) });
                 code.extend(distance(target));
@@ -102,7 +110,12 @@ pub(super) fn assemble(
     Ok((code, clauses))
 }
 
-fn pieces<'c>(func: &Function<'_>, chunks: &'c Chunks, order: &[Block]) -> Result<Vec<Piece<'c>>, Kept> {
+fn pieces<'c>(
+    func: &Function<'_>,
+    chunks: &'c Chunks,
+    order: &[Block],
+    tails: &Tails,
+) -> Result<Vec<Piece<'c>>, Kept> {
     let (mut is_announced, mut is_left_to) =
         (SecondaryMap::<Block, bool>::new(), SecondaryMap::<Block, bool>::new());
     for &block in order {
@@ -111,7 +124,7 @@ fn pieces<'c>(func: &Function<'_>, chunks: &'c Chunks, order: &[Block]) -> Resul
         }
     }
     let mut pieces = Vec::with_capacity(3 * order.len());
-    let branch = |opcode, target| Piece::Branch { opcode, target, is_long: false };
+    let branch = |opcode, target| Piece::Branch { opcode, target, skipped: 0, is_long: false };
     // Whether a later `leave` comes to this very offset.
     let mut is_bare_landing = false;
     for (index, &block) in order.iter().enumerate() {
@@ -123,6 +136,12 @@ fn pieces<'c>(func: &Function<'_>, chunks: &'c Chunks, order: &[Block]) -> Resul
         // The `leave` may come from the region that starts here, which it would then not leave.
         if is_bare_landing && is_guard(func, block) {
             pieces.push(Piece::Bytes(&[NOP]));
+        }
+        if let Some(Tail { kept, target, skipped }) = tails[block] {
+            pieces.extend([Piece::Label(block), Piece::Bytes(&chunk.bytes[..kept])]);
+            pieces.push(Piece::Branch { opcode: BR_S, target, skipped, is_long: false });
+            is_bare_landing = false;
+            continue;
         }
         pieces.extend([Piece::Label(block), Piece::Bytes(&chunk.bytes)]);
         let count = pieces.len();

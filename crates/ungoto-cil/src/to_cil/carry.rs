@@ -62,12 +62,19 @@ pub(super) fn carry<'a>(
     let mut carrier =
         Carrier { set, func, cfg, uses, machine, passes, last_use, budget, cost: 0, is_forced: false };
     let mut arrived = FxHashSet::default();
+    let updates: Vec<(Value, Id)> =
+        candidates.iter().filter_map(|&(value, setter)| Some((value, setter?))).collect();
     for (value, setter) in candidates {
         (carrier.cost, carrier.is_forced) = (0, homeless.contains(&value));
         match setter {
             Some(setter) => _ = carrier.attempt(|carrier| carrier.keep_on_stack(value, setter)),
             None => arrived.extend(carrier.parameter(value).then_some(value)),
         }
+        carrier.machine.commit();
+    }
+    carrier.is_forced = true;
+    for (value, setter) in updates {
+        carrier.attempt(|carrier| carrier.read_before_update(value, setter));
         carrier.machine.commit();
     }
     arrived
@@ -199,6 +206,30 @@ impl Carrier<'_, '_> {
         self.machine.remove(setter);
         self.cost -= 1;
         self.thread(value, setter, position, &getters)
+    }
+
+    /// For `i++`: pushes the old value before the new one is stored, so that both can have one variable.
+    fn read_before_update(&mut self, new: Value, setter: Id) -> Option<()> {
+        let (func, Node { item, block, .. }) = (self.func, self.machine.node(setter));
+        let (op, args) = source(func, new).filter(|_| item == Item::Set(new))?;
+        let old = *args.first().filter(|_| matches!(op.code, Code::Add | Code::Sub))?;
+        let is_last_use =
+            self.last_use[old.index()] == self.cfg.number(block) && self.uses.of(old) <= MAX_BLOCKS as u32;
+        let is_later = |&getter: &Id| getter > setter && self.machine.node(getter).block == block;
+        let &[getter] =
+            &is_last_use.then(|| self.machine.getters(old))?.into_iter().filter(is_later).collect::<Vec<_>>()
+                [..]
+        else {
+            return None;
+        };
+        while self.machine.node(getter).depth >= self.machine.node(setter).depth {
+            let under = self
+                .pusher(getter, self.machine.node(setter).depth - 1, setter)
+                .filter(|&under| self.machine.node(under).item != Item::Get(new))?;
+            self.hoist(under, setter)?;
+        }
+        (self.machine.node(getter).depth + 1 == self.machine.node(setter).depth)
+            .then(|| self.hoist(getter, setter))?
     }
 
     /// The `Get` that pushed what is at `position` when `user` runs, if that is after `setter` in its block.

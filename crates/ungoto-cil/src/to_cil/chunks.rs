@@ -7,7 +7,7 @@ use super::encode::{self, Use};
 use super::homes::{Home, Homes};
 use super::machine::{Item, Machine};
 use super::regions::leaves;
-use crate::ir::{Code, Constant, Function, Op, is_alloca, is_zero, narrowing};
+use crate::ir::{Code, Constant, Function, Op, is_alloca, is_zero, narrowing, source};
 use crate::metadata::Kind;
 use crate::opcodes::*;
 use crate::outcome::{Kept, unsupported};
@@ -54,22 +54,33 @@ pub(super) struct Chunk {
     pub exit: Exit,
     /// How many values are on the stack at its start.
     pub depth: u32,
+    /// The offsets of its instructions that find the stack empty.
+    pub statements: Vec<usize>,
 }
 
 pub(super) type Chunks = SecondaryMap<Block, Chunk>;
 
 /// Also gives the greatest depth of the stack.
 pub(super) fn write(func: &Function<'_>, machine: &Machine, homes: &Homes) -> Result<(Chunks, u32), Kept> {
-    let mut writer = Writer { func, homes, out: Vec::new(), max_depth: 0, top: None, last_store: None };
+    let mut writer = Writer {
+        func,
+        homes,
+        out: Vec::new(),
+        max_depth: 0,
+        top: None,
+        last_store: None,
+        has_gone_back: false,
+    };
     let mut chunks = Chunks::with_capacity(func.block_count());
     for &block in func.cfg().blocks() {
         (writer.top, writer.last_store) = (None, None);
         let mut body = machine.body(block).peekable();
         // Whether a store would give back just what it takes, in the verifier's eyes too.
-        let mut is_exact = false;
+        let (mut is_exact, mut statements) = (false, Vec::new());
         while let Some(node) = body.next() {
             writer.max_depth = writer.max_depth.max(node.depth);
             let stored = body.peek().and_then(|next| writer.destination(next.item));
+            let start = writer.out.len();
             let was_exact = std::mem::replace(&mut is_exact, true);
             match node.item {
                 Item::Get(value) => writer.push(value, node.depth)?,
@@ -87,6 +98,9 @@ pub(super) fn write(func: &Function<'_>, machine: &Machine, homes: &Homes) -> Re
                 }
                 _ => writer.plain(POP),
             }
+            // A load may have become a `dup` before the last store.
+            let is_intact = writer.out.len() > start && !std::mem::take(&mut writer.has_gone_back);
+            statements.extend((node.depth == 0 && is_intact).then_some(start));
         }
         let depth = machine.node(machine.end(block)).depth;
         writer.max_depth = writer.max_depth.max(depth);
@@ -94,6 +108,7 @@ pub(super) fn write(func: &Function<'_>, machine: &Machine, homes: &Homes) -> Re
         chunks[block] = Chunk {
             bytes: std::mem::take(&mut writer.out),
             exit,
+            statements,
             depth: machine.node(machine.start(block)).depth,
         };
     }
@@ -115,6 +130,7 @@ struct Writer<'w, 'a> {
     top: Option<Pushed>,
     /// The variable that the last instruction stored, and where that instruction starts.
     last_store: Option<(Home, usize)>,
+    has_gone_back: bool,
 }
 
 impl Writer<'_, '_> {
@@ -140,7 +156,9 @@ impl Writer<'_, '_> {
     fn push(&mut self, value: Value, depth: u32) -> Result<(), Kept> {
         match self.func.constant(value) {
             _ if self.top == Some(Pushed::Other(value)) => self.out.push(DUP),
-            Some(&constant) => encode::constant(constant, &mut self.out),
+            Some(&constant) => {
+                self.max_depth = self.max_depth.max(depth + encode::constant(constant, &mut self.out))
+            }
             None if is_alloca(self.func, value) => {
                 encode::variable(Use::Address, self.home(value)?, &mut self.out)
             }
@@ -155,6 +173,7 @@ impl Writer<'_, '_> {
         match self.last_store.take() {
             Some((stored, start)) if stored == home && home.index >= 4 => {
                 self.out.insert(start, DUP);
+                self.has_gone_back = true;
                 self.max_depth = self.max_depth.max(depth + 2);
             }
             // The verifier also wants this before `ldvirtftn`.
@@ -176,6 +195,8 @@ impl Writer<'_, '_> {
         let (op, args) = (func.op(inst), func.args(inst));
         let from = args.first().map(|&arg| func.value_type(arg));
         let converts_to = match op.code {
+            // A runtime rounds the pair once.
+            Code::ConvR4 if source(func, args[0]).is_some_and(|it| it.0.code == Code::ConvRUn) => None,
             Code::ConvR4 if from.is_some_and(|ty| ty.kind.is_float()) => Some(Kind::F32),
             Code::ConvR8 if from.is_some_and(|ty| ty.kind.is_float()) => Some(Kind::F64),
             _ => narrowing(func, inst).map(|found| found.0),

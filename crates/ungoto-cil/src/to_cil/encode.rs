@@ -32,26 +32,55 @@ pub(super) fn int(value: i32, out: &mut Vec<u8>) {
     }
 }
 
-pub(super) fn constant(constant: Constant, out: &mut Vec<u8>) {
-    let (opcode, width) = match constant.ty.kind {
-        Kind::Object if constant.bits == 0 => (LDNULL, 0),
-        Kind::Object => (LDSTR, 4),
-        Kind::F32 => (LDC_R4, 4),
-        Kind::F64 => (LDC_R8, 8),
-        Kind::I64 if !(i32::MIN.into()..=u32::MAX.into()).contains(&constant.signed()) => (LDC_I8, 8),
-        kind => {
-            int(constant.bits as i32, out);
-            let conversion = match kind {
-                Kind::I64 if constant.signed() > i32::MAX.into() => Code::ConvU8,
-                Kind::I64 => Code::ConvI8,
-                Kind::Native => Code::ConvI,
-                _ => return,
-            };
-            return operation(Op::new(conversion), out);
-        }
+/// Gives how many places of the stack that takes. Runtimes fold the conversions and shifts away.
+pub(super) fn constant(value: Constant, out: &mut Vec<u8>) -> u32 {
+    let Constant { ty, bits } = value;
+    let literal = |opcode: u8, width: usize, out: &mut Vec<u8>| {
+        out.push(opcode);
+        out.extend(&bits.to_le_bytes()[..width]);
     };
-    out.push(opcode);
-    out.extend(&constant.bits.to_le_bytes()[..width]);
+    let converted = |number: i32, code: Code, out: &mut Vec<u8>| {
+        int(number, out);
+        operation(Op::new(code), out);
+    };
+    let (single, double, long) = (f32::from_bits(bits as u32), f64::from_bits(bits), bits as i64);
+    let shifted = [
+        (long >> bits.trailing_zeros().min(63), bits.trailing_zeros(), Code::Shl),
+        (
+            if bits.count_zeros() == bits.leading_zeros() { -1 } else { long },
+            bits.leading_zeros(),
+            Code::ShrUn,
+        ),
+    ];
+    match ty.kind {
+        Kind::Object if bits == 0 => out.push(LDNULL),
+        Kind::Object => literal(LDSTR, 4, out),
+        Kind::F32 if f32::from(single as i8).to_bits() == bits as u32 => {
+            converted(single as i32, Code::ConvR4, out)
+        }
+        Kind::F32 => literal(LDC_R4, 4, out),
+        Kind::F64 if f64::from(double as i32).to_bits() == bits => {
+            converted(double as i32, Code::ConvR8, out)
+        }
+        Kind::F64 if (double as f32).is_normal() && f64::from(double as f32).to_bits() == bits => {
+            out.extend([LDC_R4].into_iter().chain((double as f32).to_le_bytes()));
+            operation(Op::new(Code::ConvR8), out);
+        }
+        Kind::F64 => literal(LDC_R8, 8, out),
+        Kind::I64 if i32::try_from(long).is_ok() => converted(long as i32, Code::ConvI8, out),
+        Kind::I64 if u32::try_from(long).is_ok() => converted(long as i32, Code::ConvU8, out),
+        Kind::I64
+            if let Some(&(base, count, shift)) = shifted.iter().find(|it| i8::try_from(it.0).is_ok()) =>
+        {
+            converted(base as i32, Code::ConvI8, out);
+            converted(count as i32, shift, out);
+            return 2;
+        }
+        Kind::I64 => literal(LDC_I8, 8, out),
+        Kind::Native => converted(bits as i32, Code::ConvI, out),
+        _ => int(bits as i32, out),
+    }
+    1
 }
 
 /// `with_zero` says that the second operand is zero or null.

@@ -2,7 +2,7 @@
 //!
 //! `prepare` lowers switches and splits edges. The shared scheduler nests expressions, and `carry` keeps what it
 //! can of the rest on the stack. `homes` and `locals` place what is left. `chunks` writes each block, `layout`
-//! orders them, and `assemble` adds branches and exception clauses.
+//! orders them, `tails` finds their common ends, and `assemble` adds branches and exception clauses.
 
 mod assemble;
 mod carry;
@@ -14,6 +14,7 @@ mod locals;
 mod machine;
 mod prepare;
 mod regions;
+mod tails;
 
 pub(crate) use encode::{constant_size, operation_size};
 pub(crate) use locals::Signatures;
@@ -145,19 +146,21 @@ impl Graph<'_, '_> {
             true => old.zeroes_locals,
             false => !has_no_locals && (old.zeroes_locals || old.locals.0 == 0),
         };
-        let assemble = |chunks: &chunks::Chunks| {
+        let assemble = |chunks: &chunks::Chunks, shares_tails: bool| {
             let order = layout::order(func, chunks, &self.handlers, self.ordered_blocks);
-            let (code, clauses) = assemble::assemble(func, chunks, &self.handlers, &order)?;
+            let tails = if shares_tails { tails::find(func, chunks, &order) } else { tails::Tails::new() };
+            let (code, clauses) = assemble::assemble(func, chunks, &self.handlers, &order, &tails)?;
             let body = Frame { max_stack, locals: homes.signature, zeroes_locals, clauses }.encode(&code);
             let runs = if lists { runs(func, machine, &order) } else { Vec::new() };
             Ok(Written { body, code_size: code.len(), has_no_locals, runs })
         };
-        layout::forward(func, &mut chunks, false);
-        let written = assemble(&chunks);
         // The verifier follows whether a constructor has called its base's, so those paths stay apart.
-        let may_share = self.method.attributes & attributes::CONSTRUCTOR == 0;
+        let may_share = self.method.attributes & attributes::CONSTRUCTOR == 0 && cfg.blocks().len() > 2;
+        layout::forward(func, &mut chunks, false);
+        let written = assemble(&chunks, may_share);
+        // To share whole chunks can also lengthen the branches to them.
         if may_share && layout::forward(func, &mut chunks, true) {
-            smaller(written, assemble(&chunks))
+            smaller(written, assemble(&chunks, true))
         } else {
             written
         }
