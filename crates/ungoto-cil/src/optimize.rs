@@ -14,12 +14,14 @@ use crate::listing;
 use crate::metadata::Metadata;
 use crate::method::{Method, implementation};
 use crate::outcome::{Failure, Kept, unsupported};
-use crate::passes::{self, Inliner};
+use crate::passes::{self, Inliner, Variables};
 use crate::to_cil::{Backend, Signatures, Written, smaller};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Effort {
-    /// Variables stay in memory.
+    /// No pass runs. It is tried only if nothing else can be written.
+    Literal,
+    /// Variables stay in memory, but for conditions.
     InPlace,
     /// Variables become values, but no value replaces another that is computed or loaded alike.
     Registers,
@@ -31,6 +33,7 @@ pub(crate) struct Optimizer<'a> {
     pipeline: Pipeline,
     /// The same, without the passes that make values live longer.
     frugal: Pipeline,
+    threading: Pipeline,
     inliner: Inliner<'a>,
     signatures: Signatures,
 }
@@ -46,6 +49,7 @@ impl<'a> Optimizer<'a> {
             set: Cil { metadata, keeps_order: false },
             pipeline: pipeline.clone(),
             frugal: pipeline.with_passes(&pipeline.names().filter_map(frugal).collect::<Vec<_>>())?,
+            threading: pipeline.with_passes(&["dce", "thread"])?,
             inliner: Inliner::new(metadata),
             signatures: Signatures::new(metadata),
         })
@@ -72,14 +76,18 @@ impl<'a> Optimizer<'a> {
     /// The smallest body for `lifted`, whatever the size of the one that `method` has.
     pub fn compile(&self, method: &Method<'a>, lifted: &Lifted<'a>) -> Result<Result<Written, Kept>> {
         let efforts: &[Effort] = match self.pipeline.level() {
-            Level::O0 => &[Effort::InPlace],
-            _ => &[Effort::Full, Effort::Registers, Effort::InPlace],
+            Level::O0 => &[Effort::Literal],
+            _ if self.pipeline.is_custom() => &[Effort::Full, Effort::Literal],
+            _ => &[Effort::Full, Effort::Registers, Effort::InPlace, Effort::Literal],
         };
         let (pipeline, cx) = (&self.pipeline, self.context(method));
         let backend =
             Backend { set: &self.set, signatures: &self.signatures, lists: pipeline.is_watched(&cx) };
         let (mut best, mut chosen) = (Err(Kept::NoLocal), 0);
         for (number, &effort) in efforts.iter().enumerate() {
+            if best.as_ref().is_ok_and(|best: &Written| best.has_no_locals || effort == Effort::Literal) {
+                break;
+            }
             let mut attempt = lifted.clone();
             self.optimize(method, &mut attempt.func, effort)?;
             let written = pipeline.phase("write", &cx, || Ok(backend.write(method, &attempt)))?;
@@ -117,27 +125,32 @@ impl<'a> Optimizer<'a> {
         let pipeline = if effort == Effort::Full { &self.pipeline } else { &self.frugal };
         self.show_input(method);
         pipeline.inspect(Some("lift"), func, &cx)?;
-        let mut step = |name, pass: &dyn Fn(&mut Function<'a>) -> bool| pipeline.step(name, func, &cx, pass);
-        let promote = |splits_structs| {
-            move |func: &mut Function<'a>| {
-                passes::promote_variables(set, func, method.has_this, splits_structs)
-            }
+        let promote = |which| {
+            move |func: &mut Function<'a>| passes::promote_variables(set, func, method.has_this, which)
         };
-        if level != Level::O0 && effort >= Effort::Registers {
-            step("registers", &promote(false))?;
+        if level == Level::O0 || effort == Effort::Literal {
+            return Ok(());
+        } else if self.pipeline.is_custom() {
+            pipeline.step("registers", func, &cx, promote(Variables::Whole))?;
+            return pipeline.run(func, &cx);
         }
-        if level != Level::O0 && !self.pipeline.is_custom() {
-            step("direct-tests", &passes::test_directly)?;
-            step("null-checks", &|func| passes::drop_null_checks(set, func))?;
-            step("boxes", &|func| passes::cancel_boxes(set, func))?;
-            if level != Level::O1 {
-                step("inline-leaves", &|func| self.inliner.run(set, func, method))?;
-            }
-            if effort == Effort::Full {
-                step("structs", &promote(true))?;
-            }
-            step("narrowings", &|func| passes::drop_narrowings(set, func, &method.arguments))?;
+        if pipeline.step("conditions", func, &cx, promote(Variables::Conditions))? {
+            self.threading.run(func, &cx)?;
         }
+        let mut step = |name, pass: &dyn Fn(&mut Function<'a>) -> bool| pipeline.step(name, func, &cx, pass);
+        if effort >= Effort::Registers {
+            step("registers", &promote(Variables::Whole))?;
+        }
+        step("direct-tests", &passes::test_directly)?;
+        step("null-checks", &|func| passes::drop_null_checks(set, func))?;
+        step("boxes", &|func| passes::cancel_boxes(set, func))?;
+        if level != Level::O1 {
+            step("inline-leaves", &|func| self.inliner.run(set, func, method))?;
+        }
+        if effort == Effort::Full {
+            step("structs", &promote(Variables::Split))?;
+        }
+        step("narrowings", &|func| passes::drop_narrowings(set, func, &method.arguments))?;
         pipeline.run(func, &cx)
     }
 }

@@ -75,7 +75,8 @@ impl<'a> InstructionSet for Cil<'a> {
                 builder.func_mut().rewrite(inst, negated, &args);
                 None
             }
-            Code::As if inner.code == Code::As => {
+            // A nameless type stands for many, so a cast back to it may have said something.
+            Code::As if inner.code == Code::As && !op.ty.is_nameless() => {
                 Some(inner_args[0]).filter(|&it| func.value_type(it) == op.ty)
             }
             _ => None,

@@ -9,10 +9,12 @@ mod outline;
 
 use decode::{Instruction, Variable};
 use outline::Outline;
+use rustc_hash::FxHashMap;
 use ungoto_ir::{Block, Branch, Flow, Position, Value, Values, edit};
 
 use crate::image::damaged;
-use crate::ir::{Builder, Cil, Code, Function, Op, coerce, flags, retype, source};
+use crate::image::tables::Token;
+use crate::ir::{Builder, Cil, Code, Function, Op, coerce, flags, is_zero, retype, source};
 use crate::metadata::{Kind, Type};
 use crate::method::Method;
 use crate::outcome::{Failure, Kept, unsupported};
@@ -43,6 +45,8 @@ struct Lifter<'l, 'a> {
     /// Where the instruction being lifted is in the file.
     offset: usize,
     carry_budget: usize,
+    /// What meets in each parameter of a nameless type. A box or a cast goes by its token.
+    merged_types: FxHashMap<Value, Vec<(Type, Token)>>,
 }
 
 pub(crate) fn lift<'a>(set: &Cil<'a>, method: &Method<'a>) -> Result<Lifted<'a>, Failure> {
@@ -61,6 +65,7 @@ pub(crate) fn lift<'a>(set: &Cil<'a>, method: &Method<'a>) -> Result<Lifted<'a>,
         stack: Vec::new(),
         arrivals: vec![Vec::new(); outline.pieces.len()],
         piece: None,
+        merged_types: FxHashMap::default(),
         offset: method.body.span.start,
         carry_budget: CARRIED_PER_INSTRUCTION * code.len(),
     };
@@ -147,11 +152,36 @@ impl Lifter<'_, '_> {
             let mut types = values.filter(|&value| !is_null(value)).map(|value| func.value_type(value));
             let first = types.next().unwrap_or(Type::OBJECT);
             let ty = types.try_fold(first, merged).ok_or(Kept::Unsupported("a merge of mismatched types"))?;
-            func.add_param(block, ty);
+            let param = func.add_param(block, ty);
+            if ty == Type::OBJECT {
+                self.note_merge(param, arrivals.iter().filter_map(|(_, stack)| stack.get(index).copied()))?;
+            }
         }
         arrivals.into_iter().try_for_each(|(from, stack)| self.arrive(from, stack, block, true))?;
         self.builder.switch_to(block);
         (self.piece, self.stack) = (Some(piece), self.builder.func().params(block).to_vec());
+        Ok(())
+    }
+
+    /// Where three types meet and one may be an interface, what the verifier finds depends on the order in which
+    /// it meets them, which is not kept.
+    fn note_merge(&mut self, param: Value, values: impl Iterator<Item = Value>) -> Result<(), Kept> {
+        let (func, metadata, mut met) = (self.builder.func(), self.builder.set().metadata, Vec::new());
+        for value in values.filter(|&value| !is_zero(func, value)) {
+            let made_by =
+                source(func, value).map(|(op, _)| op.token).filter(|_| func.value_type(value).is_nameless());
+            let own = [(func.value_type(value), made_by.unwrap_or_default())];
+            for &entry in self.merged_types.get(&value).map_or(&own[..], Vec::as_slice) {
+                met.extend((met.len() < 8 && !met.contains(&entry)).then_some(entry));
+            }
+        }
+        let may_be_interface =
+            |ty: Type| !ty.is_nameless() && !metadata.is_class(ty) && !metadata.is_array(ty);
+        let has_object = met.iter().any(|entry| entry.0 == metadata.object);
+        if met.len() > 2 && !has_object && met.iter().any(|entry| may_be_interface(entry.0)) {
+            return unsupported("an interface and two other types that meet on the stack");
+        }
+        self.merged_types.insert(param, met);
         Ok(())
     }
 
@@ -307,8 +337,7 @@ impl Lifter<'_, '_> {
             return Ok(());
         }
         let default = self.branch(next)?;
-        let (mut branches, mut cases) =
-            (rustc_hash::FxHashMap::from_iter([(next, default.clone())]), Vec::new());
+        let (mut branches, mut cases) = (FxHashMap::from_iter([(next, default.clone())]), Vec::new());
         for (piece, value) in targets.iter().map(|&target| self.outline.piece_at(target)).zip(0..) {
             let branch = branches.get(&piece).cloned().map_or_else(|| self.branch(piece), Ok)?;
             branches.insert(piece, branch.clone());

@@ -170,7 +170,7 @@ impl<'a> Inliner<'a> {
 /// The method as one block that returns its declared type.
 fn straight_line<'a>(set: &Cil<'a>, method: &Method<'a>) -> Option<Function<'a>> {
     let mut func = lift(set, method).ok()?.func;
-    promote_variables(set, &mut func, method.has_this, false);
+    promote_variables(set, &mut func, method.has_this, super::Variables::Whole);
     Pipeline::for_level(Level::O1).run(&mut func, &Context::new(set, FuncId::from_u32(0))).ok()?;
     let Flow::Return(values) = func.flow(func.entry()).clone() else { return None };
     let mut builder = Builder::new(set, &mut func);

@@ -8,7 +8,7 @@ mod registers;
 pub(crate) use boxes::run as cancel_boxes;
 pub(crate) use inline::Inliner;
 pub(crate) use nulls::run as drop_null_checks;
-pub(crate) use registers::run as promote_variables;
+pub(crate) use registers::{Variables, run as promote_variables};
 use ungoto_ir::analysis::UseCounts;
 use ungoto_ir::{Flow, Inst};
 

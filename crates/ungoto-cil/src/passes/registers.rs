@@ -17,9 +17,19 @@ const MAX_FIELDS: usize = 8;
 /// The variable for the whole, under the token 0, or one for each field.
 type Parts = Vec<(Token, Type, Variable)>;
 
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Variables {
+    /// Only bytes. A debug build keeps each condition in one, and jumps are best threaded before others merge.
+    Conditions,
+    Whole,
+    /// Also structs whose fields are read through their address.
+    Split,
+}
+
 /// `has_this` keeps the first argument where the runtime looks for it.
-pub(crate) fn run<'a>(set: &Cil<'a>, func: &mut Function<'a>, has_this: bool, splits_structs: bool) -> bool {
+pub(crate) fn run<'a>(set: &Cil<'a>, func: &mut Function<'a>, has_this: bool, which: Variables) -> bool {
     let (cfg, uses, entry) = (func.cfg(), Uses::compute(func), func.entry());
+    let splits_structs = which == Variables::Split;
     let this = func.params(entry).first().copied().filter(|_| has_this);
     let allocas: Vec<Inst> =
         func.insts(entry).iter().copied().filter(|&inst| func.op(inst).code.is_alloca()).collect();
@@ -44,7 +54,10 @@ pub(crate) fn run<'a>(set: &Cil<'a>, func: &mut Function<'a>, has_this: bool, sp
             }
             _ => false,
         };
-        if op.flags != 0 || this.is_some_and(|this| func.args(alloca) == [this]) {
+        if op.flags != 0
+            || which == Variables::Conditions && op.ty.kind != Kind::U8
+            || this.is_some_and(|this| func.args(alloca) == [this])
+        {
             continue;
         }
         let has_start = op.code == Code::Argument || Constant::zero(op.ty).is_some();

@@ -29,7 +29,7 @@ pub(super) fn carry<'a>(
 ) -> FxHashSet<Value> {
     let cfg = func.cfg();
     let (mut passes, mut last_use) = (vec![0; func.value_count()], vec![0; func.value_count()]);
-    let mut candidates = Vec::new();
+    let (mut candidates, mut homeless) = (Vec::new(), homeless.clone());
     for &block in cfg.blocks() {
         let is_merge = |edge: &ungoto_ir::Edge| {
             !cfg.is_retreating(edge.from, block) && !machine.node(machine.end(edge.from)).is_barrier
@@ -51,9 +51,13 @@ pub(super) fn carry<'a>(
                 _ => {}
             }
         }
-        for &arg in func.flow(block).branches().iter().flat_map(|branch| &branch.args) {
-            passes[arg.index()] += 1;
-            last_use[arg.index()] = cfg.number(block);
+        for branch in func.flow(block).branches() {
+            for (&param, &arg) in func.params(branch.target).iter().zip(&branch.args) {
+                passes[arg.index()] += 1;
+                last_use[arg.index()] = cfg.number(block);
+                // An argument can stay on the stack only if its parameter arrives there.
+                homeless.extend(homeless.contains(&arg).then_some(param));
+            }
         }
     }
     candidates.reverse();
@@ -211,17 +215,15 @@ impl Carrier<'_, '_> {
     /// For `i++`: pushes the old value before the new one is stored, so that both can have one variable.
     fn read_before_update(&mut self, new: Value, setter: Id) -> Option<()> {
         let (func, Node { item, block, .. }) = (self.func, self.machine.node(setter));
-        let (op, args) = source(func, new).filter(|_| item == Item::Set(new))?;
+        let (op, args) =
+            source(func, new).filter(|_| item == Item::Set(new) && self.passes[new.index()] > 0)?;
         let old = *args.first().filter(|_| matches!(op.code, Code::Add | Code::Sub))?;
-        let is_last_use =
-            self.last_use[old.index()] == self.cfg.number(block) && self.uses.of(old) <= MAX_BLOCKS as u32;
-        let is_later = |&getter: &Id| getter > setter && self.machine.node(getter).block == block;
-        let &[getter] =
-            &is_last_use.then(|| self.machine.getters(old))?.into_iter().filter(is_later).collect::<Vec<_>>()
-                [..]
-        else {
-            return None;
-        };
+        let (mut later, mut id) = (Vec::new(), setter);
+        while self.last_use[old.index()] == self.cfg.number(block) && id != self.machine.end(block) {
+            id = self.visit(id)?.next;
+            later.extend((self.machine.node(id).item == Item::Get(old)).then_some(id));
+        }
+        let &[getter] = &later[..] else { return None };
         while self.machine.node(getter).depth >= self.machine.node(setter).depth {
             let under = self
                 .pusher(getter, self.machine.node(setter).depth - 1, setter)
@@ -313,6 +315,7 @@ impl Carrier<'_, '_> {
                     self.machine.edit(id).depth += 1;
                 }
                 if node.item == Item::End {
+                    (remaining == 0).then_some(())?;
                     successors
                         .filter(|target| !is_live_at(target))
                         .try_for_each(|target| self.discard(target, position))?;

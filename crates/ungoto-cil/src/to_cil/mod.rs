@@ -6,6 +6,7 @@
 
 mod assemble;
 mod carry;
+mod check;
 mod chunks;
 mod encode;
 mod homes;
@@ -38,7 +39,7 @@ pub(crate) struct Written {
     pub body: Vec<u8>,
     pub code_size: usize,
     /// Whether every value stayed on the stack or in an argument.
-    has_no_locals: bool,
+    pub has_no_locals: bool,
     /// In the order of the code, if the back end [lists](Backend::lists) them.
     pub runs: Vec<Run>,
 }
@@ -90,6 +91,10 @@ impl<'a> Backend<'_, 'a> {
         for _ in 0..=MAX_RETRIES {
             let mut machine = Machine::new(&graph.func, &schedule);
             let arrived = carry::carry(self.set, &graph.func, schedule.uses(), &mut machine, &homeless);
+            assert!(
+                check::is_faithful(&graph.func, &machine, &arrived),
+                "the stack code is not its function's"
+            );
             let mut func = graph.func.clone();
             edit::remove_params(&mut func, |func, param| {
                 arrived.contains(&param)
