@@ -1,6 +1,7 @@
 //! Writes a fuzz target's first inputs: `seed TARGET FOLDER`, from the root of the checkout.
 
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::{env, fs};
 
 use anyhow::{Context, Result};
@@ -32,10 +33,27 @@ fn stored(form: Target) -> Result<Vec<Vec<u8>>> {
     Ok(sources.iter().flat_map(|it| [Level::O0, Level::O2].map(|level| store(it, level))).flatten().collect())
 }
 
+/// The stored assemblies, and the C# programs of the tests if there is a compiler for them.
+fn assemblies() -> Result<Vec<Vec<u8>>> {
+    let options = Options::new(Target::Assembly).level(Level::O0);
+    let mut found: Vec<_> =
+        samples(&["uir"])?.iter().filter_map(|it| ungoto::compile(it, &options).ok()).collect();
+    let folder = tempfile::tempdir()?;
+    for source in samples(&["cs"])? {
+        fs::write(folder.path().join("seed.cs"), source)?;
+        let built = Command::new("mcs").args(["-unsafe", "-warn:0", "seed.cs"]).current_dir(&folder).status();
+        if built.is_ok_and(|status| status.success()) {
+            found.push(fs::read(folder.path().join("seed.exe"))?);
+        }
+    }
+    Ok(found)
+}
+
 fn seeds(target: &str) -> Result<Vec<Vec<u8>>> {
     match target {
         "text_ir" => stored(Target::TextIr),
         "binary_ir" => stored(Target::BinaryIr),
+        "assembly" => assemblies(),
         "action_source" => samples(&["alc"]),
         _ => Ok((0..100).map(smith::entropy).collect()),
     }

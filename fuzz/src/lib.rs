@@ -31,6 +31,11 @@ pub fn refuse_or_compile(input: &[u8], file_name: &str) {
         panic!("the IR that was written is refused: {error}");
     }
     attempt(input, &options(Target::Python));
+    if let Some(assembly) = attempt(input, &options(Target::Assembly))
+        && let Err(error) = ungoto::check(&assembly, &Options::default().jobs(1))
+    {
+        panic!("the assembly that was written is refused: {error}");
+    }
     if let Some(wasm) = attempt(input, &options(Target::Wasm)) {
         let mut validator = wasmparser::Validator::new_with_features(wasmparser::WasmFeatures::all());
         validator.validate_all(&wasm).expect("the WebAssembly that was written is valid");

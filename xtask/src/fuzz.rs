@@ -35,7 +35,7 @@ impl Args {
         // With no sanitizer it works on a stable toolchain. The `dev` profile has the assertions.
         let mut command = tools::cargo();
         command.args(["fuzz", "run", "--dev", "--sanitizer=none", "--features=libfuzzer", &self.target]);
-        command.arg(corpus).args(["--", "-max_len=8192", "-timeout=60", "-print_final_stats=1"]);
+        command.arg(corpus).args(["--", "-max_len=16384", "-timeout=60", "-print_final_stats=1"]);
         command.arg(format!("-max_total_time={}", self.minutes.saturating_mul(60))).args(self.libfuzzer);
         tools::run(&mut command).context("`fuzz/artifacts` has the input of a finding")
     }

@@ -150,6 +150,7 @@ impl<'a> Optimizer<'a> {
         if effort == Effort::Full {
             step("structs", &promote(Variables::Split))?;
         }
+        step("dead-fields", &|func| passes::drop_overwritten_fields(set, func))?;
         step("narrowings", &|func| passes::drop_narrowings(set, func, &method.arguments))?;
         pipeline.run(func, &cx)
     }

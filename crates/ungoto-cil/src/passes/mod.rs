@@ -10,7 +10,7 @@ pub(crate) use inline::Inliner;
 pub(crate) use nulls::run as drop_null_checks;
 pub(crate) use registers::{Variables, run as promote_variables};
 use ungoto_ir::analysis::UseCounts;
-use ungoto_ir::{Flow, Inst};
+use ungoto_ir::{Flow, Inst, InstructionSet};
 
 use crate::ir::{Cil, Code, Function, Widths, is_zero, narrowing, source};
 use crate::metadata::Type;
@@ -42,6 +42,23 @@ pub(crate) fn test_directly(func: &mut Function<'_>) -> bool {
             dead.extend(func.defining_inst(condition));
             func.set_flow(block, Flow::branch_if(tested, then.clone(), otherwise.clone()));
         }
+    }
+    remove(func, dead)
+}
+
+/// Drops a store to a field that the next effect overwrites. On null, that one fails in its place.
+pub(crate) fn drop_overwritten_fields<'a>(set: &Cil<'a>, func: &mut Function<'a>) -> bool {
+    let mut dead = Vec::new();
+    for &block in func.cfg().blocks() {
+        let effects: Vec<Inst> =
+            func.insts(block).iter().copied().filter(|&it| !set.effects(func, it).is_none()).collect();
+        let place = |inst| {
+            let op = func.op(inst);
+            (op.code == Code::StoreField && set.has_separate_field(op)).then(|| (op, func.args(inst)[0]))
+        };
+        let is_overwritten =
+            |pair: &&[Inst]| place(pair[0]).is_some_and(|first| place(pair[1]) == Some(first));
+        dead.extend(effects.windows(2).filter(is_overwritten).map(|pair| pair[0]));
     }
     remove(func, dead)
 }

@@ -14,6 +14,10 @@ pub(super) fn compile(input: &[u8], is_ir: bool, options: &Options, pipeline: &P
         Target::Assembly => {
             let output = module.to_assembly(pipeline, &|done, total| options.report_progress(done, total))?;
             options.on_warning.iter().for_each(|report| output.warnings.iter().for_each(|&it| report(it)));
+            if let Some(name) = mono_symbols(options).filter(|_| !is_ir && output.bytes != input) {
+                let warning = format!("`{name}` no longer matches: its lines are those of the old code");
+                options.on_warning.iter().for_each(|report| report(&warning));
+            }
             options.on_stats.iter().for_each(|report| report(&output.stats.to_string()));
             Ok(output.bytes)
         }
@@ -22,4 +26,10 @@ pub(super) fn compile(input: &[u8], is_ir: bool, options: &Options, pipeline: &P
         }
         Target::Python | Target::Wasm => Err(super::not_offered("a .NET assembly", options.target)),
     }
+}
+
+/// Mono's debug information is a file beside the assembly, which the assembly does not name.
+fn mono_symbols(options: &Options) -> Option<String> {
+    let path = options.file_name.as_ref()?.with_added_extension("mdb");
+    Some(path.file_name().filter(|_| path.is_file())?.to_string_lossy().into_owned())
 }
