@@ -1,5 +1,6 @@
 //! Each block's bytes, but for its branches.
 
+use rustc_hash::FxHashSet;
 use ungoto_ir::{Block, Branch, Flow, Inst, SecondaryMap, Value};
 use ungoto_lower::edge_copies;
 
@@ -61,7 +62,12 @@ pub(super) struct Chunk {
 pub(super) type Chunks = SecondaryMap<Block, Chunk>;
 
 /// Also gives the greatest depth of the stack.
-pub(super) fn write(func: &Function<'_>, machine: &Machine, homes: &Homes) -> Result<(Chunks, u32), Kept> {
+pub(super) fn write(
+    func: &Function<'_>,
+    machine: &Machine,
+    homes: &Homes,
+    zeroes_locals: bool,
+) -> Result<(Chunks, u32), Kept> {
     let mut writer = Writer {
         func,
         homes,
@@ -70,9 +76,17 @@ pub(super) fn write(func: &Function<'_>, machine: &Machine, homes: &Homes) -> Re
         top: None,
         last_store: None,
         has_gone_back: false,
+        zero_start: None,
+        touched: FxHashSet::default(),
+        is_first_run: false,
     };
     let mut chunks = Chunks::with_capacity(func.block_count());
-    for &block in func.cfg().blocks() {
+    let loops = func.loops();
+    let mut is_in_order = zeroes_locals && loops.is_reducible();
+    for &block in loops.order() {
+        // From the first region on, a block may run after code that comes later.
+        is_in_order &= func.region(block).is_none();
+        writer.is_first_run = is_in_order && loops.depth(block) == 0;
         (writer.top, writer.last_store) = (None, None);
         let mut body = machine.body(block).peekable();
         // Whether a store would give back just what it takes, in the verifier's eyes too.
@@ -102,6 +116,8 @@ pub(super) fn write(func: &Function<'_>, machine: &Machine, homes: &Homes) -> Re
             let is_intact = writer.out.len() > start && !std::mem::take(&mut writer.has_gone_back);
             statements.extend((node.depth == 0 && is_intact).then_some(start));
         }
+        statements.dedup();
+        statements.retain(|&start| start < writer.out.len());
         let depth = machine.node(machine.end(block)).depth;
         writer.max_depth = writer.max_depth.max(depth);
         let exit = writer.exit(block, machine.comparisons[block], depth)?;
@@ -131,6 +147,12 @@ struct Writer<'w, 'a> {
     /// The variable that the last instruction stored, and where that instruction starts.
     last_store: Option<(Home, usize)>,
     has_gone_back: bool,
+    /// Where the last instruction starts, if it pushed a constant of all zero bits.
+    zero_start: Option<usize>,
+    /// The locals that the code so far stores, or takes the address of.
+    touched: FxHashSet<u16>,
+    /// Whether locals start as zero, and nothing can have run before this block but the code so far.
+    is_first_run: bool,
 }
 
 impl Writer<'_, '_> {
@@ -154,12 +176,15 @@ impl Writer<'_, '_> {
     }
 
     fn push(&mut self, value: Value, depth: u32) -> Result<(), Kept> {
+        self.zero_start =
+            self.func.constant(value).filter(|constant| constant.bits == 0).map(|_| self.out.len());
         match self.func.constant(value) {
             _ if self.top == Some(Pushed::Other(value)) => self.out.push(DUP),
             Some(&constant) => {
                 self.max_depth = self.max_depth.max(depth + encode::constant(constant, &mut self.out))
             }
             None if is_alloca(self.func, value) => {
+                self.touch(self.home(value)?);
                 encode::variable(Use::Address, self.home(value)?, &mut self.out)
             }
             None => return self.home(value).map(|home| self.load(home, depth)),
@@ -184,7 +209,17 @@ impl Writer<'_, '_> {
         self.max_depth = self.max_depth.max(depth + 1);
     }
 
+    /// Says whether `home` is a local that still holds what it started with.
+    fn touch(&mut self, home: Home) -> bool {
+        !home.is_argument && self.touched.insert(home.index)
+    }
+
     fn store(&mut self, home: Home, is_exact: bool) {
+        let zero_start = self.zero_start.filter(|_| matches!(self.top, Some(Pushed::Other(_))));
+        if let (true, true, Some(start)) = (self.touch(home), self.is_first_run, zero_start) {
+            (self.top, self.last_store) = (None, None);
+            return self.out.truncate(start);
+        }
         (self.top, self.last_store) = (None, is_exact.then_some((home, self.out.len())));
         encode::variable(Use::Store, home, &mut self.out);
     }

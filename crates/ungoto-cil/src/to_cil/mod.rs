@@ -139,10 +139,6 @@ impl Graph<'_, '_> {
         homes: &homes::Homes,
         lists: bool,
     ) -> Result<Written, Kept> {
-        let (mut chunks, max_stack) = chunks::write(func, machine, homes)?;
-        if max_stack > u16::MAX.into() {
-            return unsupported("over 65,535 values on the stack");
-        }
         let (old, cfg) = (&self.method.body.frame, func.cfg());
         let mut insts = cfg.blocks().iter().flat_map(|&block| func.insts(block));
         let has_no_locals = homes.signature.0 == 0;
@@ -151,6 +147,10 @@ impl Graph<'_, '_> {
             true => old.zeroes_locals,
             false => !has_no_locals && (old.zeroes_locals || old.locals.0 == 0),
         };
+        let (mut chunks, max_stack) = chunks::write(func, machine, homes, zeroes_locals)?;
+        if max_stack > u16::MAX.into() {
+            return unsupported("over 65,535 values on the stack");
+        }
         let assemble = |chunks: &chunks::Chunks, shares_tails: bool| {
             let order = layout::order(func, chunks, &self.handlers, self.ordered_blocks);
             let tails = if shares_tails { tails::find(func, chunks, &order) } else { tails::Tails::new() };
