@@ -163,3 +163,9 @@ def test_links_lead_somewhere(page):
 
 def test_the_readme_lists_every_page():
     assert all(f"(docs/{page.name})" in PAGES[0].read_text("utf-8") for page in PAGES[1:])
+
+
+def test_the_assembly_of_its_page_is_optimized(shell, squares_exe, tmp_path):
+    shutil.copy(squares_exe, tmp_path / "App.exe")
+    shell(commands("docs/cil.md"))
+    assert shell("mono Out.exe") == shell("mono App.exe")

@@ -24,12 +24,16 @@ def dotnet():
 
 @pytest.fixture(scope="session")
 def optimize(ungoto):
-    """Writes the assembly, optimized, to `out/` beside it or to `into`. Gives the new file and its `--stats`."""
+    """Optimizes an assembly into a folder, by default `out/` beside it. Gives that file and `--stats`."""
 
     def run(path, *flags, into=None):
         out = (into or path.parent / "out") / path.name
         out.parent.mkdir(exist_ok=True)
-        lines = ungoto("compile", path, "-o", out, "--stats", "--verify-each", *flags).stderr.decode().splitlines()
+        lines = (
+            ungoto("compile", path, "-o", out, "--stats", "--verify-each", *flags)
+            .stderr.decode()
+            .splitlines()
+        )
         return out, dict(line.rsplit(": ", 1) for line in lines if not line.startswith("warning"))
 
     return run

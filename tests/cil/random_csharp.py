@@ -14,6 +14,7 @@ ENUMS = ["Small", "AceFlags", "DayOfWeek"]
 REFERENCES = ["string", "object", "IShape", "Node"]
 TYPES = [*NUMBERS, "bool", "bool", "Pair", *ENUMS, *REFERENCES]
 EDGES = [0, 1, 2, 3, 7, 8, 31, 32, 100, 127, 128, 255, 256, 65535, 2**31 - 1, 2**31, 2**32, 2**40, 2**63 - 1]
+FLOATS = ["0.0", "-0.0", "1.0", "0.1", "-3.0", "300.5", "16777217.0", "double.NaN"]
 EXCEPTIONS = ["ArithmeticException", "IndexOutOfRangeException", "NullReferenceException", "Exception"]
 
 PRELUDE = """
@@ -69,7 +70,9 @@ class Method:
         if kind == "int":
             pair, node = self.variable("Pair"), self.variable("Node")
             places += ["shared", pair and f"{pair}.X", node and f"{node}.Count", node and f"{node}.Inner.X"]
-            places.append(depth > 0 and f"table[{self.value('int', depth - 1)} & {self.rng.choice([7, 7, 15])}]")
+            places.append(
+                depth > 0 and f"table[{self.value('int', depth - 1)} & {self.rng.choice([7, 7, 15])}]"
+            )
         elif kind in ("byte", "short"):
             owner = self.variable("Pair" if kind == "byte" else "Node")
             places.append(owner and f"{owner}.{'Y' if kind == 'byte' else 'Low'}")
@@ -79,7 +82,7 @@ class Method:
     def constant(self, kind):
         rng = self.rng
         if kind in ("float", "double"):
-            return f"(({kind}){rng.choice(['0.0', '-0.0', '1.0', '0.1', '-3.0', '300.5', '16777217.0', 'double.NaN'])})"
+            return f"(({kind}){rng.choice(FLOATS)})"
         if kind in INTEGERS or kind in ENUMS:
             return f"unchecked(({kind})({rng.choice(['', '', '-'])}{rng.choice(EDGES)}L))"
         options = {
@@ -118,7 +121,10 @@ class Method:
         if kind in ENUMS:
             return self.choose(lambda: f"({sub()} | {sub()})", lambda: f"unchecked(({kind})({sub('int')}))")
         if kind in REFERENCES:
-            narrower = {"object": rng.choice(["int", "Pair", "Node", "string"]), "IShape": rng.choice(["Pair", "Node"])}
+            narrower = {
+                "object": rng.choice(["int", "Pair", "Node", "string"]),
+                "IShape": rng.choice(["Pair", "Node"]),
+            }
             return self.choose(
                 lambda: f"({sub()} ?? {sub()})",
                 lambda: f"(({kind}){sub(narrower.get(kind, kind))})",
@@ -207,10 +213,12 @@ class Method:
             selector = rng.choice(["int", "long", "DayOfWeek"])
             cases = rng.sample([*range(-2, 12), 40, 100, 1000], rng.randint(1, 9))
             arms = [
-                f"case ({selector})({case}): " + (f"{self.block(0, exits)} break;" if rng.random() < 0.6 else "")
+                f"case ({selector})({case}): "
+                + (f"{self.block(0, exits)} break;" if rng.random() < 0.6 else "")
                 for case in cases
             ]
-            return f"switch (({selector})(Log({self.value('int', 1)}) - 2)) {{ {' '.join(arms)} default: break; }}"
+            tested = f"({selector})(Log({self.value('int', 1)}) - 2)"
+            return f"switch ({tested}) {{ {' '.join(arms)} default: break; }}"
         handlers = ""
         for caught in EXCEPTIONS:
             if rng.random() < 0.3:
@@ -226,7 +234,10 @@ class Method:
         count = rng.randint(0, min(3, len(self.variables)))
         params, locals_ = self.variables[:count], self.variables[count:]
         lines = [f"{kind} {local} = {self.constant(kind)};" for kind, local in locals_]
-        lines += [self.statement(rng.randint(0, 3), [f"return {rng.randint(0, 9)};"]) for _ in range(rng.randint(1, 4))]
+        lines += [
+            self.statement(rng.randint(0, 3), [f"return {rng.randint(0, 9)};"])
+            for _ in range(rng.randint(1, 4))
+        ]
         lines += [self.observe(*variable) for variable in self.variables if rng.random() < 0.6]
         signature = ", ".join(" ".join(param) for param in params)
         body = "\n        ".join([*lines, f"return {self.value('int', 2)};"])
@@ -237,7 +248,9 @@ class Method:
 def program(seed, methods=60):
     rng = random.Random(seed)
     written = [Method(rng).write(f"M{index}") for index in range(methods)]
-    calls = "".join(f"        Run({index}, () => {call});\n" for index, (_, calls) in enumerate(written) for call in calls)
+    calls = "".join(
+        f"        Run({index}, () => {call});\n" for index, (_, calls) in enumerate(written) for call in calls
+    )
     return f"""{PRELUDE}{"".join(text for text, _ in written)}
     static void Run(int index, Func<int> call) {{
         digest = index;

@@ -3,14 +3,17 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 from pathlib import Path
 
 PROGRAMS = sorted((Path(__file__).parent / "programs").glob("*.cs"))
 
 
-def output(*command, **env):
-    ended = subprocess.run(command, capture_output=True, text=True, timeout=300, env=os.environ | env)
+def output(*command):
+    # .NET then needs no ICU.
+    env = os.environ | {"DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": "1"}
+    ended = subprocess.run(command, capture_output=True, text=True, timeout=300, env=env)
     assert ended.returncode == 0, ended.stdout + ended.stderr
     return ended.stdout
 
@@ -22,7 +25,7 @@ def sizes(stats):
 
 class Mono:
     def __init__(self):
-        prefix = Path(os.path.realpath(output("sh", "-c", "command -v mono").strip())).parents[1]
+        prefix = Path(shutil.which("mono")).resolve().parents[1]
         self.libraries = prefix / "lib/mono/4.5"
 
     def build(self, source, folder, *flags, compiler=("mcs",)):
@@ -30,8 +33,8 @@ class Mono:
         output(*compiler, "-unsafe", "-warn:0", *flags, f"-out:{path}", source)
         return path
 
-    def run(self, path, **env):
-        return output("mono", path, **env)
+    def run(self, path):
+        return output("mono", path)
 
     def unverifiable(self, path):
         """The methods that `peverify` does not accept."""
@@ -40,7 +43,9 @@ class Mono:
 
     def code_sizes(self, path):
         """The bytes of IL in each method, by Mono's own disassembler."""
-        found = re.findall(r"// Code size (\d+) .*?// end of method (\S+)", output("monodis", path), re.DOTALL)
+        found = re.findall(
+            r"// Code size (\d+) .*?// end of method (\S+)", output("monodis", path), re.DOTALL
+        )
         return [(name, int(size)) for size, name in found]
 
     def listing(self, path, method):
@@ -56,7 +61,7 @@ class Dotnet:
         self.references = max(root.glob("packs/Microsoft.NETCore.App.Ref/*/ref/net*"))
 
     def call(self, *arguments):
-        return output(self.host, *arguments, DOTNET_SYSTEM_GLOBALIZATION_INVARIANT="1")
+        return output(self.host, *arguments)
 
     def build(self, source, folder, *flags):
         path = folder / f"{source.stem}.dll"
@@ -66,5 +71,7 @@ class Dotnet:
 
     def run(self, path):
         framework = {"name": "Microsoft.NETCore.App", "version": self.references.name[3:] + ".0"}
-        path.with_suffix(".runtimeconfig.json").write_text(json.dumps({"runtimeOptions": {"framework": framework}}))
+        path.with_suffix(".runtimeconfig.json").write_text(
+            json.dumps({"runtimeOptions": {"framework": framework}})
+        )
         return self.call(path)

@@ -47,7 +47,9 @@ def test_random_programs_on_mono(mono, optimize, random_source, tmp_path):
     compare_on_mono(mono, optimize, mono.build(random_source, tmp_path), ["-O0", "-O2"])
 
 
-@pytest.mark.parametrize("source", [it for it in PROGRAMS if it.stem != "Libraries"], ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "source", [it for it in PROGRAMS if it.stem != "Libraries"], ids=lambda path: path.stem
+)
 def test_programs_on_dotnet(dotnet, optimize, source, tmp_path):
     before, after = compare_on_dotnet(dotnet, optimize, source, tmp_path)
     assert after < before
@@ -60,7 +62,12 @@ def test_random_programs_on_dotnet(dotnet, optimize, random_source, tmp_path):
 
 
 def test_roslyn_output_stays_verifiable(mono, dotnet, optimize, tmp_path):
-    compiler = (dotnet.host, dotnet.compiler, f"-r:{mono.libraries}/mscorlib.dll", f"-r:{mono.libraries}/System.dll")
+    compiler = (
+        dotnet.host,
+        dotnet.compiler,
+        f"-r:{mono.libraries}/mscorlib.dll",
+        f"-r:{mono.libraries}/System.dll",
+    )
     source = next(path for path in PROGRAMS if path.stem == "Hazards")
     compare_on_mono(mono, optimize, mono.build(source, tmp_path, "-optimize+", compiler=compiler), ["-O2"])
 
@@ -71,7 +78,9 @@ def test_shared_programs(mono, optimize, shared, tmp_path):
 
 
 def test_shared_programs_on_dotnet(dotnet, optimize, shared, tmp_path):
-    found = [compare_on_dotnet(dotnet, optimize, path, tmp_path) for path in sorted((shared / "cil").glob("*.cs"))]
+    found = [
+        compare_on_dotnet(dotnet, optimize, path, tmp_path) for path in sorted((shared / "cil").glob("*.cs"))
+    ]
     before, after = map(sum, zip(*found, strict=True))
     assert after <= 0.85 * before
 
@@ -100,7 +109,9 @@ def test_the_optimized_libraries_serve(mono, optimized_mono, tmp_path):
     env = os.environ | {"MONO_PATH": str(optimized_mono)}
     ended = subprocess.run(["mono", path], capture_output=True, text=True, env=env, check=True)
     assert ended.stdout == mono.run(path)
-    assert ended.stderr.split() == [str(optimized_mono / name) for name in ("System.Xml.dll", "System.Core.dll")]
+    assert ended.stderr.split() == [
+        str(optimized_mono / name) for name in ("System.Xml.dll", "System.Core.dll")
+    ]
 
 
 @pytest.fixture(scope="module")

@@ -35,7 +35,9 @@ def image(root):
 
 @pytest.fixture(scope="module")
 def hazards(mono, tmp_path_factory):
-    return mono.build(next(path for path in PROGRAMS if path.stem == "Hazards"), tmp_path_factory.mktemp("hazards"))
+    return mono.build(
+        next(path for path in PROGRAMS if path.stem == "Hazards"), tmp_path_factory.mktemp("hazards")
+    )
 
 
 @pytest.fixture
@@ -174,7 +176,9 @@ def test_an_edit_of_the_ir_takes_effect_or_is_an_error(mono, ungoto, tmp_path):
     ungoto("compile", "-", "-o", tmp_path / "out.exe", stdin=text.replace(b"Write 100", b"Write 77"))
     assert mono.run(tmp_path / "out.exe") == "77"
     longer = text.replace(b"Write 100", b"Write 77777")
-    assert b"is longer than" in ungoto("compile", "-", "-o", tmp_path / "out.exe", stdin=longer, status=1).stderr
+    assert (
+        b"is longer than" in ungoto("compile", "-", "-o", tmp_path / "out.exe", stdin=longer, status=1).stderr
+    )
 
 
 def test_deep_and_long_methods(mono, optimize, tmp_path):

@@ -30,6 +30,8 @@ pub(crate) fn run_tool(name: &str, args: impl IntoIterator<Item = impl AsRef<OsS
 
 impl Args {
     pub(crate) fn run(self) -> Result<()> {
+        let probe = tools::cargo().args(["fuzz", "--version"]).output()?;
+        anyhow::ensure!(probe.status.success(), "there is no `cargo fuzz`; run `cargo install cargo-fuzz`");
         let corpus = format!("target/fuzz/corpus/{}", self.target);
         run_tool("seed", [&self.target, &corpus])?;
         // With no sanitizer it works on a stable toolchain. The `dev` profile has the assertions.

@@ -1,4 +1,4 @@
-//! An optimizing compiler from WebAssembly to pure Python.
+//! An optimizing compiler for WebAssembly, Modelverse action code and .NET assemblies.
 //!
 //! What these pages show is the API. Whatever else can be reached serves ungoto's own crates, and may change.
 //!

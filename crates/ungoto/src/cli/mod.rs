@@ -26,7 +26,8 @@ use manual::examples;
 const FAILURE: u8 = 1;
 const BAD_USAGE: u8 = 2;
 
-/// Compiles WebAssembly and Modelverse action code to fast, pure Python, and optimizes WebAssembly.
+/// Compiles WebAssembly and Modelverse action code to fast, pure Python, and optimizes WebAssembly and .NET
+/// assemblies.
 #[derive(Parser)]
 #[command(name = "ungoto", bin_name = "ungoto", version, args_override_self = true)]
 #[command(after_help = examples(&[
