@@ -55,7 +55,14 @@ static class Program {
 class Method:
     def __init__(self, rng):
         self.rng = rng
-        self.variables = [(rng.choice(TYPES), f"v{index}") for index in range(rng.randint(1, 7))]
+        # Variables of few types compete for locals, and are copied to each other.
+        self.is_crowded = rng.random() < 0.5
+        types = (
+            [rng.choice(["int", "long", "Node", "byte"]), *["int"] * rng.randint(0, 1)]
+            if self.is_crowded
+            else TYPES
+        )
+        self.variables = [(rng.choice(types), f"v{index}") for index in range(rng.randint(1, 7))]
         self.labels = 0
 
     def choose(self, *options):
@@ -181,10 +188,24 @@ class Method:
     def block(self, depth, exits):
         return "{ " + " ".join(self.statement(depth, exits) for _ in range(self.rng.randint(1, 3))) + " }"
 
+    def shuffle(self, kind, exits):
+        """Moves values round, as a walk of a tree does."""
+        rng = self.rng
+        names = [self.variable(kind) for _ in range(rng.randint(2, 4))]
+        self.labels += 1
+        saved = f"t{self.labels}"
+        steps = [f"{one} = {other};" for one, other in zip(names, [*names[1:], saved], strict=True)]
+        leaving = f"if (Test(Of({saved}))) {rng.choice(exits)}" if exits and rng.random() < 0.5 else ""
+        return f"{{ {kind} {saved} = {self.value(kind, rng.randint(0, 1))}; {leaving} {' '.join(steps)} }}"
+
     def statement(self, depth, exits):
         rng = self.rng
         kind, name = rng.choice(self.variables)
         roll = rng.random() * (1 if depth > 0 else 0.62)
+        if self.is_crowded and rng.random() < 0.4:
+            return self.shuffle(kind, exits)
+        if self.is_crowded and depth > 0 and rng.random() < 0.4:
+            roll = rng.uniform(0.62, 0.82)
         if roll < 0.3:
             return f"{name} = {self.value(kind, rng.randint(0, 3))};"
         if roll < 0.48:

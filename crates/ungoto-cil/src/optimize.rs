@@ -81,8 +81,12 @@ impl<'a> Optimizer<'a> {
             _ => &[Effort::Full, Effort::Registers, Effort::InPlace, Effort::Literal],
         };
         let (pipeline, cx) = (&self.pipeline, self.context(method));
-        let backend =
-            Backend { set: &self.set, signatures: &self.signatures, lists: pipeline.is_watched(&cx) };
+        let backend = Backend {
+            set: &self.set,
+            signatures: &self.signatures,
+            lists: pipeline.is_watched(&cx),
+            verifies: pipeline.verifies_each(),
+        };
         let (mut best, mut chosen) = (Err(Kept::NoLocal), 0);
         for (number, &effort) in efforts.iter().enumerate() {
             if best.as_ref().is_ok_and(|best: &Written| best.has_no_locals || effort == Effort::Literal) {

@@ -51,6 +51,21 @@ static class Hazards
         return sizes;
     }
 
+    class Link { public Link Next; public int Key; }
+
+    // `next` dies on the branch that assigns `parent`, so the two may share a local.
+    static int Walk(Link link)
+    {
+        Link parent = null;
+        while (true)
+        {
+            Link next = link.Next;
+            if (next == null) { Show(link.Key); return parent.Key; }
+            parent = link;
+            link = next;
+        }
+    }
+
     static void Chain(object[] items, Type[] types, int i) { types[i] = items[i]?.GetType() ?? typeof(object); }
 
     static int Merge(int n)
@@ -115,6 +130,7 @@ static class Hazards
         Show(derived.Hidden + " " + derived.Kind);
         Show(Overlap());
         Show(Sizes(new[] { new Circle { Radius = 4 }, new Circle { Radius = 6 } })[1]);
+        Show(Walk(new Link { Key = 1, Next = new Link { Key = 2, Next = new Link { Key = 3 } } }));
         var types = new Type[2];
         Chain(new object[] { null, 1 }, types, 0);
         Chain(new object[] { null, 1 }, types, 1);

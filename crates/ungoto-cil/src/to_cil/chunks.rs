@@ -2,8 +2,8 @@
 
 use rustc_hash::FxHashSet;
 use ungoto_ir::{Block, Branch, Flow, Inst, SecondaryMap, Value};
-use ungoto_lower::edge_copies;
 
+use super::check_homes::{Access, Accesses};
 use super::encode::{self, Use};
 use super::homes::{Home, Homes};
 use super::machine::{Item, Machine};
@@ -61,13 +61,13 @@ pub(super) struct Chunk {
 
 pub(super) type Chunks = SecondaryMap<Block, Chunk>;
 
-/// Also gives the greatest depth of the stack.
+/// Also gives the greatest depth of the stack, and what the code does with variables.
 pub(super) fn write(
     func: &Function<'_>,
     machine: &Machine,
     homes: &Homes,
     zeroes_locals: bool,
-) -> Result<(Chunks, u32), Kept> {
+) -> Result<(Chunks, u32, Accesses), Kept> {
     let mut writer = Writer {
         func,
         homes,
@@ -77,10 +77,11 @@ pub(super) fn write(
         last_store: None,
         has_gone_back: false,
         zero_start: None,
+        accesses: Vec::new(),
         touched: FxHashSet::default(),
         is_first_run: false,
     };
-    let mut chunks = Chunks::with_capacity(func.block_count());
+    let (mut chunks, mut accesses) = (Chunks::with_capacity(func.block_count()), Accesses::new());
     let loops = func.loops();
     let mut is_in_order = zeroes_locals && loops.is_reducible();
     for &block in loops.order() {
@@ -101,7 +102,14 @@ pub(super) fn write(
                 Item::Run(inst) if func.op(inst).code == Code::Load => {
                     writer.load(writer.home(func.args(inst)[0])?, node.depth)
                 }
-                item if let Some(home) = writer.destination(item) => writer.store(home, was_exact),
+                item if let Some(home) = writer.destination(item) => {
+                    writer.accesses.extend(if let Item::Set(value) = item {
+                        Some(Access::Define(home, value))
+                    } else {
+                        None
+                    });
+                    writer.store(home, was_exact)
+                }
                 Item::Run(inst) => {
                     is_exact =
                         writer.run(inst, stored, node.depth)? && (was_exact || func.op(inst).code != Code::As)
@@ -121,6 +129,7 @@ pub(super) fn write(
         let depth = machine.node(machine.end(block)).depth;
         writer.max_depth = writer.max_depth.max(depth);
         let exit = writer.exit(block, machine.comparisons[block], depth)?;
+        accesses[block] = std::mem::take(&mut writer.accesses);
         chunks[block] = Chunk {
             bytes: std::mem::take(&mut writer.out),
             exit,
@@ -128,7 +137,7 @@ pub(super) fn write(
             depth: machine.node(machine.start(block)).depth,
         };
     }
-    Ok((chunks, writer.max_depth))
+    Ok((chunks, writer.max_depth, accesses))
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -147,6 +156,7 @@ struct Writer<'w, 'a> {
     /// The variable that the last instruction stored, and where that instruction starts.
     last_store: Option<(Home, usize)>,
     has_gone_back: bool,
+    accesses: Vec<Access>,
     /// Where the last instruction starts, if it pushed a constant of all zero bits.
     zero_start: Option<usize>,
     /// The locals that the code so far stores, or takes the address of.
@@ -187,7 +197,12 @@ impl Writer<'_, '_> {
                 self.touch(self.home(value)?);
                 encode::variable(Use::Address, self.home(value)?, &mut self.out)
             }
-            None => return self.home(value).map(|home| self.load(home, depth)),
+            None => {
+                let home = self.home(value)?;
+                self.accesses.push(Access::Load(home, value));
+                self.load(home, depth);
+                return Ok(());
+            }
         }
         (self.top, self.last_store) = (Some(Pushed::Other(value)), None);
         self.max_depth = self.max_depth.max(depth + 1);
@@ -256,12 +271,29 @@ impl Writer<'_, '_> {
         Ok(op.code != Code::Capture)
     }
 
+    /// Assigns the target's parameters, all at once.
+    ///
+    /// The order is found from locals, not from variables: one that dies here may share its local with a parameter.
     fn copy(&mut self, branch: &Branch, depth: u32) -> Result<(), Kept> {
-        for copies in edge_copies(self.func, &self.homes.slots, branch) {
-            copies.iter().zip(depth..).try_for_each(|(&(_, value), depth)| self.push(value, depth))?;
-            copies.iter().rev().for_each(|&(slot, _)| self.store(self.homes.of_slot(slot), false));
+        let (func, homes) = (self.func, self.homes);
+        let source = |arg: Value| homes.of(arg).filter(|_| !is_alloca(func, arg));
+        let pairs = func.params(branch.target).iter().zip(&branch.args);
+        let moves = pairs.filter_map(|(&param, &arg)| Some((homes.of(param)?, arg)));
+        let moves: Vec<(Home, Value)> = moves.filter(|&(home, arg)| source(arg) != Some(home)).collect();
+        let sources: FxHashSet<Home> = moves.iter().filter_map(|&(_, arg)| source(arg)).collect();
+        // What overwrites a source waits on the stack until all of them have been read.
+        let mut waiting = Vec::new();
+        for (home, arg) in moves {
+            self.push(arg, depth + waiting.len() as u32)?;
+            if sources.contains(&home) { waiting.push((home, arg)) } else { self.assign(home, arg) }
         }
+        waiting.into_iter().rev().for_each(|(home, arg)| self.assign(home, arg));
         Ok(())
+    }
+
+    fn assign(&mut self, home: Home, value: Value) {
+        self.accesses.push(Access::Copy(home, value));
+        self.store(home, false);
     }
 
     fn exit(&mut self, block: Block, comparison: Option<Inst>, depth: u32) -> Result<Exit, Kept> {

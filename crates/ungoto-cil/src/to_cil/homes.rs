@@ -12,7 +12,7 @@ use crate::ir::{Code, Fits, Function, Widths, flags, is_alloca, is_handler_entry
 use crate::metadata::{Kind, Local, Type};
 use crate::method::Method;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Home {
     pub is_argument: bool,
     pub index: u16,
@@ -22,16 +22,12 @@ pub(super) struct Home {
 
 pub(super) struct Homes {
     pub signature: Token,
-    pub slots: Slots,
+    slots: Slots,
     of_slot: Vec<Option<Home>>,
     of_alloca: SecondaryMap<Value, Option<Home>>,
 }
 
 impl Homes {
-    pub fn of_slot(&self, slot: Slot) -> Home {
-        self.of_slot[slot.0 as usize].expect("a variable that is used has a home")
-    }
-
     /// Where `value` is kept, or the variable that it is the `alloca` of.
     pub fn of(&self, value: Value) -> Option<Home> {
         self.of_alloca[value].or_else(|| self.of_slot[self.slots.of(value)?.0 as usize])

@@ -6,7 +6,8 @@
 
 mod assemble;
 mod carry;
-mod check;
+mod check_homes;
+mod check_stack;
 mod chunks;
 mod encode;
 mod homes;
@@ -63,6 +64,7 @@ pub(crate) struct Backend<'b, 'a> {
     pub set: &'b Cil<'a>,
     pub signatures: &'b Signatures,
     pub lists: bool,
+    pub verifies: bool,
 }
 
 impl<'a> Backend<'_, 'a> {
@@ -92,7 +94,7 @@ impl<'a> Backend<'_, 'a> {
             let mut machine = Machine::new(&graph.func, &schedule);
             let arrived = carry::carry(self.set, &graph.func, schedule.uses(), &mut machine, &homeless);
             assert!(
-                check::is_faithful(&graph.func, &machine, &arrived),
+                check_stack::is_faithful(&graph.func, &machine, &arrived),
                 "the stack code is not its function's"
             );
             let mut func = graph.func.clone();
@@ -101,7 +103,7 @@ impl<'a> Backend<'_, 'a> {
                     || func.defining_block(param).is_some_and(|block| is_handler_entry(func, block))
             });
             match homes::find(self, graph.method, &mut func, &machine, &mut schedule.clone(), &widths) {
-                Ok(homes) => return graph.finish(&func, &machine, &homes, self.lists),
+                Ok(homes) => return graph.finish(&func, &machine, &homes, self),
                 Err(values) if values.iter().all(|value| homeless.contains(value)) => break,
                 Err(values) => homeless.extend(values),
             }
@@ -137,7 +139,7 @@ impl Graph<'_, '_> {
         func: &Function<'_>,
         machine: &Machine,
         homes: &homes::Homes,
-        lists: bool,
+        backend: &Backend<'_, '_>,
     ) -> Result<Written, Kept> {
         let (old, cfg) = (&self.method.body.frame, func.cfg());
         let mut insts = cfg.blocks().iter().flat_map(|&block| func.insts(block));
@@ -147,7 +149,9 @@ impl Graph<'_, '_> {
             true => old.zeroes_locals,
             false => !has_no_locals && (old.zeroes_locals || old.locals.0 == 0),
         };
-        let (mut chunks, max_stack) = chunks::write(func, machine, homes, zeroes_locals)?;
+        let (mut chunks, max_stack, accesses) = chunks::write(func, machine, homes, zeroes_locals)?;
+        let is_sound = !backend.verifies || check_homes::are_sound(func, homes, &accesses);
+        assert!(is_sound, "a variable does not hold the value that is loaded from it");
         if max_stack > u16::MAX.into() {
             return unsupported("over 65,535 values on the stack");
         }
@@ -156,7 +160,7 @@ impl Graph<'_, '_> {
             let tails = if shares_tails { tails::find(func, chunks, &order) } else { tails::Tails::new() };
             let (code, clauses) = assemble::assemble(func, chunks, &self.handlers, &order, &tails)?;
             let body = Frame { max_stack, locals: homes.signature, zeroes_locals, clauses }.encode(&code);
-            let runs = if lists { runs(func, machine, &order) } else { Vec::new() };
+            let runs = if backend.lists { runs(func, machine, &order) } else { Vec::new() };
             Ok(Written { body, code_size: code.len(), has_no_locals, runs })
         };
         // The verifier follows whether a constructor has called its base's, so those paths stay apart.

@@ -71,6 +71,7 @@ impl InputKind {
     }
 
     #[cfg(feature = "cli")]
+    #[cfg(feature = "cli")]
     pub(crate) fn is_cil(self) -> bool {
         matches!(self, InputKind::Assembly | InputKind::CilIr)
     }
