@@ -94,6 +94,11 @@ impl Slots {
         spans.get(spans.partition_point(|span| span.end <= point)).is_some_and(|span| span.start <= point)
     }
 
+    /// Where `block` starts, on the scale of [`Slots::spans`].
+    pub fn start_of(&self, block: Block) -> u32 {
+        self.block_starts[block.index()]
+    }
+
     /// When `slot` is in use, in increasing order.
     pub fn spans(&self, slot: Slot) -> &[Span] {
         &self.busy[slot.0 as usize]

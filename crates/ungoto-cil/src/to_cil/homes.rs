@@ -63,10 +63,15 @@ pub(super) fn find<'a>(
         schedule
             .set_steps(block, &machine.body(block).filter_map(|node| step(node.item)).collect::<Vec<_>>());
     }
+    // In this order, their starts increase.
     let handlers: Vec<Block> =
-        cfg.blocks().iter().copied().filter(|&block| is_handler_entry(func, block)).collect();
-    let is_seen_by_handler =
-        |slots: &Slots, slot| handlers.iter().any(|&handler| slots.is_busy_at(Slot(slot), handler));
+        func.loops().order().iter().copied().filter(|&block| is_handler_entry(func, block)).collect();
+    let is_seen_by_handler = |slots: &Slots, slot| {
+        slots.spans(Slot(slot)).iter().any(|span| {
+            let next = handlers.partition_point(|&handler| slots.start_of(handler) < span.start);
+            handlers.get(next).is_some_and(|&handler| slots.start_of(handler) < span.end)
+        })
+    };
     let params = func.params(func.entry()).to_vec();
     let mut read_only = FxHashSet::from_iter(params.first().copied().filter(|_| method.has_this));
     let (slots, classes) = loop {
