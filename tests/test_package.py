@@ -40,6 +40,13 @@ def test_compile_gives_source_or_bytes(package):
     assert optimized.startswith(b"\0asm") and package.load(optimized).instantiate().exports.run(4) == 8
 
 
+def test_compile_optimizes_an_assembly(package, ungoto, root):
+    stored = root / "tests/golden/cil-version1.uir"
+    image = ungoto("compile", stored, "-o", "-", "--emit", "dll", "-O0").stdout
+    expected = ungoto("compile", "-", "-o", "-", "--emit", "dll", stdin=image).stdout
+    assert package.compile(image, target="assembly") == expected
+
+
 def test_the_documented_example_runs(installed, tmp_path):
     library = b'(func (export "add") (param i32 i32) (result i32) (i32.add (local.get 0) (local.get 1)))'
     (tmp_path / "lib.wasm").write_bytes(b"(module %s)" % library)

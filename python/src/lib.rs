@@ -50,9 +50,10 @@ fn compile(
     let target = match target {
         "python" => Target::Python,
         "wasm" => Target::Wasm,
+        "assembly" => Target::Assembly,
         other => {
             return Err(PyValueError::new_err(format!(
-                "target must be \"python\" or \"wasm\", not {other:?}"
+                "target must be \"python\", \"wasm\" or \"assembly\", not {other:?}"
             )));
         }
     };

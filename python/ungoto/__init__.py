@@ -38,7 +38,7 @@ def compile(
 ) -> str: ...
 @overload
 def compile(
-    source: _Input, target: Literal["wasm"], opt: str | int = ..., *, keep_names: bool = ...
+    source: _Input, target: Literal["wasm", "assembly"], opt: str | int = ..., *, keep_names: bool = ...
 ) -> bytes: ...
 def compile(
     source: _Input,
@@ -49,7 +49,7 @@ def compile(
     resumable: bool = False,
     keep_names: bool = False,
 ) -> str | bytes:
-    """Compiles a module, given as bytes or by its path, to Python source or to optimized WebAssembly.
+    """Compiles a module, given as bytes or by its path, to Python source, WebAssembly or a .NET assembly.
 
     `opt` is one of 0, 1, 2, 3, "s" and "z". Bad input raises `CompileError`.
     """
