@@ -142,6 +142,31 @@ def test_damage_is_named_with_its_offset(attempt, image):
         assert f"offset {offset:#x}" in message
 
 
+def test_damage_in_the_image_of_stored_ir_is_an_error(ungoto, root, image):
+    text = (root / "tests/golden/cil-version1.uir").read_text()
+    damaged = patched(image, image.index(b"\x2a", Headers(image).cli + 72), b"\xa6")
+    text = re.sub(r"(^ *image \w+\n)+", f"image {damaged.hex()}\n", text, flags=re.MULTILINE)
+    assert b"of the image: the opcode 0xa6" in ungoto("check", "-", stdin=text.encode(), status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("%x = alloca-argument type=f64 %0", "does not have the variable's type"),
+        ("%x = alloca-argument type=u8 %0", "does not have its method's signature"),
+        ("%x = as type=any %0", "nothing else does"),
+        ("%x = capture type=object undefined any", "what a guard catches"),
+        ("%x = eqz f64[0x0]", "takes an `i32`"),
+    ],
+)
+def test_ill_typed_ir_is_an_error(ungoto, root, line, cause):
+    text = (root / "tests/golden/cil-version1.uir").read_text()
+    edited = re.sub(
+        r"^func .*\(%0: i32.*\n", lambda start: f"{start[0]}    {line}\n", text, flags=re.MULTILINE
+    )
+    assert cause.encode() in ungoto("check", "-", stdin=edited.encode(), status=1).stderr
+
+
 def test_random_damage_is_refused_or_compiled(executable, image, tmp_path):
     rng, statuses = random.Random(1), set()
     for _ in range(200):

@@ -8,13 +8,13 @@ use std::fmt::Write;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use ungoto_ir::stored::{self, Document, Draft, Style};
-use ungoto_ir::{Error, Result};
+use ungoto_ir::{Error, Inst, Result};
 use ungoto_opt::{Level, Pipeline};
 
 use crate::assembly::{Output, Progress, fits, methods, rewrite};
 use crate::image::tables::Token;
-use crate::ir::{Cil, Function};
-use crate::lift::Lifted;
+use crate::ir::{Cil, Code, Function};
+use crate::lift::{Lifted, lift};
 use crate::metadata::{Kind, Metadata, Type};
 use crate::method::Method;
 use crate::optimize::{Effort, Optimizer};
@@ -138,10 +138,22 @@ impl<'d> Module<'d> {
         let func = document.build(&optimizer.set, draft)?.0;
         let params = func.params(func.entry()).iter().map(|&param| func.value_type(param));
         let results: &[Type] = if method.result.kind == Kind::Void { &[] } else { &[Type::ANY] };
-        if !params.eq(method.arguments.iter().map(|ty| ty.on_stack())) || func.result_types() != results {
+        let is_declared_otherwise = |&inst: &Inst| {
+            let mut declared = func.params(func.entry()).iter().zip(&method.arguments);
+            func.op(inst).code == Code::Argument
+                && !declared.any(|(&param, &ty)| func.args(inst) == [param] && func.op(inst).ty == ty)
+        };
+        if func.insts(func.entry()).iter().any(is_declared_otherwise)
+            || !params.eq(method.arguments.iter().map(|ty| ty.on_stack()))
+            || func.result_types() != results
+        {
             return Err(document.error_in(draft, "the function does not have its method's signature").into());
         }
         let is_faithful = self.fingerprints.get(&method.token) == Some(&fingerprint(&optimizer.set, &func));
+        // The image's body may be what gets written, so it must be sound too.
+        if is_faithful && let Err(Failure::Error(error)) = lift(&optimizer.set, method) {
+            return Err(self.about_image(error).into());
+        }
         Ok((Lifted { ordered_blocks: func.block_count(), func }, is_faithful))
     }
 

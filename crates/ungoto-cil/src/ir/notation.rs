@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use ungoto_ir::stored::{Notation, function_name, words};
-use ungoto_ir::{Flow, Inst};
+use ungoto_ir::{Definition, Flow, Inst, Value};
 
 use super::{Cil, Code, Constant, Function, Gives, Op, flags, is_alloca, source};
 use crate::image::tables::{Token, USER_STRING};
@@ -182,7 +182,19 @@ impl<'a> Notation for Cil<'a> {
         };
         let is_variable =
             || is_alloca(func, args[0]) && source(func, args[0]).is_some_and(|it| it.0.ty == op.ty);
+        let is_exception = |arg: &Value| matches!(func.definition(*arg), Definition::Exception(_));
+        let is_caught = || {
+            func.params(block) == args
+                && func
+                    .cfg()
+                    .predecessors(block)
+                    .iter()
+                    .all(|&edge| func.branch(edge).args.iter().all(is_exception))
+        };
         match op.code {
+            Code::Capture if !is_caught() => {
+                Err("it needs what a guard catches, as its block's one parameter".into())
+            }
             _ if !is_placed => Err("the operation does not go with this kind of flow".into()),
             Code::Load | Code::Store if !is_variable() => Err("it needs an `alloca` of its own type".into()),
             Code::Argument if !func.params(func.entry()).contains(&args[0]) => {

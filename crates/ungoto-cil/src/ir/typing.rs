@@ -61,8 +61,12 @@ impl Cil<'_> {
             return Err("the operation has too few or too many arguments");
         } else if op.flags & (flags::INTEGER | flags::FLOAT) != domain(op.code, args) {
             return Err("the flags `integer` and `float` must say what the arguments are");
-        } else if op.code == Code::Store && args[1] != op.ty.on_stack() {
-            return Err("the stored value does not have the variable's type");
+        } else if matches!(op.code, Code::Store | Code::Argument) && args.last() != Some(&op.ty.on_stack()) {
+            return Err("the value does not have the variable's type");
+        } else if op.ty == Type::ANY || args.contains(&Type::ANY) != (op.code == Code::Capture) {
+            return Err("`capture` takes a value of type `any`, and nothing else does");
+        } else if op.code == Code::IsZero && !op.has(flags::INTEGER) {
+            return Err("`eqz` takes an `i32` or an `i64`");
         }
         match (self.stored_result(op), op.code.row().gives) {
             (Some(ty), _) => Ok(ty.on_stack()),
