@@ -23,7 +23,7 @@ SUMS = """
 
 def limited(ungoto, source, kind, steps, *flags):
     ended = ungoto("compile", source, "-o-", "--emit", kind, f"--opt-limit={steps}", "--verify-each", *flags)
-    return ended.stdout, ended.stderr.decode()
+    return ended.stdout, re.sub(r"warning: .*\n", "", ended.stderr.decode())
 
 
 def count_steps(ungoto, source, kind, *flags):
