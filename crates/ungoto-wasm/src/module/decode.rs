@@ -183,13 +183,10 @@ impl Wasm {
                 // A damaged name section doesn't make a module invalid.
                 if let KnownCustom::Name(subsections) = section.as_known() {
                     for subsection in subsections.into_iter().map_while(Result::ok) {
-                        if let Name::Function(names) = subsection {
-                            self.function_names.extend(
-                                names
-                                    .into_iter()
-                                    .map_while(Result::ok)
-                                    .map(|naming| (naming.index, naming.name.to_owned())),
-                            );
+                        match subsection {
+                            Name::Function(names) => self.function_names.extend(read_names(names)),
+                            Name::Global(names) => self.global_names.extend(read_names(names)),
+                            _ => {}
                         }
                     }
                 }
@@ -257,4 +254,8 @@ impl Wasm {
         self.elements.push(Elements { ty, mode, items });
         Ok(())
     }
+}
+
+fn read_names(names: wasmparser::NameMap<'_>) -> impl Iterator<Item = (u32, String)> {
+    names.into_iter().map_while(Result::ok).map(|naming| (naming.index, naming.name.to_owned()))
 }

@@ -64,6 +64,7 @@ pub(crate) struct Wasm {
     pub(crate) elements: Vec<Elements>,
     pub(crate) data: Vec<Data>,
     pub(crate) function_names: FxHashMap<u32, String>,
+    pub(crate) global_names: Vec<(u32, String)>,
     /// Made on first use. A name that several functions share has none.
     pub(crate) functions_by_name: OnceLock<FxHashMap<String, Option<u32>>>,
     /// Made on first use: a name under which each exported function is known.

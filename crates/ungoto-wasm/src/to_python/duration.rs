@@ -1,4 +1,4 @@
-//! Which functions can run for long, and so have to count fuel or be able to pause.
+//! Which functions can run for long, and so have to count fuel or be able to pause; and how deep.
 
 use ungoto_ir::analysis::{Groups, strong_components};
 
@@ -14,11 +14,25 @@ pub(super) struct Durations {
     may_pause: Vec<bool>,
 }
 
-impl Durations {
-    pub fn new(module: &Module) -> Self {
-        let (set, escapes) = (&module.set, module.set.escaping_functions());
-        // One more node stands for the targets of indirect calls.
-        let (count, unknown) = (set.functions.len(), set.functions.len() as u32);
+/// The documented depth of recursion, with some to spare.
+const RECURSION_DEPTH: u32 = 25_000;
+/// A level that passes through a tail call also takes the frames of `runtime/tail_calls.py`.
+const FRAMES_WITH_TAIL_CALLS: u32 = 4;
+const FRAMES_OF_A_THUNK: u32 = 2;
+/// For the runtime's helpers, and for compiling a function at its first call.
+const HELPER_FRAMES: u32 = 100;
+
+/// A node for each function, and a last one that stands for the targets of indirect calls.
+struct Calls {
+    callees: Groups<u32>,
+    components: Vec<u32>,
+    /// Callees come before their callers, but for cycles.
+    order: Vec<usize>,
+}
+
+impl Calls {
+    fn new(module: &Module, escapes: &[bool]) -> Self {
+        let (count, unknown) = (module.set.functions.len(), module.set.functions.len() as u32);
         let mut edges = Vec::new();
         for function in module.defined_functions() {
             let usage = &module.source(function).usage;
@@ -30,6 +44,32 @@ impl Durations {
         let components = strong_components(count + 1, &callees);
         let mut order: Vec<usize> = (0..=count).collect();
         order.sort_by_key(|&node| components[node]);
+        Calls { callees, components, order }
+    }
+}
+
+/// How many Python frames a call of the module is to have room for.
+pub(super) fn python_frames(module: &Module) -> u32 {
+    let Calls { callees, components, order } = Calls::new(module, &module.set.escaping_functions());
+    let mut depths = vec![0; order.len()];
+    for node in order {
+        let depth_of = |&callee: &u32| {
+            let is_recursive = components[callee as usize] == components[node];
+            if is_recursive { RECURSION_DEPTH } else { depths[callee as usize] + 1 }
+        };
+        depths[node] = callees.get(node).iter().map(depth_of).max().unwrap_or(1).min(RECURSION_DEPTH);
+    }
+
+    let depth = depths.into_iter().max().unwrap_or(0);
+    let frames_of_a_level = if module.set.uses.tail_calls { FRAMES_WITH_TAIL_CALLS } else { 1 };
+    let thunks = depth.min(module.defined_functions().len() as u32);
+    depth * frames_of_a_level + thunks * FRAMES_OF_A_THUNK + HELPER_FRAMES
+}
+
+impl Durations {
+    pub fn new(module: &Module) -> Self {
+        let (count, escapes) = (module.set.functions.len(), module.set.escaping_functions());
+        let Calls { callees, components, order } = Calls::new(module, &escapes);
 
         let mut found = Durations { pays_on_entry: vec![false; count + 1], may_pause: vec![true; count + 1] };
         let (mut calls, mut leaves_module) = (vec![1u32; count + 1], vec![true; count + 1]);

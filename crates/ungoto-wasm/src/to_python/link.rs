@@ -1,16 +1,16 @@
-//! Writes the statements of `_link` that build an instance around its functions.
+//! Writes the statements of `_import` and `_link`, which build an instance around its functions.
 
 use ungoto_ir::{Error, Result};
-use ungoto_python::{Expr, Operator, bytes_literal, string_literal};
+use ungoto_python::{Expr, Operator, string_literal};
 use wasmparser::{ExternalKind, FieldType, MemoryType, TableType};
 
 use super::low::Literal;
 use super::names::Names;
 use super::runtime::RUNTIME;
 use super::select::literal;
-use super::{emscripten, spell, wasi};
+use super::{duration, emscripten, segments, spell, stack_pointer, wasi};
 use crate::Module;
-use crate::module::{Initializer, Mode, Term};
+use crate::module::{Initializer, Term, Wasm};
 use crate::ops::{Code, Constant, Op, Type};
 
 pub(super) struct Link<'a> {
@@ -19,6 +19,17 @@ pub(super) struct Link<'a> {
     pub lines: Vec<String>,
     /// The globals that the lines assign.
     pub globals: Vec<String>,
+    /// The statements that copy the active segments in.
+    copies: Vec<String>,
+}
+
+/// Whether the host can come to hold one of the module's functions inside something else.
+fn leaks_functions(set: &Wasm) -> bool {
+    let has_objects = (0..set.types.len() as u32).any(|index| set.func_type(index).is_none());
+    let tag_params = set.tags.iter().filter_map(|&ty| set.func_type(ty)).flat_map(|ty| ty.params());
+    let exported_globals = set.exports.iter().filter(|export| export.kind == ExternalKind::Global);
+    let global_types = exported_globals.map(|export| &set.globals[export.index as usize].ty.content_type);
+    has_objects || tag_params.chain(global_types).any(Type::is_reference_type)
 }
 
 fn python_bool(value: bool) -> &'static str {
@@ -38,7 +49,7 @@ fn table_details(names: &Names, ty: &TableType) -> String {
 }
 
 /// A list, with a few items on each line.
-pub(super) fn list(items: impl Iterator<Item = String>) -> String {
+pub(super) fn list(items: impl IntoIterator<Item = String>) -> String {
     let (mut text, mut line_start) = (String::from("["), 0);
     for item in items {
         if text.len() - line_start + item.len() > 100 {
@@ -52,10 +63,29 @@ pub(super) fn list(items: impl Iterator<Item = String>) -> String {
     text.trim_end_matches(',').to_owned() + "]"
 }
 
-impl Link<'_> {
-    fn assign(&mut self, name: String, value: impl std::fmt::Display) {
+impl<'a> Link<'a> {
+    pub fn new(module: &'a Module, names: &'a Names) -> Self {
+        Link { module, names, lines: Vec::new(), globals: Vec::new(), copies: Vec::new() }
+    }
+
+    pub fn assign(&mut self, name: String, value: impl std::fmt::Display) {
         self.lines.push(format!("{name} = {value}"));
         self.globals.push(name);
+    }
+
+    /// Writes the `def`, with `functions` nested in it.
+    pub fn write(&self, name: &str, functions: &[String], out: &mut String) {
+        out.extend(["def ", name, "(linker):\n"]);
+        for names in self.globals.chunks(8) {
+            out.extend(["    global ", &names.join(", "), "\n"]);
+        }
+        for function in functions {
+            out.extend(["\n", function]);
+        }
+        out.push('\n');
+        for line in &self.lines {
+            out.extend(["    ", line, "\n"]);
+        }
     }
 
     /// What comes before the functions: types and imports.
@@ -63,6 +93,7 @@ impl Link<'_> {
         let set = &self.module.set;
         let types = (0..set.types.len() as u32).map(|index| self.names.types.definition(set, index));
         self.assign("Y".into(), list(types));
+        let wasi_memory = wasi::memory(set);
         for import in &set.imports {
             let (index, source) = (
                 import.index,
@@ -73,7 +104,7 @@ impl Link<'_> {
                     let built_in = wasi::implementation(import, set.signature_of(index))
                         .filter(|name| RUNTIME.defines(name));
                     let built_in = built_in
-                        .map(|name| format!(", _from_wasi({name})"))
+                        .map(|name| format!(", _from_wasi({name}, \"M{wasi_memory}\")"))
                         .or_else(|| {
                             Some(format!(", lambda linker: {}", emscripten::implementation(set, import)?))
                         })
@@ -173,20 +204,7 @@ impl Link<'_> {
                 ),
             );
         }
-        let mut segments = Vec::new();
-        for segment in &set.elements {
-            let items = segment
-                .items
-                .iter()
-                .filter(|_| !matches!(segment.mode, Mode::Declared))
-                .map(|item| self.evaluate(item).map(Expr::into_text));
-            segments.push(list(items.collect::<Result<Vec<_>>>()?.into_iter()));
-        }
-        self.assign("E".into(), list(segments.into_iter()));
-        self.assign(
-            "D".into(),
-            list(set.data.iter().map(|segment| bytes_literal(&self.module.bytes[segment.range.clone()]))),
-        );
+        self.copies = segments::define(self)?;
         let exports = set.exports.iter().map(|export| {
             let (name, index) = (string_literal(&export.name), export.index);
             match export.kind {
@@ -202,37 +220,29 @@ impl Link<'_> {
     }
 
     /// Copies the active segments in, and runs what runs first.
-    pub fn start(&mut self) -> Result<()> {
+    pub fn start(&mut self) {
         let set = &self.module.set;
-        for (segment, index) in set.elements.iter().zip(0..) {
-            if let Mode::Active(table, offset) = &segment.mode {
-                let offset = self.evaluate(offset)?;
-                self.lines.push(format!(
-                    "_table_init(T{table}, E, {index}, {offset}, 0, {}); E[{index}] = []",
-                    segment.items.len()
-                ));
-            }
+        self.lines.append(&mut self.copies);
+        for function in set.start.into_iter().chain(wasi::entry_point(set, "_initialize")) {
+            self.lines.push(format!("R[{function}].for_host()()"));
         }
-        for (segment, index) in set.data.iter().zip(0..) {
-            if let Mode::Active(memory, offset) = &segment.mode {
-                let offset = self.evaluate(offset)?;
-                self.lines.push(format!(
-                    "_memory_init(M{memory}, D, {index}, {offset}, 0, {}); D[{index}] = b\"\"",
-                    segment.range.len()
-                ));
-            }
+    }
+
+    /// What the runtime has to know to end a call, and to free the instance.
+    pub fn facts(&mut self) -> Result<()> {
+        self.lines.push(format!("linker.core.need_frames({})", duration::python_frames(self.module)));
+        for global in stack_pointer::find(self.module)? {
+            let letter = if self.names.is_shared(global) { 'G' } else { 'g' };
+            self.lines.push(format!("linker.stack_pointer(\"{letter}{global}\")"));
         }
-        self.lines.extend(
-            set.start
-                .into_iter()
-                .chain(wasi::entry_point(set, "_initialize"))
-                .map(|function| format!("R[{function}]()")),
-        );
+        if leaks_functions(&self.module.set) {
+            self.lines.push("linker.core.leaks_functions = True".into());
+        }
         Ok(())
     }
 
     /// A constant expression. Each operation's result gets a statement, so that no depth is too great.
-    fn evaluate(&mut self, terms: &Initializer) -> Result<Expr> {
+    pub fn evaluate(&mut self, terms: &Initializer) -> Result<Expr> {
         let mut stack: Vec<Expr> = Vec::new();
         for &term in terms {
             let value = match term {

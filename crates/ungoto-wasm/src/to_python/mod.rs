@@ -12,8 +12,10 @@ mod low;
 mod names;
 mod on_demand;
 mod runtime;
+mod segments;
 mod select;
 mod spell;
+mod stack_pointer;
 mod stubs;
 mod tallies;
 mod types;
@@ -198,8 +200,9 @@ impl Module {
         is_lazy: bool,
     ) -> Result<String> {
         let Compiler { names, options, .. } = compiler;
-        let mut link = Link { module: self, names, lines: Vec::new(), globals: Vec::new() };
-        link.imports();
+        let mut imports = Link::new(self, names);
+        imports.imports();
+        let mut link = Link::new(self, names);
         let quote = if is_lazy { "\"" } else { "" };
         let listed = self.defined_functions().map(|function| {
             format!("({quote}{}{quote}, {})", names.function(function), self.set.functions[function as usize])
@@ -210,8 +213,7 @@ impl Module {
         } else {
             format!("linker.define({listed})")
         });
-        link.lines
-            .extend(options.fuel.then(|| format!("_install_meter(linker, {})", self.set.imported.functions)));
+        link.lines.extend(options.fuel.then(|| "_install_meter(linker)".into()));
         link.lines.extend(options.resumable.then(|| "_install_tasks(linker)".into()));
         link.definitions()?;
         for (cells, maker) in
@@ -226,11 +228,12 @@ impl Module {
             link.lines.push(format!("linker.provide_all({})", self.set.imported.functions));
             link.globals.extend(self.defined_functions().map(|function| names.function(function).to_owned()));
         }
-        link.start()?;
+        link.facts()?;
+        link.start();
 
         let is_command = wasi::entry_point(&self.set, "_start").is_some();
-        let roots =
-            link.lines.iter().flat_map(|line| identifiers(line)).chain(used.iter().map(String::as_str));
+        let lines = imports.lines.iter().chain(&link.lines);
+        let roots = lines.flat_map(|line| identifiers(line)).chain(used.iter().map(String::as_str));
         let runtime = RUNTIME.bundle(roots.chain(PUBLIC_NAMES).chain(is_command.then_some("_main")));
         let mut out = format!(
             "\"\"\"A WebAssembly module, compiled by ungoto {}. Call `instantiate`.\"\"\"\n\n{runtime}\n\n",
@@ -248,11 +251,9 @@ impl Module {
             sources.iter().for_each(|source| out.extend(["r'''", source, "''',\n"]));
             out.push_str(")\n\n\n");
         }
-        out.push_str("def _link(linker):\n");
-        link.globals.chunks(8).for_each(|names| out.extend(["    global ", &names.join(", "), "\n"]));
-        sources.iter().filter(|_| !is_lazy).for_each(|source| out.extend(["\n", source]));
-        out.push('\n');
-        link.lines.iter().for_each(|line| out.extend(["    ", line, "\n"]));
+        imports.write("_import", &[], &mut out);
+        out.push_str("\n\n");
+        link.write("_link", if is_lazy { &[] } else { &sources }, &mut out);
         out.push_str(if is_command { "\n\nif __name__ == \"__main__\":\n    _main()\n" } else { "" });
         Ok(out)
     }

@@ -7,11 +7,14 @@ reads the note, and either goes to its `setjmp` or jumps again. An `int` here is
 
 from __future__ import annotations
 
+import sys
 from typing import TYPE_CHECKING
 
 from .errors import Trap
 from .functions import _Type
+from .stack import _MOST_FRAMES, _SPREADERS
 from .tables import _not_callable
+from .traps import _shorten_traceback
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Generator
@@ -61,16 +64,20 @@ def _emscripten_invoke(
     functions, callee_type = linker.functions, _Type(" ".join(type.params[1:]), " ".join(type.results))
     zero = None if not type.results else 0.0 if type.results[0].startswith("f") else 0
     callees: dict[int, Any] | None = None
+    # The compiler doesn't see the recursion that goes through here.
+    linker.core.need_frames(_MOST_FRAMES)
 
     def prepare(pointer: int) -> tuple[Any, Any]:
         nonlocal callees
         if callees is None:
             # The table is made after the imports.
-            callees = linker.names["T0"]._dispatcher(callee_type, linker.instance)
+            callees = linker.names["T0"]._dispatcher(callee_type, linker.core)
         callee = callees.get(pointer) or _not_callable(linker.names["T0"], pointer)
         return callee, stack and functions[stack[0]]._call()
 
     def land(jump: _Longjmp, stack_pointer: Any) -> Any:
+        if sys.platform == "emscripten":
+            _shorten_traceback(jump)
         if stack:
             functions[stack[1]]._call(stack_pointer)
         if jump.linker is not linker:
@@ -82,7 +89,7 @@ def _emscripten_invoke(
     def invoke(pointer: int, *args: Any) -> Any:
         callee, stack_pointer = prepare(pointer)
         try:
-            return callee(*args)
+            return _SPREADERS[len(args)](callee, args)
         except _Longjmp as jump:
             return land(jump, stack_pointer)
 

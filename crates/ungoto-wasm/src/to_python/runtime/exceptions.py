@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from .errors import WasmException
 from .functions import _to_host, _to_wasm, _Type
+from .traps import _shorten_traceback
 
 if TYPE_CHECKING:
     from typing import Any
@@ -52,5 +53,9 @@ def _exception(tag: Tag, *raw: object) -> WasmException:
 
 def _catchable() -> Any:
     """What to put after `except`. Each generated module has a `WasmException` of its own."""
-    raised = sys.exc_info()[0]
-    return raised if getattr(raised, "_wasm_type", None) == "exnref" else ()
+    raised = sys.exc_info()[1]
+    if raised is None or getattr(type(raised), "_wasm_type", None) != "exnref":
+        return ()
+    if sys.platform == "emscripten":
+        _shorten_traceback(raised)
+    return type(raised)

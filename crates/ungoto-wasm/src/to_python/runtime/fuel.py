@@ -16,8 +16,7 @@ from typing import TYPE_CHECKING
 from .errors import OutOfFuel, Timeout
 
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator, Sequence
-    from typing import Any
+    from collections.abc import Iterator
 
     from .linker import _Linker
 
@@ -28,16 +27,23 @@ _FUEL_BATCH = 1024
 class _Meter:
     def __init__(self) -> None:
         self.batch: Iterator[bool] = repeat(False, 0)
-        self.refill = self
+        self.refills = map(self.refill, repeat(None))
         # The fuel that is not in the batch, if there is a limit.
         self.reserve: int | None = None
         self.timeout: float | None = None
         self.deadline = inf
 
-    def __iter__(self) -> _Meter:
-        return self
+    def ticks(self) -> Iterator[bool]:
+        """An exception between two batches ends a `chain` for good, so a slow iterator stands behind it."""
+        batches = chain.from_iterable(map(getattr, repeat(self), cycle(("refills", "batch"))))
+        return chain(batches, iter(self.tick, None))
 
-    def __next__(self) -> bool:
+    def tick(self) -> bool:
+        if not length_hint(self.batch):
+            next(self.refills, None)
+        return next(self.batch, False)
+
+    def refill(self, _: None) -> bool:
         self.check_time()
         count = _FUEL_BATCH
         if self.reserve is not None:
@@ -74,20 +80,13 @@ class _Meter:
     def new_deadline(self) -> float:
         return inf if self.timeout is None else monotonic() + self.timeout
 
-    def run(self, call: Callable[..., Any], args: Sequence[Any], deadline: float = inf) -> Any:
-        outer = self.deadline
-        self.deadline = min(outer, deadline, self.new_deadline())
-        try:
-            return call(*args)
-        finally:
-            self.deadline = outer
+    def begin(self, deadline: float | None) -> None:
+        """A call starts, or goes on towards the deadline that it has."""
+        self.deadline = min(self.deadline, self.new_deadline() if deadline is None else deadline)
 
 
-def _install_meter(linker: _Linker, first: int) -> None:
-    """Meters the functions from the index `first` on."""
-    instance: Any = linker.instance
-    meter = instance._meter = linker.names["METER"] = _Meter()
+def _install_meter(linker: _Linker) -> None:
+    meter = linker.core.meter = linker.names["METER"] = _Meter()
+    instance = linker.core.instance()
     instance.fuel, instance.timeout = linker.fuel, linker.timeout
-    linker.names["TICKS"] = chain.from_iterable(map(getattr, repeat(meter), cycle(("refill", "batch"))))
-    for function in linker.functions[first:]:
-        function._meter = meter
+    linker.names["TICKS"] = meter.ticks()

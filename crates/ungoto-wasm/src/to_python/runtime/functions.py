@@ -5,18 +5,24 @@ Inside, an integer is unsigned, and several results are a tuple.
 
 from __future__ import annotations
 
+from itertools import repeat
 from operator import index as as_index
 from types import CoroutineType
 from typing import TYPE_CHECKING
+from weakref import ref
 
+from .calls import _Call, _share_functions, _this_thread
 from .numbers import _f32_round
 from .references import _is_a
-from .stack import _enter_stack, _leave_stack
-from .traps import _as_trap
+from .stack import _SPREADERS
+from .traps import _raise_if_trap
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
     from typing import Any, TypeVar
+
+    from .core import _Core, _Holder
+    from .turns import _Turn
 
     _Host = TypeVar("_Host", bound=Callable[..., Any])
 
@@ -37,7 +43,8 @@ class _Type:
         return f"({' '.join(self.params)}) -> ({' '.join(self.results)})"
 
 
-def _to_wasm(kind: str, value: Any) -> Any:
+def _to_wasm(kind: str, value: Any, turn: _Turn | None = None) -> Any:
+    """`turn` is that of the instance, table or global that gets the value."""
     sign = _INTEGER_SIGNS.get(kind)
     if sign:
         number = as_index(value)
@@ -52,20 +59,34 @@ def _to_wasm(kind: str, value: Any) -> Any:
         if not 0 <= as_index(value) < 1 << 128:
             raise OverflowError(f"{value} does not fit in a v128")
         return int(value)
-    if kind in ("funcref", "funcref!") and value is not None and getattr(value, "kind", None) != "function":
-        if not callable(value):
-            raise TypeError(f"a funcref must be callable or None, not {type(value).__name__}")
-        return _Callback(value)
+    if kind.startswith("funcref") and value is not None:
+        return _function_to_wasm(kind, value, turn)
     if not _is_a(value, kind):
         raise TypeError(f"{value!r} is not of the type {kind}")
     return value
+
+
+def _function_to_wasm(kind: str, value: Any, turn: _Turn | None) -> Any:
+    if getattr(value, "kind", None) != "function":
+        if kind not in ("funcref", "funcref!"):
+            raise TypeError(f"{value!r} is not of the type {kind}")
+        if not callable(value):
+            raise TypeError(f"a funcref must be callable or None, not {type(value).__name__}")
+        return _Callback(value)
+
+    function = value._function
+    if not _is_a(function, kind):
+        raise TypeError(f"{value!r} is not of the type {kind}")
+    if function.core.turn is not turn:
+        _share_functions(turn or function.core.turn, function.core.turn)
+    return function
 
 
 def _to_host(kind: str, value: Any) -> Any:
     sign = _INTEGER_SIGNS.get(kind)
     if sign:
         return (value ^ sign) - sign
-    return value.host if kind.startswith("funcref") and hasattr(value, "host") else value
+    return value.for_host() if kind.startswith("funcref") and value is not None else value
 
 
 def _results_to_host(results: tuple[str, ...], result: Any) -> Any:
@@ -74,94 +95,112 @@ def _results_to_host(results: tuple[str, ...], result: Any) -> Any:
     return tuple(map(_to_host, results, result)) if results else None
 
 
-def _results_to_wasm(host: object, results: tuple[str, ...], result: Any) -> Any:
+def _results_to_wasm(host: object, results: tuple[str, ...], result: Any, turn: _Turn) -> Any:
     if type(result) is CoroutineType:
         result.close()
         raise TypeError(f"{host!r} is async, so compile with --resumable and use `call_async`")
     if len(results) < 2:
-        return _to_wasm(results[0], result) if results else None
+        return _to_wasm(results[0], result, turn) if results else None
     if len(result) != len(results):
         raise TypeError(f"{host!r} must return {len(results)} values, not {len(result)}")
-    return tuple(map(_to_wasm, results, result))
+    return tuple([_to_wasm(kind, value, turn) for kind, value in zip(results, result)])
+
+
+class _Function:
+    """A function as generated code holds it."""
+
+    __slots__ = ("_call", "core", "handle", "holders", "type")
+
+    def __init__(self, call: Callable[..., Any], type: _Type, core: _Core) -> None:
+        self._call = call
+        self.type = type
+        self.core = core
+        self.handle: Callable[[], Function | None] | None = None
+        # While `_call` is a thunk: a weak reference to each holder that has it, with the keys.
+        self.holders: dict[Callable[[], _Holder | None], set[Any]] | None = None
+
+    @property
+    def _wasm_type(self) -> str:
+        return self.type.key
+
+    def for_host(self) -> Function:
+        handle = None if self.handle is None else self.handle()
+        if handle is None:
+            handle = Function(self)
+            self.handle = ref(handle)
+        return handle
+
+    def place(self, holder: _Holder, key: Any, type: _Type) -> bool:
+        """Puts what generated code calls under `key`, if the function has that type."""
+        if not self.type.key.startswith(type.key):
+            return False
+        holders = self.holders
+        if holders is not None:
+            holders.setdefault(ref(holder, holders.pop), set()).add(key)
+        holder.entries[key] = self._call
+        return True
+
+    def replace_thunk(self, call: Callable[..., Any]) -> None:
+        for reference, keys in dict(self.holders or {}).items():
+            holder = reference()
+            for key in [*keys]:
+                if holder is not None and holder.entries.get(key) is self._call:
+                    holder.entries[key] = call
+        self._call, self.holders = call, None
 
 
 class Function:
     """An exported function. `params` and `results` name its types."""
 
-    __slots__ = ("_call", "_holders", "_meter", "_type")
+    __slots__ = ("__weakref__", "_function", "_lease")
     kind = "function"
 
-    def __init__(self, call: Callable[..., Any], type: _Type) -> None:
-        self._call = call
-        self._type = type
-        self._meter: Any = None
-        # While `_call` is a thunk: each dictionary and key under which it is held.
-        self._holders: list[tuple[dict[Any, Any], Any]] | None = None
+    def __init__(self, function: _Function) -> None:
+        self._function = function
+        self._lease = function.core.lease()
 
     @property
     def params(self) -> tuple[str, ...]:
-        return self._type.params
+        return self._function.type.params
 
     @property
     def results(self) -> tuple[str, ...]:
-        return self._type.results
-
-    @property
-    def _wasm_type(self) -> str:
-        return self._type.key
+        return self._function.type.results
 
     def __repr__(self) -> str:
-        return f"<WebAssembly function {self._type}>"
+        return f"<WebAssembly function {self._function.type}>"
 
     def _arguments(self, args: Sequence[Any]) -> list[Any]:
-        params = self._type.params
+        params = self._function.type.params
         if len(args) != len(params):
             raise TypeError(
                 f"the function takes {len(params)} arguments ({', '.join(params)}), not {len(args)}"
             )
-        return [*map(_to_wasm, params, args)]
+        return [*map(_to_wasm, params, args, repeat(self._function.core.turn))]
 
     def __call__(self, *args: Any) -> Any:
-        raw = self._arguments(args)
-        _enter_stack()
+        function, raw = self._function, self._arguments(args)
         try:
-            result = self._call(*raw) if self._meter is None else self._meter.run(self._call, raw)
-        except Exception as error:
-            trap = _as_trap(error)
-            if trap is None:
-                raise
-            raise trap from None
-        finally:
-            _leave_stack()
-        return _results_to_host(self._type.results, result)
-
-    def _place(self, holder: dict[Any, Any], key: Any, type: _Type, caller: object) -> bool:
-        """Puts what generated code calls in `holder[key]`, if the function has that type."""
-        if not self._type.key.startswith(type.key):
-            return False
-        holder[key] = self._call
-        if self._holders is not None:
-            self._holders.append((holder, key))
-        return True
-
-    def _replace_thunk(self, call: Callable[..., Any]) -> None:
-        for holder, key in self._holders or ():
-            if holder.get(key) is self._call:
-                holder[key] = call
-        self._call, self._holders = call, None
+            result = _Call(function.core.turn, function.core).run(function._call, raw)
+        except BaseException as error:
+            _raise_if_trap(error)
+            raise
+        return _results_to_host(function.type.results, result)
 
 
 class _Callback:
     """A Python callable in a table. It takes the type of whichever call reaches it."""
 
-    kind = "function"
     _wasm_type = "funcref"
 
     def __init__(self, host: Callable[..., Any]) -> None:
         self.host = host
 
-    def _place(self, holder: dict[Any, Any], key: Any, type: _Type, caller: object) -> bool:
-        holder[key] = _from_host(self.host, type, caller)
+    def for_host(self) -> Callable[..., Any]:
+        return self.host
+
+    def place(self, holder: _Holder, key: Any, type: _Type) -> bool:
+        holder.entries[key] = _from_host(self.host, type, holder.core)
         return True
 
 
@@ -177,12 +216,33 @@ def with_caller(function: _Host) -> _Host:
     return marked  # type: ignore[return-value]
 
 
-def _from_host(host: Callable[..., Any], type: _Type, caller: object) -> Callable[..., Any]:
-    params, results = type.params, type.results
-    first = (caller,) if getattr(host, "_wants_caller", False) else ()
+def _from_host(host: Callable[..., Any], type: _Type, core: _Core) -> Callable[..., Any]:
+    """What generated code calls for a function of the host's."""
+    params, wants_caller = type.params, getattr(host, "_wants_caller", False)
+
+    def invoke(args: Sequence[Any]) -> Any:
+        converted = [*map(_to_host, params, args)]
+        if wants_caller:
+            converted.insert(0, core.instance())
+        return _SPREADERS[len(converted)](host, converted)
+
+    def invoke_and_convert(args: Sequence[Any]) -> Any:
+        return _results_to_wasm(host, type.results, invoke(args), core.turn)
+
+    imported = _as_host(invoke_and_convert)
+    imported.__dict__["host_parts"] = host, type, _as_host(invoke)
+    return imported
+
+
+def _as_host(action: Callable[[Sequence[Any]], Any]) -> Callable[..., Any]:
+    """Wraps what may run code of the host's. `traps.py` knows the wrapper by its name."""
 
     def _call_host(*args: Any) -> Any:
-        return _results_to_wasm(host, results, host(*first, *map(_to_host, params, args)))
+        call = _this_thread().calls[-1]
+        try:
+            call.to_host()
+            return action(args)
+        finally:
+            call.from_host()
 
-    _call_host.__dict__["host_parts"] = host, first, type
     return _call_host

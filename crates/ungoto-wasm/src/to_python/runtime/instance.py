@@ -8,7 +8,10 @@ from types import FunctionType
 from typing import TYPE_CHECKING
 
 from .buffers import _Buffer
+from .calls import _Call, _this_thread
+from .core import _Core, _Lease
 from .errors import Exit, LinkError, Trap
+from .functions import _as_host
 from .linker import _Linker
 from .wasi import Wasi, _bind_wasi, _command_wasi, _WasiState
 
@@ -16,8 +19,11 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
     from typing import Any
 
+    def _import(linker: _Linker) -> None:
+        """The compiler writes this, which finds the imports."""
+
     def _link(linker: _Linker) -> None:
-        """The compiler writes this."""
+        """The compiler writes this, which makes the rest and starts it."""
 
 
 class Exports:
@@ -60,20 +66,37 @@ class Exports:
 class Instance:
     """One copy of the module's state."""
 
-    def __init__(self) -> None:
-        self.exports = Exports({})
-        self._meter: Any = None
-        self._task: Any = None
-        self._memory: Any = None
+    __slots__ = ("__dict__", "__weakref__", "_core", "_lease", "exports")
+
+    def __init__(self, core: _Core) -> None:
+        self.__dict__ = core.attributes
+        self._core = core
+        self._lease = core.lease()
+        self.exports = _exports_for_host(core)
+
+    def close(self) -> None:
+        """Frees the memory and closes the files now. Later calls raise `ValueError`."""
+        turn = self._core.turn
+        if any(call.core is not None and call.turn.root() is turn.root() for call in _this_thread().calls):
+            raise RuntimeError("an instance can't be closed from inside a call of it")
+        _Call(turn).run(self._core.close)
+
+    def __enter__(self) -> Instance:
+        return self
+
+    def __exit__(self, *raised: object) -> None:
+        self.close()
 
     def buffer(self, content: Any, *, malloc: str = "malloc", free: str = "free") -> _Buffer:
         """For `with`: the address of a copy of some bytes, or of that many zeros. It is freed at the end."""
-        return _Buffer(self.exports, self._memory, content, malloc, free)
+        if self._core.is_closed:
+            raise ValueError("the instance is closed")
+        return _Buffer(self.exports, self._core.names.get("M0"), content, malloc, free)
 
     def _metered(self) -> Any:
-        if self._meter is None:
+        if self._core.meter is None:
             raise AttributeError("fuel and timeouts need a module compiled with --fuel")
-        return self._meter
+        return self._core.meter
 
     @property
     def fuel(self) -> Any:
@@ -98,11 +121,11 @@ class Instance:
         self._metered().timeout = seconds
 
     def _new_task(self, name: str, args: tuple[Any, ...]) -> Any:
-        if self._task is None:
+        if self._core.make_task is None:
             raise ValueError("`start` and `call_async` need a module compiled with --resumable")
         if self.exports[name].kind != "function":
             raise TypeError(f"the export {name!r} is not a function")
-        return self._task(self.exports[name], args)
+        return self._core.make_task(self.exports[name], args)
 
     def start(self, name: str, *args: Any) -> Generator[None, None, Any]:
         """A call of an export, as a generator that yields now and then and returns the result."""
@@ -114,20 +137,44 @@ class Instance:
         return await self._new_task(name, args).complete()
 
 
+def _exports_for_host(core: _Core) -> Exports:
+    """Whatever can run the instance's code comes with its lease."""
+    by_name: dict[str, Any] = {}
+    leased_tables: dict[Any, Any] = {}
+    for name, export in core.exports.items():
+        if hasattr(export, "for_host"):
+            export = export.for_host()
+        elif export.kind == "table" and export._turn is core.turn:
+            export = leased_tables.setdefault(export, export._leased(core.lease()))
+        by_name[name] = export
+    return Exports(by_name)
+
+
 def _export(linker: _Linker, exports: dict[str, Any]) -> None:
-    assert isinstance(linker.instance, Instance)
-    linker.instance.exports = Exports(exports)
-    linker.instance._memory = linker.names.get("M0")
+    linker.core.exports = exports
+    linker.core.instance().exports = _exports_for_host(linker.core)
 
 
-def _from_wasi(function: Callable[..., int | None]) -> Callable[[_Linker], Any]:
+def _from_wasi(function: Callable[..., int | None], memory: str) -> Callable[[_Linker], Any]:
+    """`memory` names the one that the call's pointers are into."""
+
     def bind(linker: _Linker) -> Any:
         if not isinstance(linker.wasi, _WasiState):
-            linker.wasi = _WasiState(linker.wasi or Wasi())  # type: ignore[arg-type]
+            state = linker.wasi = _WasiState(linker.wasi or Wasi())  # type: ignore[arg-type]
+            linker.core.releases.append(lambda _: _close_descriptors(state))
         names, no_memory = linker.names, bytearray()
-        return _bind_wasi(function, linker.wasi, lambda: names["M0"]._data if "M0" in names else no_memory)
+        call = _bind_wasi(
+            function, linker.wasi, lambda: names[memory]._data if memory in names else no_memory
+        )
+        # The streams are the host's objects.
+        return _as_host(lambda args: call(*args))
 
     return bind
+
+
+def _close_descriptors(state: _WasiState) -> None:
+    while state.descriptors:
+        state.descriptors.popitem()[1].close()
 
 
 def instantiate(
@@ -148,10 +195,15 @@ def instantiate(
         raise ValueError(f'missing_imports must be "error" or "trap", not {missing_imports!r}')
     if (fuel, timeout) != (None, None) and "_install_meter" not in _link.__code__.co_names:
         raise ValueError(f"{'timeout' if fuel is None else 'fuel'} needs a module compiled with --fuel")
-    instance = Instance()
-    linker = _Linker(instance, imports or {}, wasi, max_memory, missing_imports == "trap")
+    lease = _Lease()
+    core = _Core(lease, Instance)
+    instance: Instance = core.instance()
+    linker = _Linker(core, imports or {}, wasi, max_memory, missing_imports == "trap")
     linker.fuel, linker.timeout = fuel, timeout
-    FunctionType(_link.__code__, linker.names)(linker)
+
+    FunctionType(_import.__code__, core.names)(linker)
+    linker.imports = {}
+    _Call(core.turn).run(FunctionType(_link.__code__, core.names), (linker,))
     return instance
 
 

@@ -5,8 +5,10 @@ from __future__ import annotations
 from types import CodeType
 from typing import TYPE_CHECKING
 
-from .functions import Function
+from .errors import Trap
+from .functions import _Function
 from .linker import _Linker
+from .stack import _SPREADERS
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
@@ -22,9 +24,11 @@ def _define_lazily(
     """Takes each function's name and type. `source_of` gets its place in that list."""
     names, types = linker.names, linker.names["Y"]
 
-    def with_thunk(place: int, name: str, type: int) -> Function:
+    def with_thunk(place: int, name: str, type: int) -> _Function:
         def resolve() -> Callable[..., Any]:
             if function._call is first_call:
+                if linker.core.is_closed:
+                    raise Trap("the instance is closed")
                 if place not in _compiled:
                     code = source_of(place)
                     _compiled[place] = (
@@ -37,15 +41,15 @@ def _define_lazily(
                         linker.provide(constant)
                 # Only a function that `def` makes gets its calls specialized.
                 exec(_compiled[place], names)
-                function._replace_thunk(names[name])
+                function.replace_thunk(names[name])
             return function._call
 
         def first_call(*args: Any) -> Any:
-            return resolve()(*args)
+            return _SPREADERS[len(args)](resolve(), args)
 
         first_call.__dict__["resolve"] = resolve
-        function = Function(first_call, types[type])
-        function._holders = []
+        function = _Function(first_call, types[type], linker.core)
+        function.holders = {}
         names[name] = first_call
         return function
 

@@ -1,4 +1,4 @@
-"""Builds one instance: a generated `_link` function calls these methods, in the specification's order.
+"""Builds one instance: the generated `_import` and `_link` call these methods, in the specification's order.
 
 An instance's code has a dictionary of globals to itself, whose names say what they hold:
 
@@ -13,16 +13,20 @@ from __future__ import annotations
 from types import CodeType
 from typing import TYPE_CHECKING
 
+from .calls import _join, _share_functions
+from .core import _Core, _StackPointer
 from .errors import LinkError, Trap
-from .functions import Function, _from_host, _Type
+from .functions import _from_host, _Function, _Type
 from .memory import Memory
 from .references import _is_subtype
 from .tables import Global, Table
-from .views import _VIEW_FORMATS
+from .views import _VIEW_FORMATS, _Bindings
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Mapping, Sequence
     from typing import Any
+
+    from .turns import _Turn
 
 _NOT_GIVEN = object()
 
@@ -30,21 +34,25 @@ _NOT_GIVEN = object()
 class _Linker:
     def __init__(
         self,
-        instance: object,
+        core: _Core,
         imports: Mapping[str, Any],
         wasi: object,
         max_memory: int | None,
         traps_when_missing: bool,
     ) -> None:
-        self.instance = instance
+        self.core = core
         self.imports = imports
         self.wasi = wasi
         self.max_memory = max_memory
         self.traps_when_missing = traps_when_missing
         self.fuel: int | None = None
         self.timeout: float | None = None
-        self.functions: list[Function] = []
-        self.names: dict[str, Any] = {**globals(), "__instance__": instance, "R": self.functions}
+        self.functions: list[_Function] = []
+        self.names = core.names
+        self.names["R"] = self.functions
+        # One for each memory.
+        self.bindings: list[_Bindings] = []
+        core.releases.append(lambda _: self.functions.clear())
 
     def provide(self, code: CodeType) -> None:
         """Makes the views and dispatchers that `code` names."""
@@ -54,11 +62,9 @@ class _Linker:
                 head, *numbers = name.split("_")
                 if head in _VIEW_FORMATS:
                     offset, memory, *_ = *numbers, "0", "0"
-                    names["M" + memory]._bind(names, name, head, int(offset))
+                    names["M" + memory]._bind(self.bindings[int(memory)], name, (head, int(offset)))
                 elif head[:1] == "t" and head[1:].isdigit():
-                    names[name] = names["T" + head[1:]]._dispatcher(
-                        names["Y"][int(numbers[0])], self.instance
-                    )
+                    names[name] = names["T" + head[1:]]._dispatcher(names["Y"][int(numbers[0])], self.core)
 
     def _find(self, module: str, name: str) -> Any:
         try:
@@ -82,21 +88,35 @@ class _Linker:
         built_in: Callable[[_Linker], Any] | None = None,
     ) -> None:
         given = self._find(module, name)
-        given = getattr(given, "host", given) if getattr(given, "kind", None) == "function" else given
+        function = None
         if given is _NOT_GIVEN and built_in is not None:
-            given = Function(built_in(self), type)
+            given = function = _Function(built_in(self), type, self.core)
         elif given is _NOT_GIVEN and self.traps_when_missing:
 
             def missing(*args: object) -> None:
                 raise Trap(f"the import {module!r} {name!r} was not given")
 
-            given = Function(missing, type)
-        elif callable(given) and getattr(given, "kind", None) != "function":
-            given = Function(_from_host(given, type, self.instance), type)
-        fits = getattr(given, "kind", None) == "function" and given._place(
-            self.names, local, type, self.instance
-        )
-        self.functions.append(self._require(module, name, given, fits, f"a function {type}"))
+            given = function = _Function(missing, type, self.core)
+        elif getattr(given, "kind", None) == "function":
+            function = given._function
+        elif callable(given):
+            function = _Function(_from_host(given, type, self.core), type, self.core)
+        fits = function is not None and function.type.key.startswith(type.key)
+        self._require(module, name, given, fits, f"a function {type}")
+
+        assert function is not None
+        if function.core is not self.core:
+            self._link_to(function.core.turn, type.params + type.results)
+            self.core.depend_on(function.core)
+        function.place(self.core.holder, local, type)
+        self.functions.append(function)
+
+    def _link_to(self, turn: _Turn, types: Sequence[str]) -> None:
+        """Notes that values of `types` pass between this instance and what has `turn`."""
+        if any("ref" in type for type in types):
+            _share_functions(self.core.turn, turn)
+        else:
+            _join(self.core.turn, turn)
 
     def import_limited(
         self, module: str, name: str, kind: str, minimum: int, maximum: int | None, **details: object
@@ -111,7 +131,8 @@ class _Linker:
         )
         arguments = "".join(f", {key}={value!r}" for key, value in details.items())
         self._require(module, name, given, fits, f"a {kind.title()}({minimum}, {maximum}{arguments})")
-        return self._capped(given) if kind == "memory" else self._capped_table(given)
+        self._link_to(given._turn, () if kind == "memory" else (given.type,))
+        return self._use_memory(given) if kind == "memory" else self._capped_table(given)
 
     def import_global(self, module: str, name: str, type: str, mutable: bool) -> Any:
         given = self._find(module, name)
@@ -119,12 +140,16 @@ class _Linker:
             given = Global(type, given)
         fits = getattr(given, "kind", None) == "global" and given.mutable == mutable
         fits = fits and (given.type == type if mutable else _is_subtype(given.type, type))
-        return self._require(module, name, given, fits, f"a Global({type!r}, ..., mutable={mutable})")
+        self._require(module, name, given, fits, f"a Global({type!r}, ..., mutable={mutable})")
+        if mutable or "ref" in type:
+            self._link_to(given._turn, (type,))
+        return given
 
-    def _capped(self, memory: Memory) -> Memory:
+    def _use_memory(self, memory: Memory) -> Memory:
         if self.max_memory is not None:
             self._check_size(memory.size)
             memory._limit = min(memory._limit, self.max_memory >> 16)
+        self.bindings.append(memory._add_user(self.core))
         return memory
 
     def most_items(self, otherwise: int) -> int:
@@ -143,23 +168,29 @@ class _Linker:
 
     def memory(self, minimum: int, maximum: int | None, **details: Any) -> Memory:
         self._check_size(minimum)
-        return self._capped(Memory(minimum, maximum, **details))
+        memory = Memory(minimum, maximum, **details)
+        memory._turn = self.core.turn
+        return self._use_memory(memory)
 
     def table(self, minimum: int, maximum: int | None, first: object, **details: Any) -> Table:
         if self.most_items(minimum) < minimum:
             raise LinkError(f"a table of {minimum} elements needs more than max_memory, {self.max_memory}")
         table = self._capped_table(Table(minimum, maximum, **details))
+        table._turn = self.core.turn
         table._write(0, [first] * minimum)
         return table
 
     def shared_global(self, type: str, mutable: bool, raw: object) -> Global:
         made = Global.__new__(Global)
-        made.type, made.mutable, made._raw = type, mutable, raw
+        made.type, made.mutable, made._raw, made._turn = type, mutable, raw, self.core.turn
         return made
+
+    def stack_pointer(self, name: str) -> None:
+        self.core.stack_pointers.append(_StackPointer(self.names, name))
 
     def define(self, functions: Sequence[tuple[Callable[..., Any], int]]) -> None:
         """Takes each compiled function with its type."""
-        self.functions += [Function(call, self.names["Y"][type]) for call, type in functions]
+        self.functions += [_Function(call, self.names["Y"][type], self.core) for call, type in functions]
 
     def provide_all(self, first: int) -> None:
         for function in self.functions[first:]:

@@ -1,77 +1,102 @@
 """Room for deep recursion while WebAssembly runs.
 
-The recursion limit belongs to the process, and other generated modules change it too. So it is raised and
-lowered by a fixed amount, each in one step that no thread can interrupt, and never saved and restored.
+The recursion limit belongs to the process, and on CPython 3.10 and 3.11 it is all that keeps a runaway in
+any thread from overflowing the C stack. So the limit is left alone. CPython counts depth for each thread,
+and a call hides some frames from its own thread's count, which it reaches through `ctypes`.
+
+Where there is no such count, the limit is raised, if that harms nobody: the process has one thread, and
+this Python guards its C stack in another way.
 """
 
 from __future__ import annotations
 
 import _thread
-import os
 import sys
-from _thread import allocate_lock, get_ident
+from typing import TYPE_CHECKING
 
-from .errors import Trap
+if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
+    from typing import Any
 
-# Before 3.11, and on PyPy, each Python call also takes C stack.
-_STACK_FRAMES = 6000 if sys.implementation.name == "pypy" else 25000 if sys.version_info >= (3, 11) else 11000
-# Each call from the host takes C stack on every version.
-_MAX_REENTRIES = 500
-# PyPy gets this many more where the C stack can grow to this size.
-_EXTRA_FRAMES = 24000
-_GROWN_STACK_BYTES = 64 << 20
-_MAY_GROW_STACK = sys.implementation.name == "pypy" and sys.platform == "linux"
+    from .process import _Thread
 
-_stack_lock = allocate_lock()
-_entries_by_thread: dict[int, int] = {}
-_raise_limit = map(sys.setrecursionlimit, map(_STACK_FRAMES.__add__, iter(sys.getrecursionlimit, None)))
-_lower_limit = map(sys.setrecursionlimit, map(_STACK_FRAMES.__rsub__, iter(sys.getrecursionlimit, None)))
-# While the extra frames are granted: the size that new threads' stacks had.
-_thread_stack_sizes: list[int] = []
+_MOST_FRAMES = 110_000
+# Until 3.10 a thread counts up to the limit, and each call takes C stack. Later it counts down from the
+# limit, of which it has a copy in the next word.
+_COUNTS_UP = sys.version_info < (3, 11)
+# Measured at 450 for a plain call on 3.10. The host's own frames come on top of the hidden ones.
+_BYTES_FOR_A_FRAME = 640
+_HOST_FRAMES = 2000
+# PyPy's limit is a size of C stack, at 786 bytes for a unit. This leaves a fifth of the stack spare.
+_BYTES_FOR_A_PYPY_UNIT = 1000
+# The count is among these first words of a `PyThreadState`.
+_STATE_WORDS = 24
 
 
-def _grow_stack() -> None:
-    """Only the first thread's stack can grow, and the limit is for all: any other must start after this."""
+def _descend(frames: int, words: Any = ()) -> list[int]:
+    """Raises `RecursionError` unless there is room for `frames`. Returns `words` as they are down there."""
+    return _descend(frames - 1, words) if frames else list(words)
+
+
+def _find_counts(thread: _Thread) -> None:
+    """Finds this thread's count by how it behaves, so that no layout is assumed."""
+    thread.counts, thread.most_hidden = None, 0
+    if sys.implementation.name != "cpython":
+        return
+    try:
+        import ctypes
+
+        state = ctypes.PYFUNCTYPE(ctypes.c_void_p)(("PyThreadState_Get", ctypes.pythonapi))()
+        words = memoryview((ctypes.c_int * _STATE_WORDS).from_address(state)).cast("B").cast("i")
+        most_hidden = _frames_that_fit(ctypes) if _COUNTS_UP else _MOST_FRAMES
+    except RecursionError:
+        raise
+    except Exception:  # An audit hook may refuse ctypes with any exception.
+        return
+
+    near, far = _descend(0, words), _descend(3, words)
+    places = [at for at in range(_STATE_WORDS - 1) if far[at] - near[at] == (3 if _COUNTS_UP else -3)]
+    if not _COUNTS_UP:
+        places = [at for at in places if near[at + 1] == sys.getrecursionlimit()]
+    if len(places) == 1 and most_hidden > 0:
+        thread.counts, thread.most_hidden = words[places[0] : places[0] + 2], most_hidden
+
+
+def _frames_that_fit(ctypes: Any) -> int:
+    """How many frames this thread's C stack can take besides the host's."""
+    if sys.platform != "linux":
+        return 0
+    libc, attributes, size = ctypes.CDLL(None), (ctypes.c_uint64 * 32)(), ctypes.c_size_t()
+    if libc.pthread_getattr_np(ctypes.c_ulong(_thread.get_ident()), attributes):
+        return 0
+    libc.pthread_attr_getstacksize(attributes, ctypes.byref(size))
+    libc.pthread_attr_destroy(attributes)
+    return min(int(size.value) // _BYTES_FOR_A_FRAME - _HOST_FRAMES, _MOST_FRAMES)
+
+
+def _highest_limit() -> int:
+    """How far this thread may raise the recursion limit while it is the only one."""
+    import threading
+
+    if _thread.get_ident() != threading.main_thread().ident:
+        return 0
+    if sys.implementation.name == "cpython":
+        return _MOST_FRAMES if sys.version_info >= (3, 12) else 0
+    if sys.implementation.name != "pypy" or sys.platform == "win32":
+        return 0
     import resource
 
-    if _thread._count() or _thread.get_native_id() != os.getpid() or sys.getrecursionlimit() > _EXTRA_FRAMES:
-        return
-    soft, hard = resource.getrlimit(resource.RLIMIT_STACK)
-    if 0 <= soft < _GROWN_STACK_BYTES:
-        try:
-            resource.setrlimit(resource.RLIMIT_STACK, (_GROWN_STACK_BYTES, hard))
-        except (OSError, ValueError):
-            return
-    _thread_stack_sizes.append(_thread.stack_size(_GROWN_STACK_BYTES))
-    sys.setrecursionlimit(sys.getrecursionlimit() + _EXTRA_FRAMES)
+    return max(resource.getrlimit(resource.RLIMIT_STACK)[0], 0) // _BYTES_FOR_A_PYPY_UNIT
 
 
-def _shrink_stack() -> None:
-    _thread.stack_size(_thread_stack_sizes.pop())
-    if sys.getrecursionlimit() > _EXTRA_FRAMES:
-        sys.setrecursionlimit(sys.getrecursionlimit() - _EXTRA_FRAMES)
+class _Spreaders(dict[int, "Callable[..., Any]"]):
+    """For each count, what does `call(*args)` without the C stack, which that takes on CPython 3.11."""
+
+    def __missing__(self, count: int) -> Callable[[Callable[..., Any], Sequence[Any]], Any]:
+        listed = ", ".join([f"args[{index}]" for index in range(count)])
+        spread: Callable[..., Any] = eval(f"lambda call, args: call({listed})", {})
+        self[count] = spread
+        return spread
 
 
-def _enter_stack() -> None:
-    thread = get_ident()
-    with _stack_lock:
-        entries = _entries_by_thread.get(thread, 0)
-        if entries >= _MAX_REENTRIES:
-            raise Trap("call stack exhausted")
-        if not _entries_by_thread:
-            if _MAY_GROW_STACK:
-                _grow_stack()
-            next(_raise_limit)
-        _entries_by_thread[thread] = entries + 1
-
-
-def _leave_stack() -> None:
-    thread = get_ident()
-    with _stack_lock:
-        entries = _entries_by_thread.pop(thread) - 1
-        if entries:
-            _entries_by_thread[thread] = entries
-        elif not _entries_by_thread and sys.getrecursionlimit() > _STACK_FRAMES:
-            next(_lower_limit)
-            if _thread_stack_sizes:
-                _shrink_stack()
+_SPREADERS = _Spreaders()

@@ -3,21 +3,33 @@
 from __future__ import annotations
 
 from typing import TYPE_CHECKING
+from weakref import ref
 
+from .calls import _Call
+from .core import _Holder
 from .errors import Trap
 from .functions import _to_host, _to_wasm, _Type
 from .memory import _OutOfBounds
+from .stack import _descend
+from .turns import _Turn
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any, NoReturn
 
+    from .core import _Core
+
 _MAX_TABLE_SIZE = 10_000_000
+# What updating a dispatcher takes.
+_DISPATCH_FRAMES = 5
 
 
 class Table:
     """A table of `minimum` references, that can grow to `maximum`. A `funcref` may be any Python callable."""
 
+    __slots__ = ("__dict__", "__weakref__", "_lease")
     kind = "table"
+    _lease: object
 
     def __init__(
         self, minimum: int, maximum: int | None = None, type: str = "funcref", *, address_type: str = "i32"
@@ -32,8 +44,9 @@ class Table:
         self._limit = _MAX_TABLE_SIZE if maximum is None else min(maximum, _MAX_TABLE_SIZE)
         self._items: list[Any] = [None] * minimum
         # For each type that an instance calls, just the functions of that type, by index. So a call checks
-        # nothing: a missing key is the trap.
-        self._dispatchers: list[tuple[dict[int, Any], _Type, object]] = []
+        # nothing: a missing key is the trap. Those of instances that import the table are held weakly.
+        self._dispatchers: dict[Callable[[], _Holder | None], _Type] = {}
+        self._turn = _Turn()
 
     def __len__(self) -> int:
         return len(self._items)
@@ -46,16 +59,24 @@ class Table:
         return _to_host(self.type, self._read(index, 1)[0])
 
     def set(self, index: int, value: Any) -> None:
-        self._write(index, [_to_wasm(self.type, value)])
+        _Call(self._turn).run(self._write, (index, [_to_wasm(self.type, value, self._turn)]))
 
     def grow(self, count: int, value: Any = None) -> int:
         """Adds `count` elements and returns the old size, or -1 if it can't."""
-        return self._grow(_to_wasm(self.type, value), count)
+        old: int = _Call(self._turn).run(self._grow, (_to_wasm(self.type, value, self._turn), count))
+        return old
+
+    def _leased(self, lease: object) -> Table:
+        """The same table, for the host."""
+        handle = Table.__new__(Table)
+        handle.__dict__, handle._lease = self.__dict__, lease
+        return handle
 
     def _grow(self, item: Any, count: int) -> int:
         old = len(self._items)
         if not 0 <= count <= max(self._limit - old, 0):
             return -1
+        _descend(_DISPATCH_FRAMES + 1)
         self._items += [None] * count
         self._write(old, [item] * count)
         return old
@@ -70,15 +91,24 @@ class Table:
 
     def _write(self, start: int, items: list[Any]) -> None:
         self._check(start, len(items))
+        if self._dispatchers:
+            # Run out of stack now, and not with half of them updated.
+            _descend(_DISPATCH_FRAMES)
         self._items[start : start + len(items)] = items
-        for dispatcher, type, caller in self._dispatchers:
-            _dispatch(dispatcher, type, caller, start, items)
+        for reference, type in self._dispatchers.copy().items():
+            dispatcher = reference()
+            if dispatcher is not None:
+                _dispatch(dispatcher, type, start, items)
 
-    def _dispatcher(self, type: _Type, caller: object) -> dict[int, Any]:
-        dispatcher: dict[int, Any] = {}
-        _dispatch(dispatcher, type, caller, 0, self._items)
-        self._dispatchers.append((dispatcher, type, caller))
-        return dispatcher
+    def _dispatcher(self, type: _Type, caller: _Core) -> dict[int, Any]:
+        dispatcher = _Holder({}, caller)
+        _dispatch(dispatcher, type, 0, self._items)
+        if caller.turn is self._turn:
+            self._dispatchers[lambda: dispatcher] = type
+        else:
+            caller.kept.append(dispatcher)
+            self._dispatchers[ref(dispatcher, self._dispatchers.pop)] = type
+        return dispatcher.entries
 
     def _why_not_callable(self, index: int) -> str:
         if index >= len(self._items):
@@ -88,10 +118,10 @@ class Table:
         )
 
 
-def _dispatch(dispatcher: dict[int, Any], type: _Type, caller: object, start: int, items: list[Any]) -> None:
+def _dispatch(dispatcher: _Holder, type: _Type, start: int, items: list[Any]) -> None:
     for index, item in enumerate(items, start):
-        if item is None or not item._place(dispatcher, index, type, caller):
-            dispatcher.pop(index, None)
+        if item is None or not item.place(dispatcher, index, type):
+            dispatcher.entries.pop(index, None)
 
 
 def _not_callable(table: Table, index: int) -> NoReturn:
@@ -124,13 +154,14 @@ def _table_init(table: Table, segments: list[list[Any]], index: int, to: int, st
 class Global:
     """A global of `type`, such as "i32"."""
 
-    __slots__ = ("_raw", "mutable", "type")
+    __slots__ = ("_raw", "_turn", "mutable", "type")
     kind = "global"
 
     def __init__(self, type: str, value: Any, mutable: bool = False) -> None:
         self.type = type
         self.mutable = mutable
-        self._raw = _to_wasm(type, value)
+        self._turn = _Turn()
+        self._raw = _to_wasm(type, value, self._turn)
 
     @property
     def value(self) -> Any:
@@ -140,4 +171,4 @@ class Global:
     def value(self, value: Any) -> None:
         if not self.mutable:
             raise AttributeError("the global is immutable")
-        self._raw = _to_wasm(self.type, value)
+        self._raw = _to_wasm(self.type, value, self._turn)

@@ -8,6 +8,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from .stack import _SPREADERS
+
 if TYPE_CHECKING:
     from typing import Any
 
@@ -18,8 +20,8 @@ class _TailCall(tuple["Any", ...]):
 
 def _bounce(call: tuple[Any, ...]) -> Any:
     while getattr(call[0], "__defaults__", None):
-        result = call[0](*call[1:], _TailCall)
+        result = _SPREADERS[len(call)](call[0], (*call[1:], _TailCall))
         if type(result) is not _TailCall:
             return result
         call = result
-    return call[0](*call[1:])
+    return _SPREADERS[len(call) - 1](call[0], call[1:])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from typing import TYPE_CHECKING
 
 from .errors import OutOfFuel, Timeout, Trap, WasmException
@@ -10,8 +11,40 @@ if TYPE_CHECKING:
     from types import FrameType
 
 
+# A host function that has gone this deep by itself is to blame for running out of stack.
+_DEEP_IN_THE_HOST = 200
+_LONGEST_TRACEBACK = 500
+
+
 def _is_generated(frame: FrameType) -> bool:
     return "__instance__" in frame.f_globals
+
+
+def _shorten_traceback(error: BaseException) -> None:
+    """Python frees a traceback by recursion, and under Emscripten can't see that stack run out."""
+    entries, entry = [], error.__traceback__
+    while entry is not None:
+        entries.append(entry)
+        entry = entry.tb_next
+    if len(entries) > _LONGEST_TRACEBACK:
+        for entry in entries[_LONGEST_TRACEBACK - 1 :]:
+            entry.tb_next = None
+        # The innermost goes first, since each frame holds its caller's.
+        entry = None
+        while entries:
+            entries.pop()
+
+
+def _raise_if_trap(error: BaseException) -> None:
+    trap = _as_trap(error) if isinstance(error, Exception) else None
+    if sys.platform == "emscripten":
+        _shorten_traceback(error)
+    if trap is not None:
+        try:
+            raise trap from None
+        finally:
+            # Its traceback holds this frame, and a cycle would keep the instance alive.
+            del trap
 
 
 def _as_trap(error: Exception) -> Exception | None:
@@ -24,9 +57,10 @@ def _as_trap(error: Exception) -> Exception | None:
     hosts = [index for index, frame in enumerate(frames) if frame.f_code.co_name == "_call_host"]
     trap: Exception | None = None
     if isinstance(error, RecursionError):
-        # Whoever used most of the stack is to blame.
-        if not hosts or 2 * hosts[-1] > len(frames):
+        if not hosts or len(frames) - hosts[-1] < min(hosts[-1], _DEEP_IN_THE_HOST):
             return Trap("call stack exhausted")
+    elif frames[-1].f_globals.get("__instance__") is False:
+        trap = Trap("the instance is closed")
     elif _is_generated(frames[-1]) and isinstance(error, IndexError):
         trap = Trap("out of bounds memory access")
     elif _is_generated(frames[-1]) and isinstance(error, ZeroDivisionError):

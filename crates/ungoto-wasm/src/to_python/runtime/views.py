@@ -83,44 +83,65 @@ def _make_strider() -> Callable[[bytearray, bytes], tuple[memoryview, object]] |
 
         probe, _pin = stride(bytearray(b"\1\2\3\4\5"), _VIEW_FORMATS["U32"])
         return stride if len(probe) == 2 and probe[1] == 0x05040302 else None
+    except RecursionError:
+        raise
     except Exception:  # An audit hook may refuse ctypes with any exception.
         return None
 
 
 class _Views:
-    """The views of one `bytearray`, which can't be resized until they are released."""
+    """The views of one `bytearray`, which can't be resized until the fast ones are released."""
 
     def __init__(self, data: bytearray) -> None:
         self.data = data
-        self.made: dict[tuple[str, int], Any] = {}
+        self.fast_ones: dict[tuple[str, int], Any] = {}
+        self.steady_ones: dict[tuple[str, int], Any] = {("U8", 0): data}
         self.pins: list[object] = []
 
-    def get(self, kind: str, offset: int) -> Any:
-        view = self.made.get((kind, offset))
+    def steady(self, key: tuple[str, int]) -> Any:
+        """The view of a kind at an offset that is right at any size."""
+        view = self.steady_ones.get(key)
         if view is None:
-            view = self.made[kind, offset] = self._make(kind, offset)
+            view = self.steady_ones[key] = _StructView(self.data, _VIEW_FORMATS[key[0]], key[1])
+        return view
+
+    def fast(self, key: tuple[str, int]) -> Any:
+        """The fastest view, which lasts until `release`."""
+        view = self.fast_ones.get(key)
+        if view is None:
+            view = self.fast_ones[key] = self._make(*key)
         return view
 
     def _make(self, kind: str, offset: int) -> Any:
         if not _strider:
             _strider.append(_make_strider())
-        stride, code = _strider[0], _VIEW_FORMATS[kind]
-        if (kind, offset) == ("U8", 0):
-            return self.data
-        if stride is None or not self.data:
-            return _StructView(self.data, code, offset)
+        stride = _strider[0]
+        if stride is None or not self.data or (kind, offset) == ("U8", 0):
+            return self.steady((kind, offset))
         if offset:
-            return memoryview(self.get(kind, 0))[offset:]
-        view, pin = stride(self.data, code)
+            return memoryview(self.fast((kind, 0)))[offset:]
+        view, pin = stride(self.data, _VIEW_FORMATS[kind])
         self.pins.append(pin)
         return view
 
     def release(self) -> None:
-        for view in self.made.values():
+        while self.fast_ones:
+            view = self.fast_ones.popitem()[1]
             if isinstance(view, memoryview):
                 view.release()
-        self.made.clear()
         self.pins.clear()
+
+
+class _Bindings:
+    """The names by which one instance's code knows views of one memory."""
+
+    def __init__(self, names: dict[str, Any]) -> None:
+        self.names = names
+        self.keys: dict[str, tuple[str, int]] = {}
+
+    def point_to(self, view_of: Callable[[tuple[str, int]], Any]) -> None:
+        for name, key in [*self.keys.items()]:
+            self.names[name] = view_of(key)
 
 
 class _Rounder:

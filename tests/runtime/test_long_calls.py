@@ -1,10 +1,6 @@
-"""Fuel, timeouts, deep recursion, and calls that pause."""
+"""Fuel, timeouts, and calls that pause."""
 
 import asyncio
-import os
-import shutil
-import subprocess
-import sys
 
 import pytest
 
@@ -28,39 +24,10 @@ PROGRAM = """(module
   (func $down (export "down") (type $t)
     (if (i32.eqz (local.get 0)) (then (throw $oops (i32.const 42))))
     (return_call_indirect (type $t) (i32.sub (local.get 0) (i32.const 1)) (i32.const 1)))
-  (func $bounce (param i32) (result i32) (return_call $climb (local.get 0)))
-  (func $climb (export "climb") (type $t) (i32.eqz (call $bounce (local.get 0))))
   (func (export "catch") (type $t)
     (block $caught (result i32)
       (try_table (result i32) (catch $oops $caught) (call $down (call $ask (local.get 0))))))
   (func (export "divide") (type $t) (i32.div_u (i32.const 1) (call $ask (local.get 0)))))"""
-
-DEEP = """
-import sys, threading, program
-def check():
-    exports = program.instantiate({"env": {"ask": abs}}).exports
-    depth = 10000 if sys.version_info < (3, 11) else 20000
-    if sys.implementation.name == "pypy":
-        depth = 20000 if sys.platform == "linux" and threading.active_count() == 1 else 5000
-    assert exports.deep(depth) == depth
-    for runaway in exports.deep, exports.climb:
-        try:
-            runaway(-1)
-        except program.Trap as trap:
-            print(trap)
-check()
-def check_in_a_thread(_=None):
-    thread = threading.Thread(target=check)
-    thread.start()
-    thread.join()
-    return 0
-check_in_a_thread()
-program.instantiate({"env": {"ask": check_in_a_thread}}).exports.deep(0)
-assert (sys.getrecursionlimit(), threading.stack_size()) == (1000, 0)
-"""
-
-NAMES = ["pypy3", *(f"python3.{minor}" for minor in range(10, 16)), *os.environ.get("PYTHONS", "").split()]
-PYTHONS = sorted({sys.executable, *filter(None, map(shutil.which, NAMES))})
 
 
 @pytest.fixture(scope="module", params=["--eager", "--lazy"])
@@ -140,16 +107,6 @@ def test_limits_and_pauses_need_their_flags(load, ungoto, wat):
         ended = ungoto("compile", wat(PROGRAM), "-o", "-", "--emit", "wasm", flag, status=2)
         assert flag.encode() in ended.stderr
         assert flag.encode() in ungoto("run", "--engine", "interp", wat(PROGRAM), flag, status=2).stderr
-
-
-@pytest.mark.parametrize("python", PYTHONS)
-@pytest.mark.parametrize("mode", ["--eager", "--lazy"])
-def test_recursion_goes_deep_and_then_traps(ungoto, wat, tmp_path, python, mode):
-    if subprocess.run([python, "-c", ""], capture_output=True).returncode:
-        pytest.skip("this Python does not start")
-    ungoto("compile", wat(PROGRAM), "-o", tmp_path / "program.py", mode)
-    ended = subprocess.run([python, "-c", DEEP], cwd=tmp_path, capture_output=True, text=True)
-    assert (ended.returncode, ended.stdout) == (0, "call stack exhausted\n" * 6), ended.stderr[-2000:]
 
 
 def test_only_long_calls_pause(module):

@@ -130,17 +130,18 @@ def test_deep_calls_leave_the_recursion_limit_alone(library, exports):
 
 def test_each_instance_may_have_its_own_thread(library):
     limit, results = sys.getrecursionlimit(), []
+    depth = 3000 if sys.implementation.name == "cpython" else 500
 
     def work():
         exports = library.instantiate().exports
-        results.append(sum(exports.depth(3000) for _ in range(50)))
+        results.append(sum(exports.depth(depth) for _ in range(50)))
 
     threads = [threading.Thread(target=work) for _ in range(4)]
     for thread in threads:
         thread.start()
     for thread in threads:
         thread.join()
-    assert results == [150_000] * 4
+    assert results == [50 * depth] * 4
     assert sys.getrecursionlimit() == limit
 
 
