@@ -2,10 +2,13 @@
 
 They mix what an optimizer of CIL can get wrong: integers of each width, effects in the middle of expressions,
 values on the stack at branches, aliases, structs, boxes, and handlers that see variables change.
+`random_generics.py` adds generic methods whose arguments alias.
 """
 
 import random
 import sys
+
+import random_generics
 
 INTEGERS = ["int", "int", "int", "long", "uint", "ulong", "byte", "sbyte", "short", "ushort", "char"]
 NUMBERS = [*INTEGERS, "float", "double"]
@@ -266,13 +269,19 @@ class Method:
         return f"    static int {name}({signature}) {{\n        {body}\n    }}\n", calls
 
 
-def program(seed, methods=60):
+def program(seed, methods=60, generic_methods=40):
     rng = random.Random(seed)
     written = [Method(rng).write(f"M{index}") for index in range(methods)]
-    calls = "".join(
-        f"        Run({index}, () => {call});\n" for index, (_, calls) in enumerate(written) for call in calls
+    generic = [random_generics.Method(rng).write(f"G{index}") for index in range(generic_methods)]
+    declarations = (
+        "".join(text for text, _ in written) + random_generics.PRELUDE + "".join(text for text, _ in generic)
     )
-    return f"""{PRELUDE}{"".join(text for text, _ in written)}
+    calls = "".join(
+        f"        Run({index}, () => {call});\n"
+        for index, (_, calls) in enumerate(written + generic)
+        for call in calls
+    )
+    return f"""{PRELUDE}{declarations}
     static void Run(int index, Func<int> call) {{
         digest = index;
         try {{ Log(call()); }} catch (Exception e) {{ Log(e.GetType().Name.Length); }}

@@ -111,15 +111,6 @@ def test_a_strong_name_gets_a_warning(attempt, image):
     assert "warning: the strong name" in attempt(patched(image, Headers(image).cli + 16, b"\x09"))
 
 
-def test_debug_information_gets_a_warning(dotnet, attempt, tmp_path):
-    path = dotnet.build(PROGRAMS[0], tmp_path, "-debug:portable")
-    assert "warning: the PDB" in attempt(path.read_bytes())
-
-
-def test_mono_s_debug_information_gets_a_warning(ungoto, squares_exe, tmp_path):
-    assert b"warning: `squares.exe.mdb`" in ungoto("compile", squares_exe, "-o", tmp_path / "out.exe").stderr
-
-
 def test_a_checksum_is_brought_up_to_date(attempt, image, tmp_path):
     field = Headers(image).optional + 64
     attempt(patched(image, field, b"\1"))
@@ -221,3 +212,23 @@ def test_deep_and_long_methods(mono, optimize, tmp_path):
     assert stats["kept, unsupported: exception clauses nested over 64 deep"] == "1"
     assert stats["through SSA and back"].split()[0] == "4"
     assert mono.run(out) == mono.run(path)
+
+
+def test_a_method_past_the_limit_on_ssa_form_keeps_its_bytes(mono, optimize, tmp_path):
+    # Each of the switch's branches would carry every variable.
+    count = 3300
+    names = [f"v{index}" for index in range(count)]
+    cases = "".join(f"case {index}: {name} = n; break; " for index, name in enumerate(names))
+    (tmp_path / "Wide.cs").write_text(f"""class Wide {{
+        static int Pick(int n) {{
+            int {", ".join(f"{name} = 0" for name in names)};
+            switch (n) {{ {cases} }}
+            {"".join(f"n += {name}; " for name in names)}
+            return n;
+        }}
+        static void Main() {{ System.Console.Write(Pick(21)); }}
+    }}""")
+    path = mono.build(tmp_path / "Wide.cs", tmp_path)
+    out, stats = optimize(path)
+    assert stats["kept, unsupported: over 10,000,000 values passed in SSA form"] == "1"
+    assert mono.listing(out, "Wide::Pick") == mono.listing(path, "Wide::Pick")

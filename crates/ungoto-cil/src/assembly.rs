@@ -1,4 +1,4 @@
-//! A whole assembly: each method's new body goes where its old one was, and nothing else in the file moves.
+//! A whole assembly: each method's new body goes where its old one was, and nothing in the file moves.
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -10,6 +10,7 @@ use crate::image::damaged;
 use crate::metadata::Metadata;
 use crate::method::Method;
 use crate::outcome::{Failure, Kept, Stats};
+use crate::symbols::{self, MonoSymbols};
 use crate::to_cil::Written;
 
 /// Compilers share only short bodies. A longer one is not lifted again for each method that has it.
@@ -22,7 +23,7 @@ pub struct Output {
     pub bytes: Vec<u8>,
     /// What became of its methods.
     pub stats: Stats,
-    /// What no longer matches the code: signatures and debug information.
+    /// What the change has cost: signatures that no longer match, and debug information.
     pub warnings: Vec<&'static str>,
 }
 
@@ -54,6 +55,7 @@ pub(crate) fn methods<'a>(metadata: &'a Metadata<'a>) -> Result<Vec<Method<'a>>>
 /// The file with the bodies that `compile` gives, each of which [`fits`].
 pub(crate) fn rewrite<'a>(
     metadata: &'a Metadata<'a>,
+    mono: MonoSymbols,
     progress: Progress<'_>,
     compile: impl Fn(&Method<'a>) -> Result<Written, Failure> + Sync,
 ) -> Result<Output> {
@@ -98,8 +100,9 @@ pub(crate) fn rewrite<'a>(
     }
     let mut warnings = Vec::new();
     if stats.rewritten > 0 {
-        image.update_checksum(&mut bytes);
         warnings.clone_from(&image.fragile);
+        warnings.extend(symbols::detach(metadata, mono, &mut bytes));
+        image.update_checksum(&mut bytes);
     }
     Ok(Output { bytes, stats, warnings })
 }

@@ -14,11 +14,13 @@ mod optimize;
 mod outcome;
 mod passes;
 mod stored;
+mod symbols;
 mod to_cil;
 
 pub use assembly::{Output, Progress};
 pub use outcome::Stats;
 pub use stored::{Module, SET_NAME};
+pub use symbols::MonoSymbols;
 
 /// Whether `input` starts as an assembly does.
 pub fn is_assembly(input: &[u8]) -> bool {

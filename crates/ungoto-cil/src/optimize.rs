@@ -93,7 +93,11 @@ impl<'a> Optimizer<'a> {
                 break;
             }
             let mut attempt = lifted.clone();
-            self.optimize(method, &mut attempt.func, effort)?;
+            match self.optimize(method, &mut attempt.func, effort) {
+                Ok(()) => {}
+                Err(Failure::Kept(reason)) => return Ok(Err(reason)),
+                Err(Failure::Error(error)) => return Err(error),
+            }
             let written = pipeline.phase("write", &cx, || Ok(backend.write(method, &attempt)))?;
             // Half-optimized code stays although it is longer, or a bisection would blame a later step.
             if pipeline.is_cut_short() && written.as_ref().is_ok_and(|written| fits(method, written)) {
@@ -124,38 +128,61 @@ impl<'a> Optimizer<'a> {
         });
     }
 
-    pub fn optimize(&self, method: &Method<'a>, func: &mut Function<'a>, effort: Effort) -> Result<()> {
+    pub fn optimize(
+        &self,
+        method: &Method<'a>,
+        func: &mut Function<'a>,
+        effort: Effort,
+    ) -> Result<(), Failure> {
         let (set, cx, level) = (&self.set, self.context(method), self.pipeline.level());
         let pipeline = if effort == Effort::Full { &self.pipeline } else { &self.frugal };
         self.show_input(method);
         pipeline.inspect(Some("lift"), func, &cx)?;
-        let promote = |which| {
-            move |func: &mut Function<'a>| passes::promote_variables(set, func, method.has_this, which)
-        };
+
         if level == Level::O0 || effort == Effort::Literal {
             return Ok(());
         } else if self.pipeline.is_custom() {
-            pipeline.step("registers", func, &cx, promote(Variables::Whole))?;
-            return pipeline.run(func, &cx);
+            self.promote("registers", method, func, Variables::Whole)?;
+            return Ok(pipeline.run(func, &cx)?);
         }
-        if pipeline.step("conditions", func, &cx, promote(Variables::Conditions))? {
+
+        if self.promote("conditions", method, func, Variables::Conditions)? {
             self.threading.run(func, &cx)?;
         }
-        let mut step = |name, pass: &dyn Fn(&mut Function<'a>) -> bool| pipeline.step(name, func, &cx, pass);
         if effort >= Effort::Registers {
-            step("registers", &promote(Variables::Whole))?;
+            self.promote("registers", method, func, Variables::Whole)?;
         }
-        step("direct-tests", &passes::test_directly)?;
-        step("null-checks", &|func| passes::drop_null_checks(set, func))?;
-        step("boxes", &|func| passes::cancel_boxes(set, func))?;
+
+        pipeline.step("direct-tests", func, &cx, passes::test_directly)?;
+        pipeline.step("null-checks", func, &cx, |func| passes::drop_null_checks(set, func))?;
+        pipeline.step("boxes", func, &cx, |func| passes::cancel_boxes(set, func))?;
         if level != Level::O1 {
-            step("inline-leaves", &|func| self.inliner.run(set, func, method))?;
+            pipeline.step("inline-leaves", func, &cx, |func| self.inliner.run(set, func, method))?;
         }
         if effort == Effort::Full {
-            step("structs", &promote(Variables::Split))?;
+            self.promote("structs", method, func, Variables::Split)?;
         }
-        step("dead-fields", &|func| passes::drop_overwritten_fields(set, func))?;
-        step("narrowings", &|func| passes::drop_narrowings(set, func, &method.arguments))?;
-        pipeline.run(func, &cx)
+        pipeline.step("dead-fields", func, &cx, |func| passes::drop_overwritten_fields(set, func))?;
+        pipeline
+            .step("narrowings", func, &cx, |func| passes::drop_narrowings(set, func, &method.arguments))?;
+
+        Ok(pipeline.run(func, &cx)?)
+    }
+
+    /// The step `name`, which turns variables into values. Says whether it changed the function.
+    fn promote(
+        &self,
+        name: &'static str,
+        method: &Method<'a>,
+        func: &mut Function<'a>,
+        which: Variables,
+    ) -> Result<bool, Failure> {
+        let mut outcome = Ok(false);
+        self.pipeline.step(name, func, &self.context(method), |func| {
+            outcome = passes::promote_variables(&self.set, func, method.has_this, which);
+            // A broken function must not be verified or shown.
+            outcome == Ok(true)
+        })?;
+        Ok(outcome?)
     }
 }

@@ -19,6 +19,7 @@ use crate::metadata::{Kind, Metadata, Type};
 use crate::method::Method;
 use crate::optimize::{Effort, Optimizer};
 use crate::outcome::{Failure, Kept};
+use crate::symbols::MonoSymbols;
 use crate::to_cil::Written;
 
 /// The name of the instruction set in stored IR.
@@ -165,7 +166,7 @@ impl<'d> Module<'d> {
             pipeline.inspect(None, &self.function(&optimizer, method)?.0.func, &optimizer.context(method))?;
             Err(Kept::NotSmaller.into())
         };
-        rewrite(&metadata, &|_, _| {}, verify).map(drop)
+        rewrite(&metadata, MonoSymbols::NotSeen, &|_, _| {}, verify).map(drop)
     }
 
     /// Optimizes each function, and writes a `.uirb` file or else the text of a `.uir` file.
@@ -175,12 +176,17 @@ impl<'d> Module<'d> {
         let mut style = Style::default();
         style.positions = keeps_positions;
         let print = |method: &_| {
-            let (Lifted { mut func, .. }, is_faithful) = match self.function(&optimizer, method) {
+            let (lifted, is_faithful) = match self.function(&optimizer, method) {
                 Ok(found) => found,
                 Err(Failure::Kept(_)) => return Ok(None),
                 Err(Failure::Error(error)) => return Err(error),
             };
-            optimizer.optimize(method, &mut func, Effort::Full)?;
+            let mut func = lifted.func.clone();
+            match optimizer.optimize(method, &mut func, Effort::Full) {
+                Ok(()) => {}
+                Err(Failure::Kept(_)) => func = lifted.func,
+                Err(Failure::Error(error)) => return Err(error),
+            }
             let name = format!("{:08x}.{}", method.token.0, metadata.name(method.token));
             let declaration =
                 format!("method {:08x} {:016x}\n", method.token.0, fingerprint(&optimizer.set, &func));
@@ -207,7 +213,12 @@ impl<'d> Module<'d> {
     }
 
     /// Optimizes each function, and writes the assembly.
-    pub fn to_assembly(&self, pipeline: &Pipeline, progress: Progress<'_>) -> Result<Output> {
+    pub fn to_assembly(
+        &self,
+        pipeline: &Pipeline,
+        mono: MonoSymbols,
+        progress: Progress<'_>,
+    ) -> Result<Output> {
         let metadata = self.metadata()?;
         let optimizer = Optimizer::new(&metadata, pipeline)?;
         let edited = std::sync::Mutex::new(Vec::new());
@@ -231,7 +242,7 @@ impl<'d> Module<'d> {
             }
             Ok(written?)
         };
-        let output = rewrite(&metadata, progress, |method| {
+        let output = rewrite(&metadata, mono, progress, |method| {
             optimizer.show_input(method);
             let outcome = compile(method);
             optimizer.show_output(method, &outcome);

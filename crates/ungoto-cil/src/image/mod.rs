@@ -17,6 +17,7 @@ const IL_ONLY: u32 = 1;
 const STRONG_NAME_SIGNED: u32 = 8;
 /// From the PE signature to the optional header's checksum.
 const CHECKSUM_OFFSET: usize = 88;
+const DIRECTORY_SIZE: usize = size_of::<pe::ImageDataDirectory>();
 const DEBUG_ENTRY_SIZE: usize = 28;
 const CODE_VIEW: u8 = 2;
 const EMBEDDED_PDB: u8 = 17;
@@ -30,6 +31,21 @@ pub(crate) struct Image<'a> {
     checksum_offset: usize,
     /// What a change to any method body puts out of date.
     pub fragile: Vec<&'static str>,
+    pub debug: Option<DebugDirectory>,
+}
+
+pub(crate) struct DebugDirectory {
+    /// Where the optional header has its address and size.
+    pub pointer: Range<usize>,
+    /// Whether it leads to a PDB, in the file or beside it.
+    pub names_pdb: bool,
+}
+
+struct Headers<'a> {
+    directories: DataDirectories<'a>,
+    /// Where those are in the file.
+    directories_offset: usize,
+    table: SectionTable<'a>,
 }
 
 /// Each section's address in memory, and its bytes.
@@ -52,10 +68,11 @@ impl<'a> Image<'a> {
         let file = Reader::new(bytes, "the file");
         let start =
             ImageDosHeader::parse(bytes).map_err(|why| unreadable(0, why))?.nt_headers_offset() as usize;
-        let (directories, table) = match optional_header_magic(bytes).map_err(|why| unreadable(start, why))? {
-            pe::IMAGE_NT_OPTIONAL_HDR64_MAGIC => headers::<ImageNtHeaders64>(bytes, start)?,
-            _ => headers::<ImageNtHeaders32>(bytes, start)?,
-        };
+        let Headers { directories, directories_offset, table } =
+            match optional_header_magic(bytes).map_err(|why| unreadable(start, why))? {
+                pe::IMAGE_NT_OPTIONAL_HDR64_MAGIC => headers::<ImageNtHeaders64>(bytes, start)?,
+                _ => headers::<ImageNtHeaders32>(bytes, start)?,
+            };
         let mut sections = Sections(Vec::new());
         for section in table.iter() {
             let [offset, size] = [section.pointer_to_raw_data, section.size_of_raw_data]
@@ -90,16 +107,15 @@ impl<'a> Image<'a> {
             file.skipped(offset as usize)?.part(size as usize, "the certificate table")?;
             fragile.push("the Authenticode signature no longer matches; sign the output again");
         }
+        let mut debug = None;
         if let Some((address, size)) = directory(pe::IMAGE_DIRECTORY_ENTRY_DEBUG) {
             let entries = sections.at(address, "the debug directory", start)?.take(size as usize)?;
-            if entries
-                .chunks_exact(DEBUG_ENTRY_SIZE)
-                .any(|entry| matches!(entry[12], CODE_VIEW | EMBEDDED_PDB))
-            {
-                fragile.push(
-                    "the PDB no longer matches: its lines and local variables are those of the old code",
-                );
-            }
+            let mut kinds = entries.chunks_exact(DEBUG_ENTRY_SIZE).map(|entry| entry[12]);
+            let pointer = directories_offset + pe::IMAGE_DIRECTORY_ENTRY_DEBUG * DIRECTORY_SIZE;
+            debug = Some(DebugDirectory {
+                pointer: pointer..pointer + DIRECTORY_SIZE,
+                names_pdb: kinds.any(|kind| matches!(kind, CODE_VIEW | EMBEDDED_PDB)),
+            });
         }
         let root = sections
             .at(field(8)?, "the metadata", header.offset() + 8)?
@@ -111,6 +127,7 @@ impl<'a> Image<'a> {
             sections,
             checksum_offset: start + CHECKSUM_OFFSET,
             fragile,
+            debug,
         })
     }
 
@@ -133,13 +150,11 @@ impl<'a> Image<'a> {
     }
 }
 
-fn headers<Pe: ImageNtHeaders>(
-    bytes: &[u8],
-    start: usize,
-) -> Result<(DataDirectories<'_>, SectionTable<'_>)> {
+fn headers<Pe: ImageNtHeaders>(bytes: &[u8], start: usize) -> Result<Headers<'_>> {
     let mut offset = start as u64;
     let (headers, directories) = Pe::parse(bytes, &mut offset).map_err(|why| unreadable(start, why))?;
-    Ok((directories, headers.sections(bytes, offset).map_err(|why| unreadable(offset as usize, why))?))
+    let table = headers.sections(bytes, offset).map_err(|why| unreadable(offset as usize, why))?;
+    Ok(Headers { directories, directories_offset: start + size_of::<Pe>(), table })
 }
 
 fn unreadable(offset: usize, why: object::Error) -> Error {

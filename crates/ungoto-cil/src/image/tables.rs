@@ -6,6 +6,7 @@ use ungoto_ir::{Error, Location, Result};
 
 use super::{Reader, damaged};
 
+const MODULE: u8 = 0x00;
 pub(crate) const TYPE_REF: u8 = 0x01;
 pub(crate) const TYPE_DEF: u8 = 0x02;
 pub(crate) const FIELD: u8 = 0x04;
@@ -115,6 +116,7 @@ const SCHEMA: [(&str, &[Column]); 0x2D] = [
 
 /// Longer names are cut off.
 const MAX_NAME: usize = 1024;
+const GUID_SIZE: usize = 16;
 const HAS_EXTRA_DATA: u8 = 0x40;
 
 pub(crate) struct Tables<'a> {
@@ -225,7 +227,7 @@ impl<'a> Tables<'a> {
         let is_valid = match column {
             Number(_) => true,
             Text => raw == 0 || (raw as usize) < self.texts.rest().len(),
-            Guid => raw as usize <= self.guids.rest().len() / 16,
+            Guid => raw as usize <= self.guids.rest().len() / GUID_SIZE,
             Blob => raw == 0 || self.blob(raw).is_ok(),
             Run(table) => raw <= self.count(table) + 1,
             Row(tables) => {
@@ -263,6 +265,13 @@ impl<'a> Tables<'a> {
     pub fn offset(&self, token: Token) -> usize {
         let (start, row_size, _) = self.cells[usize::from(token.table())];
         start + row_size * (token.row() as usize - 1)
+    }
+
+    /// Where the module's version id (MVID) is in the file.
+    pub fn version_id_offset(&self) -> Option<usize> {
+        let module = self.tokens(MODULE).next()?;
+        let index = (self.row(module)[2] as usize).checked_sub(1)?;
+        Some(self.guids.offset() + index * GUID_SIZE)
     }
 
     pub fn text(&self, index: u32) -> Cow<'a, str> {

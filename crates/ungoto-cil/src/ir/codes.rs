@@ -55,6 +55,8 @@ pub(crate) enum Does {
     /// May throw, and writes memory.
     Writes,
     Allocates,
+    /// Allocates for a value type. A reference is its own box.
+    Boxes,
     /// Calls, static constructors and casts can run the program's own code.
     Anything,
 }
@@ -218,7 +220,7 @@ codes! {
 
     CastClass "castclass" 0x74 Type 1 Cast, Anything;
     IsInstance "isinst" 0x75 Type 1 Cast, Anything;
-    Box "box" 0x8C Type 1 Is(Object), Allocates;
+    Box "box" 0x8C Type 1 Is(Object), Boxes;
     /// Its result may only be read, which a local variable would not remember.
     Unbox "unbox" 0x79 Type 1 Is(Address), Anything;
     UnboxAny "unbox.any" 0xA5 Type 1 Named, Anything;

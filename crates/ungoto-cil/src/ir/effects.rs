@@ -4,7 +4,7 @@
 
 use ungoto_ir::{Access, Effects, Heap, Inst};
 
-use super::{Cil, Code, Does, Function, Op, flags, is_alloca};
+use super::{Cil, Code, Does, Function, Names, Op, flags, is_alloca};
 use crate::image::tables::FIELD;
 use crate::metadata::Kind;
 
@@ -28,30 +28,36 @@ impl Cil<'_> {
                     && func.constant(args[1]).is_some_and(|divisor| !matches!(divisor.signed(), 0 | -1));
                 if is_safe || first().is_float() { Effects::NONE } else { Effects::THROWS }
             }
+            Does::Throws | Does::Reads | Does::Writes if self.may_be_static(op) => Effects::ANY,
             Does::Throws if op.code == Code::FieldAddress => failure(),
             Does::Throws => Effects::THROWS,
-            Does::Reads | Does::Writes if self.may_be_static(op) => Effects::ANY,
             Does::Reads if op.code == Code::LoadField && first() == Kind::Value => Effects::NONE,
             Does::Reads => Effects::reading(MEMORY) | failure(),
             Does::Writes => Effects::writing(MEMORY) | failure(),
             Does::Allocates => Effects::ALLOCATES,
+            Does::Boxes if self.names_value_type(op) => Effects::ALLOCATES,
+            // To the core, what also reads may give an object that already existed.
+            Does::Boxes => Effects::ALLOCATES | Effects::reading(MEMORY),
             Does::Anything => Effects::ANY,
         };
         if crosses { own | Effects::reading(MEMORY) } else { own }
     }
 
-    /// `ldfld` and `stfld` may name a static field, and then run its type's constructor.
+    /// `ldfld`, `ldflda` and `stfld` may name a static field, and then run its type's constructor.
     fn may_be_static(&self, op: Op) -> bool {
-        const STATIC: u32 = 0x10;
-        op.token.table() == FIELD && self.metadata.image.tables.row(op.token)[0] & STATIC != 0
+        op.code.row().names == Names::Field && !self.metadata.instance_fields.contains(&op.token)
+    }
+
+    /// Never for a generic parameter, whatever its constraints.
+    fn names_value_type(&self, op: Op) -> bool {
+        let kind = self.metadata.named[&op.token].ty.kind;
+        kind.is_number() || kind == Kind::Value
     }
 
     /// Whether `op` throws, before it does anything else, if its first argument is null.
     pub fn checks_first_argument(&self, op: Op) -> bool {
         match op.code {
-            Code::LoadField | Code::StoreField | Code::FieldAddress => {
-                op.token.table() == FIELD && !self.may_be_static(op)
-            }
+            Code::LoadField | Code::StoreField | Code::FieldAddress => !self.may_be_static(op),
             Code::CallVirtual => op.constraint.0 == 0 && self.metadata.callables[&op.token].has_this,
             code => code.takes_array(),
         }

@@ -51,6 +51,10 @@ struct Lifter<'l, 'a> {
 
 pub(crate) fn lift<'a>(set: &Cil<'a>, method: &Method<'a>) -> Result<Lifted<'a>, Failure> {
     let code = decode::decode(set, method.body.code)?;
+    if may_box_ref_struct(set, method, &code) {
+        return unsupported("a `box` of what may be a ref struct");
+    }
+
     let params: Vec<Type> = method.arguments.iter().map(|ty| ty.on_stack()).collect();
     let results: &[Type] = if method.result.kind == Kind::Void { &[] } else { &[Type::ANY] };
     let mut func = Function::new(&params, results);
@@ -91,6 +95,19 @@ pub(crate) fn lift<'a>(set: &Cil<'a>, method: &Method<'a>) -> Result<Lifted<'a>,
     edit::remove_trivial_params(&mut func);
     passes::drop_narrowings(set, &mut func, &method.arguments);
     Ok(Lifted { func, ordered_blocks })
+}
+
+/// Such a `box` is valid only in a few exact sequences of instructions, which the runtime matches.
+fn may_box_ref_struct(set: &Cil<'_>, method: &Method<'_>, code: &[(u32, Instruction)]) -> bool {
+    let allowing = &set.metadata.definitions.allowing_ref_structs;
+    let boxes_parameter = |instruction: &Instruction| match instruction {
+        Instruction::Operation(op) => {
+            op.code == Code::Box && set.metadata.named[&op.token].ty.kind == Kind::Unknown
+        }
+        _ => false,
+    };
+    (allowing.contains(&method.token) || allowing.contains(&method.owner))
+        && code.iter().any(|(_, instruction)| boxes_parameter(instruction))
 }
 
 impl Lifter<'_, '_> {

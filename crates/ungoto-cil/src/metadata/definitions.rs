@@ -1,5 +1,6 @@
 //! The types that the assembly defines: their members, nesting and access rules.
 
+use rustc_hash::FxHashSet;
 use ungoto_ir::Result;
 
 use super::signatures::{FIELD_MARK, PRIMITIVES, primitive};
@@ -17,6 +18,7 @@ const EXPLICIT_LAYOUT: u32 = 0x10;
 const INTERFACE: u32 = 0x20;
 const BEFORE_FIELD_INIT: u32 = 0x10_0000;
 const STATIC: u32 = 0x10;
+const ALLOWS_BY_REF_LIKE: u32 = 0x20;
 
 #[derive(Clone, Default)]
 pub(crate) struct Definition {
@@ -39,6 +41,8 @@ pub(crate) struct Definitions {
     types: Vec<Definition>,
     field_owners: Vec<Token>,
     method_owners: Vec<Token>,
+    /// The types and methods with a generic parameter that `allows ref struct`.
+    pub allowing_ref_structs: FxHashSet<Token>,
     /// Whether `System.Object` is among them.
     pub is_core_library: bool,
 }
@@ -53,6 +57,7 @@ impl Definitions {
             types: Vec::new(),
             field_owners: owners(tables, FIELD, 4)?,
             method_owners: owners(tables, METHOD, 5)?,
+            allowing_ref_structs: FxHashSet::default(),
             is_core_library: tables.tokens(TYPE_DEF).any(is_root),
         };
         for token in tables.tokens(TYPE_DEF) {
@@ -74,8 +79,14 @@ impl Definitions {
                 nested.enclosing = tables.has(enclosing).then_some(enclosing);
             }
         }
-        for owner in tables.tokens(GENERIC_PARAM).map(|token| Token(tables.row(token)[2])) {
-            all.of_mut(owner).into_iter().for_each(|owner| owner.generic_parameters += 1);
+        for row in tables.tokens(GENERIC_PARAM).map(|token| tables.row(token)) {
+            let owner = Token(row[2]);
+            if let Some(definition) = all.of_mut(owner) {
+                definition.generic_parameters += 1;
+            }
+            if row[1] & ALLOWS_BY_REF_LIKE != 0 {
+                all.allowing_ref_structs.insert(owner);
+            }
         }
         for method in tables.tokens(METHOD).filter(|&method| tables.text(tables.row(method)[3]) == ".cctor") {
             let owner = all.owner(method);

@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 use ungoto_ir::Result;
 
+use super::fields::instance_fields;
 use super::signatures::{self, Arguments, Signatures};
 use super::{Callable, Definitions, Field, Metadata, Named, Type};
 use crate::image::tables::{
@@ -58,12 +59,14 @@ impl<'a> Metadata<'a> {
         let [string, object, typed_reference] =
             [signatures::STRING, signatures::OBJECT, 0x16].map(|code| signatures.intern(&[code]));
         let types = signatures.types;
+        let instance_fields = instance_fields(tables, &definitions, &fields, &named, &types);
         Ok(Metadata {
             image,
             types,
             definitions,
             named,
             fields,
+            instance_fields,
             callables,
             locals,
             string,

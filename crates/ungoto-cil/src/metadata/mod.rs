@@ -1,13 +1,14 @@
 //! What the tokens of an assembly mean. No other assembly is read, so what only they know stays unknown.
 
 mod definitions;
+mod fields;
 mod load;
 mod names;
 mod signatures;
 mod types;
 
 pub(crate) use definitions::Definitions;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 pub(crate) use types::{Kind, Type};
 
 use crate::image::Image;
@@ -52,6 +53,8 @@ pub(crate) struct Metadata<'a> {
     /// A generic definition stands for its instance over its own parameters.
     pub named: FxHashMap<Token, Named>,
     pub fields: FxHashMap<Token, Field>,
+    /// The fields that are certainly not static.
+    pub instance_fields: FxHashSet<Token>,
     pub callables: FxHashMap<Token, Callable>,
     pub locals: FxHashMap<Token, Vec<Local>>,
     pub string: Type,

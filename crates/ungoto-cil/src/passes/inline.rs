@@ -96,8 +96,10 @@ impl<'a> Inliner<'a> {
             method.attributes & (attributes::VIRTUAL | attributes::FINAL) == attributes::VIRTUAL;
         let is_on_this =
             || caller.has_this && uncast(func, func.args(call)[0]) == func.params(func.entry())[0];
+        // An instance method can run although the static constructor has failed, or is running on another thread.
+        let has_initialized = method.owner == caller.owner && (method.has_this || !caller.has_this);
         let is_allowed = (op.code == Code::Call || callee.checks_this && !is_overridable)
-            && (method.owner == caller.owner || !definitions.of(method.owner).initializes_on_call)
+            && (has_initialized || !definitions.of(method.owner).initializes_on_call)
             && (!method.has_this
                 || is_on_this()
                 || definitions.is_never_proxy(&metadata.image.tables, method.owner))
@@ -170,7 +172,7 @@ impl<'a> Inliner<'a> {
 /// The method as one block that returns its declared type.
 fn straight_line<'a>(set: &Cil<'a>, method: &Method<'a>) -> Option<Function<'a>> {
     let mut func = lift(set, method).ok()?.func;
-    promote_variables(set, &mut func, method.has_this, super::Variables::Whole);
+    promote_variables(set, &mut func, method.has_this, super::Variables::Whole).ok()?;
     Pipeline::for_level(Level::O1).run(&mut func, &Context::new(set, FuncId::from_u32(0))).ok()?;
     let Flow::Return(values) = func.flow(func.entry()).clone() else { return None };
     let mut builder = Builder::new(set, &mut func);

@@ -10,6 +10,7 @@ use ungoto_ir::{Block, Inst, Value, Variable};
 use crate::image::tables::Token;
 use crate::ir::{Builder, Cil, Code, Constant, Function, Op, coerce, is_handler_entry, unseen_region};
 use crate::metadata::{Kind, Type};
+use crate::outcome::{Kept, unsupported};
 
 const STEPS_PER_INSTRUCTION: usize = 256;
 const MAX_FIELDS: usize = 8;
@@ -26,8 +27,13 @@ pub(crate) enum Variables {
     Split,
 }
 
-/// `has_this` keeps the first argument where the runtime looks for it.
-pub(crate) fn run<'a>(set: &Cil<'a>, func: &mut Function<'a>, has_this: bool, which: Variables) -> bool {
+/// `has_this` keeps the first argument where the runtime looks for it. After an error, `func` is broken.
+pub(crate) fn run<'a>(
+    set: &Cil<'a>,
+    func: &mut Function<'a>,
+    has_this: bool,
+    which: Variables,
+) -> Result<bool, Kept> {
     let (cfg, uses, entry) = (func.cfg(), Uses::compute(func), func.entry());
     let splits_structs = which == Variables::Split;
     let this = func.params(entry).first().copied().filter(|_| has_this);
@@ -85,8 +91,10 @@ pub(crate) fn run<'a>(set: &Cil<'a>, func: &mut Function<'a>, has_this: bool, wh
             }
         }
     }
-    builder.finish();
-    !promoted.is_empty()
+    if builder.finish_within_limits("").is_err() {
+        return unsupported("over 10,000,000 values passed in SSA form");
+    }
+    Ok(!promoted.is_empty())
 }
 
 fn is_field_of(set: &Cil<'_>, field: Token, ty: Type) -> bool {
