@@ -124,10 +124,58 @@ def test_files_that_cannot_be_read_or_written_are_named(ungoto, wat, tmp_path):
         )
 
 
-def test_the_output_may_be_the_input(ungoto, wat):
-    source = wat(ADD)
-    ungoto("compile", source, "-o", source, "--emit", "py")
-    assert "def instantiate(" in source.read_text()
+@pytest.mark.parametrize("kind", ["wasm", "uir", "uirb"])
+def test_an_output_may_replace_an_input_of_its_kind(ungoto, wat, tmp_path, kind):
+    path = tmp_path / f"module.{kind}"
+    ungoto("compile", wat(ADD.replace("i32.add", "i32.add i32.const 0 i32.add")), "-o", path, "-O0")
+    size = path.stat().st_size
+    ungoto("compile", path, "-o", path)
+    assert path.stat().st_size < size
+    assert ungoto("run", path, "--invoke", "add", 2, 3).stdout == b"5\n"
+
+
+@posix_only
+@pytest.mark.parametrize(
+    "command",
+    [
+        "explain in.wat -o in.wat",
+        "explain in.wat -o ./folder/../in.wat",
+        "explain in.wat -o symbolic",
+        "explain symbolic -o in.wat",
+        "explain in.wat -o hard",
+        "explain - -o in.wat",
+        "explain in.wasm -o in.wasm --emit wasm",
+        "compile in.wat -o in.wat --emit py",
+        "compile in.wat -o in.wat --emit wasm",
+        "compile in.wasm -o in.wasm --emit uir",
+        "compile in.uir -o in.uir --emit uirb",
+        "compile in.wat -o link.py --stubs",
+        "compile in.wat -o stubs.py --stubs",
+        "compile main.alc -o main.alc --emit py",
+        "compile main.alc -o part.alh --emit py",
+        "explain main.alc -o part.alh",
+        "wasm-opt in.wat -o in.wat",
+    ],
+)
+def test_an_output_never_replaces_an_input_of_another_kind(ungoto, executable, tmp_path, command):
+    (tmp_path / "folder").mkdir()
+    (tmp_path / "in.wat").write_text(ADD)
+    (tmp_path / "main.alc").write_text('include "part.alh"\nVoid function main():\n\toutput(one)\n')
+    (tmp_path / "part.alh").write_text("Integer one = 1\n")
+    for name in ("in.wasm", "in.uir"):
+        ungoto("compile", "in.wat", "-o", name, cwd=tmp_path)
+    for name in ("symbolic", "link.py", "stubs.pyi"):
+        (tmp_path / name).symlink_to("in.wat")
+    os.link(tmp_path / "in.wat", tmp_path / "hard")
+
+    def contents():
+        return {path.name: path.read_bytes() for path in tmp_path.iterdir() if path.is_file()}
+
+    before = contents()
+    with open(tmp_path / "in.wat") as stdin:
+        ended = subprocess.run([executable, *command.split()], cwd=tmp_path, stdin=stdin, capture_output=True)
+    assert "would replace the input" in error_of(ended)
+    assert (ended.returncode, contents()) == (2, before)
 
 
 @posix_only

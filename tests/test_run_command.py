@@ -100,6 +100,25 @@ def test_a_program_gets_only_what_it_is_given(ungoto, wat, tmp_path):
     assert ended.stderr == b"/data"
 
 
+@pytest.mark.parametrize("engine", ["compiled", "interp"])
+@pytest.mark.parametrize(
+    ("typed", "received"),
+    [
+        ("in.c -O2", "in.c -O2"),
+        ("in.c -O --help --env A=b -g", "in.c -O --help --env A=b -g"),
+        ("-O in.c --no-such-flag", "in.c --no-such-flag"),
+        ("-1 -O0", "-1 -O0"),
+        ("in.c -- -O2 -- rest", "in.c -O2 -- rest"),
+        ("-O1 -- -O2 -- rest", "-O2 -- rest"),
+        ("in.c --", "in.c"),
+    ],
+)
+def test_all_after_a_program_s_first_argument_is_its_own(ungoto, wat, engine, typed, received):
+    source = wat(ECHO)
+    ended = ungoto("run", source, "--engine", engine, *typed.split(), status=3)
+    assert ended.stdout.decode().split("\0") == [source.name, *received.split(), ""]
+
+
 @pytest.fixture
 def echo_script(ungoto, wat, tmp_path):
     ungoto("compile", wat(ECHO), "-o", tmp_path / "echo.py")

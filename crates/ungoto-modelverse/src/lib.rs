@@ -17,5 +17,5 @@ pub use graph::Graph;
 pub use ir::{Constant, Layout, Modelverse, Op, Pace, Request, Type};
 pub use module::{Engine, Module, Options, compile, compile_function};
 pub use primitives::Primitive;
-pub use syntax::parse;
+pub use syntax::{included_files, parse};
 pub use to_python::kernel_fingerprint;

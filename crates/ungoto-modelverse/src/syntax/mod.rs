@@ -11,7 +11,7 @@ mod outline;
 mod source;
 mod statements;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rustc_hash::FxHashMap;
 use ungoto_ir::{Error, Result};
@@ -120,6 +120,12 @@ pub fn parse(path: &Path, source: &[u8]) -> Result<Graph> {
 
     program.check_main(&outline)?;
     Ok(program.graph.restricted(|_| true))
+}
+
+/// The files that [`parse`] would read besides the program's own.
+pub fn included_files(path: &Path, source: &[u8]) -> Result<Vec<PathBuf>> {
+    let sources = Outline::read(path, source)?.sources;
+    Ok(sources.into_iter().skip(1).map(|source| source.path).collect())
 }
 
 impl<'a> Program<'a> {

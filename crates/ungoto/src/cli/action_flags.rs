@@ -26,7 +26,7 @@ pub(super) struct ActionFlags {
     #[arg(long, conflicts_with_all = ["engine", "level", "passes"])]
     baseline: bool,
 
-    /// Load the shared root from FILE, and save it there at the end
+    /// Load the shared root from FILE, and save it there at the end, also after Ctrl-C
     #[arg(long, value_name = "FILE")]
     state: Option<String>,
 

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use clap::ValueEnum;
 use ungoto_ir::{Error, ErrorKind, Result};
 
-use super::files;
 use super::flags::CompilerFlags;
 use super::manual::examples;
+use super::{files, overwrite};
 use crate::Target;
 use crate::input::OFFERED_PAIRS;
 
@@ -69,7 +69,12 @@ impl Args {
         if self.stubs {
             return self.write_with_stubs(target);
         }
-        files::write(&self.output, &self.compiler.compile(&self.input, target)?.0)
+
+        let (output, _) = self.compiler.compile_with(&self.input, target, |input, options| {
+            overwrite::check(&self.input, input, &self.output, Some(target))?;
+            crate::compile(input, options)
+        })?;
+        files::write(&self.output, &output)
     }
 
     fn write_with_stubs(&self, target: Target) -> Result<()> {
@@ -77,10 +82,15 @@ impl Args {
             return Err(Error::new(ErrorKind::Usage, "`--stubs` applies only when a `.py` file is written")
                 .with_help("name one, as in `-o lib.py`, and the stubs go in `lib.pyi`"));
         }
-        let ((python, stubs), _) =
-            self.compiler.compile_with(&self.input, target, crate::compile_with_stubs)?;
+
+        let stubs_path = self.output.with_extension("pyi");
+        let ((python, stubs), _) = self.compiler.compile_with(&self.input, target, |input, options| {
+            overwrite::check(&self.input, input, &self.output, Some(target))?;
+            overwrite::check(&self.input, input, &stubs_path, None)?;
+            crate::compile_with_stubs(input, options)
+        })?;
         files::write(&self.output, python.as_bytes())?;
-        files::write(&self.output.with_extension("pyi"), stubs.as_bytes())
+        files::write(&stubs_path, stubs.as_bytes())
     }
 
     fn output_kind(&self) -> Result<OutputKind> {

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use ungoto_ir::Result;
 
 use super::compile::OutputKind;
-use super::files;
 use super::flags::CompilerFlags;
 use super::manual::examples;
+use super::{files, overwrite};
 use crate::Target;
 use crate::input::InputKind;
 
@@ -41,6 +41,7 @@ impl Args {
     pub(super) fn execute(self) -> Result<()> {
         let target = self.emit.map_or(Target::Python, OutputKind::target);
         let (page, _) = self.compiler.compile_with(&self.input, target, |input, options| {
+            overwrite::check(&self.input, input, &self.output, None)?;
             let is_cil = InputKind::detect(input, Some(&self.input)).is_ok_and(InputKind::is_cil);
             let usual = if is_cil { Target::Assembly } else { Target::Python };
             let options = options.clone().target(self.emit.map_or(usual, OutputKind::target));

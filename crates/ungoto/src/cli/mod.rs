@@ -9,6 +9,7 @@ mod flags;
 mod interpret;
 mod interrupt;
 mod manual;
+mod overwrite;
 mod passes;
 mod progress;
 mod run;
@@ -69,7 +70,8 @@ static PANIC_PLACE: OnceLock<String> = OnceLock::new();
 
 /// Runs the command line `args`, which starts with the program's name, and returns the exit status.
 pub fn main(args: impl IntoIterator<Item = OsString>) -> u8 {
-    let cli = match Cli::try_parse_from(flags::spell_out_bare_level(wasm_opt::name_subcommand(args))) {
+    let words = wasm_opt::name_subcommand(args);
+    let cli = match Cli::try_parse_from(flags::spell_out_bare_level(words.iter().cloned())) {
         Ok(cli) => cli,
         Err(error) => {
             let _ = error.print();
@@ -88,7 +90,7 @@ pub fn main(args: impl IntoIterator<Item = OsString>) -> u8 {
     let _ = interrupt::watch();
     let outcome = crate::workers::catch_panic(|| match cli.command {
         Command::Compile(args) => args.execute().map(|()| 0),
-        Command::Run(args) => args.execute(),
+        Command::Run(args) => args.execute(&words),
         Command::Check(args) => args.execute().map(|()| 0),
         Command::Explain(args) => args.execute().map(|()| 0),
         Command::Completions { shell } => manual::print_completions(shell).map(|()| 0),

@@ -26,8 +26,8 @@ pub(super) struct Args {
     /// A .wasm, .wat, .alc, .uir or .uirb file
     input: PathBuf,
 
-    /// The program's arguments, or the function's with --invoke; put -- before any that start with -
-    #[arg(allow_negative_numbers = true)]
+    /// The program's arguments, or the function's with --invoke; all after the first are too. Put -- before a first that starts with -
+    #[arg(allow_negative_numbers = true, trailing_var_arg = true)]
     args: Vec<OsString>,
 
     /// Call this export instead of `_start`, and print its results
@@ -51,7 +51,9 @@ pub(super) struct Args {
 }
 
 impl Args {
-    pub(super) fn execute(self) -> Result<u8> {
+    /// `words` is the whole command line, as it was typed.
+    pub(super) fn execute(mut self, words: &[OsString]) -> Result<u8> {
+        self.args = program_arguments(words, self.args.len());
         if self.compiler.interprets_ir() {
             return self.interpret();
         }
@@ -107,6 +109,20 @@ impl Args {
         }
         Ok(settings)
     }
+}
+
+/// The last `count` words as they were typed, since the parser saw each `-O` spelled out.
+fn program_arguments(words: &[OsString], count: usize) -> Vec<OsString> {
+    let start = words.len() - count;
+    let mut arguments = words[start..].to_vec();
+
+    // The first `--` is ours, also where the program's arguments have begun.
+    if let Some(separator) = words.iter().position(|word| word == "--")
+        && separator >= start
+    {
+        arguments.remove(separator - start);
+    }
+    arguments
 }
 
 /// Python takes this process's place, so that signals and the exit status need no passing on.

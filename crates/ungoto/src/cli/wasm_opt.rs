@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use ungoto_ir::{Error, ErrorKind, Result};
 
-use super::{files, flags};
+use super::{files, flags, overwrite};
 use crate::{Level, Options, Target};
 
 /// Tools read the third word. This is the release whose command line is followed.
@@ -16,7 +16,7 @@ const VERSION: &str = concat!("wasm-opt version 121 (ungoto ", env!("CARGO_PKG_V
 const HELP: &str = "\
 Usage: wasm-opt [OPTIONS] IN -o OUT
 
-  -o, --output OUT         The file to write, which may be IN
+  -o, --output OUT         The file to write, which may be a binary IN
   -O0 ... -O4, -Os, -Oz    The level; -O is -Os [default: -O0]
   -g, --debuginfo          Keep function names
   --enable-FEATURE         Accepted for each feature of WebAssembly 3.0; all are always read
@@ -95,7 +95,9 @@ impl Args {
         let output = output.ok_or_else(|| usage("there is no output file; add `-o OUT`".into()))?;
         let cores = std::env::var("BINARYEN_CORES").ok().and_then(|cores| cores.parse().ok());
         let options = options.file_name(files::input_name(&input)).jobs(cores.unwrap_or(0));
-        files::write(&output, &crate::compile(&files::read(&input)?, &options)?)
+        let module = files::read(&input)?;
+        overwrite::check(&input, &module, &output, Some(Target::Wasm))?;
+        files::write(&output, &crate::compile(&module, &options)?)
     }
 }
 

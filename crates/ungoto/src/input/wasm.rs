@@ -7,7 +7,7 @@ use ungoto_wasm::{IrOptions, Module, PythonOptions, WasmOptions};
 
 use crate::{Options, Target};
 
-pub(super) fn is_binary(input: &[u8]) -> bool {
+pub(crate) fn is_binary(input: &[u8]) -> bool {
     input.starts_with(b"\0asm")
 }
 
