@@ -20,10 +20,15 @@ def write_program(folder, source, name="program.alc"):
     return path
 
 
+def without_calls(errors):
+    """Drops the calls below each error, of which each level keeps its own."""
+    return [line for line in errors.splitlines() if not line.startswith("  called from ")]
+
+
 def run_program(ungoto, path, engine, *flags, **options):
-    """Gives the lines of standard output and of standard error."""
+    """Gives the lines of standard output and of standard error, without an error's calls."""
     ended = ungoto("run", path.name, *ENGINES[engine], *flags, cwd=path.parent, **options)
-    return ended.stdout.decode().splitlines(), ended.stderr.decode().splitlines()
+    return ended.stdout.decode().splitlines(), without_calls(ended.stderr.decode())
 
 
 def statistics(lines):

@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import re
 import sys
 import tempfile
 import traceback
@@ -45,7 +46,9 @@ def outcome(program, arguments):
             sys.stderr.flush()
             os._exit(status)
         status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-        return status, *(os.pread(file.fileno(), os.fstat(file.fileno()).st_size, 0) for file in (out, err))
+        output, errors = (os.pread(file.fileno(), os.fstat(file.fileno()).st_size, 0) for file in (out, err))
+        # Each level keeps its own of the calls below an error.
+        return status, output, re.sub(rb"(?m)^  called from .*\n", b"", errors)
 
 
 def lend_compiler(kernel, requests):

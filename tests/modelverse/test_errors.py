@@ -1,7 +1,7 @@
 """A run-time error names its function, line and cause, alike on every engine."""
 
 import pytest
-from engines import on_main_engines, run_program, write_program
+from engines import ENGINES, on_main_engines, run_program, write_program
 
 PRELUDE = """\
 Element function same(value : Element):
@@ -81,6 +81,61 @@ def test_endless_recursion_is_an_error(ungoto, tmp_path, engine):
     source = "Integer function down(n : Integer):\n\treturn 1 + down(n)!\nVoid function main():\n\tdown(0)\n"
     _, errors = run_program(ungoto, write_program(tmp_path, source), engine, status=134)
     assert errors == ["error: program.alc:2: in down: the recursion is deeper than 1000000 frames"]
+
+
+def errors_of(ungoto, folder, source, engine, stdin):
+    write_program(folder, source)
+    ended = ungoto("run", "program.alc", *ENGINES[engine], cwd=folder, stdin=stdin, status=134)
+    return ended.stderr.decode().splitlines()
+
+
+# Calls through the store can't be inlined. No call is a tail call.
+RECURSIVE = """\
+Integer function down(n : Integer):
+	if n == 0:
+		return 1 / n!
+	return 1 + read_root()["next"](n - 1)!
+Integer function across(n : Integer):
+	return 1 + read_root()["down"](n)!
+Void function main():
+	read_root()["down"] = down
+	read_root()["next"] = NEXT
+	output(read_root()["down"](input()))
+"""
+
+
+@on_main_engines
+@pytest.mark.parametrize("depth", [3, 25_000])
+def test_an_error_shows_its_calls(ungoto, tmp_path, engine, depth):
+    # The greater depth is past the point where ordinary functions go on as generators.
+    assert errors_of(ungoto, tmp_path, RECURSIVE.replace("NEXT", "down"), engine, b"%d" % depth) == [
+        "error: program.alc:3: in down: division by zero",
+        f"  called from program.alc:4: in down ({depth} times)",
+        "  called from program.alc:10: in main",
+    ]
+
+
+@on_main_engines
+def test_a_long_list_of_calls_keeps_its_ends(ungoto, tmp_path, engine):
+    errors = errors_of(ungoto, tmp_path, RECURSIVE.replace("NEXT", "across"), engine, b"50")
+    across, down = "  called from program.alc:6: in across", "  called from program.alc:4: in down"
+    assert errors[1:] == [
+        *[across, down] * 5,
+        "  called from 81 more places",
+        *[down, across] * 4,
+        down,
+        "  called from program.alc:10: in main",
+    ]
+
+
+@on_main_engines
+def test_calls_are_shown_through_a_mutable_function(ungoto, tmp_path, engine):
+    source = RECURSIVE.replace("NEXT", "across").replace("function across", "mutable function across")
+    assert errors_of(ungoto, tmp_path, source, engine, b"1")[1:] == [
+        "  called from program.alc:6: in across",
+        "  called from program.alc:4: in down",
+        "  called from program.alc:10: in main",
+    ]
 
 
 def test_a_compile_error_shows_its_place(ungoto, tmp_path):

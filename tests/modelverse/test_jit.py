@@ -6,7 +6,7 @@ import sys
 
 import pytest
 from editing_programs import editing_program
-from engines import statistics, write_program
+from engines import statistics, without_calls, write_program
 from random_programs import INPUT
 from test_programs import OWN_PROGRAMS, SHARED_PROGRAMS
 
@@ -38,7 +38,7 @@ def run(executable, installed):
         ended = subprocess.run(command, input=stdin, capture_output=True, timeout=300, env=environment)
         errors, _, counts = ended.stderr.decode().rpartition("requests: ")
         assert ended.returncode in (0, 134), ended.stderr.decode()
-        outcome = ended.returncode, ended.stdout.decode().splitlines(), errors.splitlines()
+        outcome = ended.returncode, ended.stdout.decode().splitlines(), without_calls(errors)
         return outcome, statistics(f"requests: {counts}".splitlines())
 
     return run_with_package

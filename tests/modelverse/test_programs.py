@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from engines import ENGINES, MAIN_ENGINES, on_main_engines, run_program
+from engines import ENGINES, MAIN_ENGINES, on_main_engines, run_program, without_calls
 from random_programs import INPUT, random_program
 
 HERE = Path(__file__).parent
@@ -71,5 +71,5 @@ def test_engines_agree_on_a_random_program(executable, tmp_path, seed):
         command = [executable, "run", path, *ENGINES[engine], *flags, *stress]
         ended = subprocess.run(command, input=INPUT, capture_output=True, timeout=300)
         assert ended.returncode in (0, 134), ended.stderr
-        outcomes[engine] = (ended.returncode, ended.stdout, ended.stderr)
+        outcomes[engine] = (ended.returncode, ended.stdout, without_calls(ended.stderr.decode()))
         assert outcomes[engine] == outcomes["graph"], engine

@@ -69,3 +69,19 @@ def test_a_process_that_is_killed_while_saving_leaves_the_old_state(ungoto, stat
     ended = subprocess.run([sys.executable, "-c", dying, "--state", state], capture_output=True)
     assert ended.returncode == -signal.SIGKILL
     assert run_program(ungoto, COUNTER, "O2", "--state", state)[0][0] == "2"
+    assert sorted(os.listdir(state.parent)) == ["counter.py", "state"]
+
+
+@on_main_engines
+def test_saving_now_without_a_file_does_nothing(ungoto, tmp_path, engine):
+    path = write_program(tmp_path, "Void function main():\n\tsave_state()\n\toutput(1)\n")
+    assert run_program(ungoto, path, engine) == (["1"], [])
+    assert os.listdir(tmp_path) == [path.name]
+
+
+def test_a_failure_to_save_now_ends_the_task(ungoto, state):
+    path = write_program(state.parent, "Void function main():\n\tsave_state()\n\toutput(1)\n")
+    state.chmod(0o444)
+    output, errors = run_program(ungoto, path, "O2", "--state", state, status=1)
+    assert output == []
+    assert errors[0].startswith("error: program.alc:2: in main: the state file was left as it is")

@@ -120,6 +120,7 @@ primitives! {
     TaskStart "task_start" "EE" '-' Acts,
     Log "log" "S" '-' Acts,
     Exit "exit" "I" '-' Acts,
+    SaveState "save_state" "" '-' Acts,
 }
 
 impl Primitive {
@@ -149,7 +150,7 @@ impl Primitive {
         match self {
             Self::ListRead => Self::DictRead,
             Self::SetIn => Self::DictIn,
-            Self::ListLen | Self::SetLen => Self::DictLen,
+            Self::SetLen => Self::DictLen,
             Self::SetRemove => Self::DictDelete,
             other => other,
         }

@@ -14,10 +14,12 @@ from typing import Any
 from .elements import Scalar
 from .errors import EndOfInput, fail, quote
 from .scalars import cast_v2s
+from .signals import interruptible
 
 FLUSH_SECONDS = 0.05
 
 
+@interruptible
 def read_chunk() -> bytes:
     """Not through `sys.stdin`, whose lock a daemon thread must not hold when Python shuts down."""
     try:
@@ -65,6 +67,7 @@ class Console:
             raise EndOfInput
         return parse_input(self.lines.popleft())
 
+    @interruptible
     def wait(self) -> None:
         """Blocks the process until some input comes."""
         self.flush()
@@ -89,6 +92,7 @@ class Console:
             self.unfinished_line.clear()
         self.unfinished_line += rest
 
+    @interruptible
     def flush(self) -> None:
         if self.unflushed_since is not None:
             self.unflushed_since = None
@@ -110,12 +114,14 @@ def read_input() -> Scalar:
     return console.take()
 
 
+@interruptible
 def write_output(value: Scalar) -> None:
     sys.stdout.write(cast_v2s(value) + "\n")
     if console.unflushed_since is None:
         console.unflushed_since = time.monotonic()
 
 
+@interruptible
 def write_log(line: str) -> None:
     console.flush()
     sys.stderr.write(line + "\n")

@@ -74,8 +74,13 @@ def direct_key_list(owner: Element) -> KeyList:
     return KeyList(read_keys(owner))
 
 
+def direct_list_len(owner: Element) -> int:
+    stats.direct_accesses += 1
+    return len(owner.entries)
+
+
 def direct_list_append(owner: Element, value: Element) -> None:
-    direct_dict_add(owner, count_edges_out_of(owner), value)
+    direct_dict_add(owner, len(owner.entries), value)
 
 
 def direct_set_add(owner: Element, key: Any, value: Element) -> None:

@@ -5,6 +5,7 @@ Every engine words an error through this file, so they cannot disagree.
 
 from __future__ import annotations
 
+import itertools
 import json
 import re
 from types import FrameType
@@ -19,7 +20,10 @@ Place = tuple[str, int, str]
 class ActionError(Exception):
     """A program's own mistake. It ends the task."""
 
-    place: Place | None = None
+    def __init__(self, cause: str) -> None:
+        super().__init__(cause)
+        # Where it happened, and then each call that led there.
+        self.trail: list[Place] = []
 
 
 class EndOfInput(Exception):
@@ -35,6 +39,8 @@ class ExitRequested(Exception):
 
 SCALAR_NAMES: dict[type, str] = {int: "an Integer", float: "a Float", str: "a String", bool: "a Boolean"}
 LONGEST_QUOTE = 60
+# Of a longer list of calls, this many lines are shown at each end.
+CALLS_AT_EACH_END = 10
 DIVISION_BY_ZERO = "division by zero"
 TOO_LARGE_FOR_FLOAT = "the Integer is too large for a Float"
 
@@ -100,15 +106,17 @@ def place_of_line(frame: FrameType, line: int) -> Place | None:
 
 
 def as_action_error(error: Exception) -> ActionError | None:
-    """Recognizes a program's mistake, and places it if it passed through compiled code.
+    """Recognizes a program's mistake, and adds the compiled code that it passed through to its trail.
 
     Compiled code leaves some checks to Python. From anywhere else, such an exception is our bug.
     """
-    place, is_compiled = None, False
+    places: list[Place] = []
+    is_compiled = False
     step = error.__traceback__
     while step is not None:
         innermost = place_of_line(step.tb_frame, step.tb_lineno)
-        place = innermost or place
+        if innermost is not None:
+            places.append(innermost)
         # A function that a program has built may have no places.
         is_compiled = innermost is not None or "is_stale" in step.tb_frame.f_globals
         step = step.tb_next
@@ -120,8 +128,29 @@ def as_action_error(error: Exception) -> ActionError | None:
         found = ActionError(cause)
     else:
         return None
-    found.place = found.place or place
+    found.trail += reversed(places)
     return found
+
+
+def describe_error(error: ActionError) -> str:
+    """One line for the error, and below it the calls that led there, innermost first."""
+    if not error.trail:
+        return f"error: {error}"
+
+    calls = []
+    for place, run in itertools.groupby(error.trail[1:]):
+        count = sum(1 for _ in run)
+        repeats = f" ({count} times)" if count > 1 else ""
+        calls.append(f"  called from {describe_place(place)}{repeats}")
+
+    hidden = len(calls) - 2 * CALLS_AT_EACH_END
+    if hidden > 1:
+        calls[CALLS_AT_EACH_END:-CALLS_AT_EACH_END] = [f"  called from {hidden} more places"]
+    return "\n".join([f"error: {describe_place(error.trail[0])}: {error}", *calls])
+
+
+def describe_place(place: Place) -> str:
+    return "{}:{}: in {}".format(*place)
 
 
 def python_cause(error: Any) -> str | None:

@@ -17,6 +17,7 @@ from typing import Any, TypeVar
 from .elements import plain_form
 from .errors import ActionError, Place, as_action_error, fail, place_of_line
 from .heap import heap
+from .signals import Interrupted, signals
 from .stats import stats
 from .store import (
     count_edges_out_of,
@@ -54,6 +55,7 @@ STORE_REQUESTS: dict[str, Callable[..., Any]] = {
     "RO": lambda element, index=None: pick_edges(edges_out_of(element), index),
     "RI": lambda element, index=None: pick_edges(element.incoming or [], index),
     "RNO": count_edges_out_of,
+    "RNE": lambda owner: len(owner.entries),
     "RNI": lambda element: len(element.incoming or ()),
     "CN": new_node,
     "CNV": new_node,
@@ -115,13 +117,16 @@ class Handler:
                 mistake = as_action_error(error)
                 if mistake is None:
                     raise
-                self.place(mistake)
-                raise mistake from None
+                self.add_frames_to(mistake)
+                # A handler further out must not find the same calls in the traceback again.
+                raise mistake.with_traceback(None) from None
 
     def advance(self) -> bool:
         callers, notes, frame = self.callers, self.notes, self.frame
         sent: Any = None
         while True:
+            if signals.pending:
+                raise Interrupted
             try:
                 batch = frame.send(sent)
             except StopIteration as stop:
@@ -202,12 +207,12 @@ class Handler:
                     return True
         return False
 
-    def place(self, error: ActionError) -> None:
-        """Charges `error` to the innermost frame of a source function."""
-        depth = len(self.callers)
-        while error.place is None and depth >= 0:
-            error.place = self.place_of_frame(depth)
-            depth -= 1
+    def add_frames_to(self, error: ActionError) -> None:
+        """Extends the trail of `error` by each frame of a source function."""
+        for depth in reversed(range(len(self.callers) + 1)):
+            place = self.place_of_frame(depth)
+            if place is not None:
+                error.trail.append(place)
 
     def place_of_frame(self, depth: int) -> Place | None:
         notes = self.notes.get(depth)

@@ -28,6 +28,7 @@ from .requested import (
     requested_list_append,
     requested_list_delete,
     requested_list_insert,
+    requested_list_len,
     requested_read_edge_dst,
     requested_read_edge_src,
     requested_read_in,
@@ -55,6 +56,7 @@ from .scalars import (
     string_substr,
     value_eq,
 )
+from .state_file import save_state
 from .tasks import Task, exit_process, scheduler
 
 Primitive = Callable[..., Requests[Element]]
@@ -167,7 +169,7 @@ PRIMITIVES: dict[str, Primitive] = {
     "dict_len": boxed("C", requested_dict_len),
     "dict_keys": boxed("C", requested_dict_keys),
     "list_read": boxed("CI", requested_dict_read),
-    "list_len": boxed("C", requested_dict_len),
+    "list_len": boxed("C", requested_list_len),
     "list_append": boxed("CE", requested_list_append),
     "list_insert": boxed("CEI", requested_list_insert),
     "list_delete": boxed("CI", requested_list_delete),
@@ -188,4 +190,5 @@ PRIMITIVES: dict[str, Primitive] = {
     "task_start": boxed("EE", requested_task_start),
     "log": boxed("S", write_log),
     "exit": boxed("I", exit_process),
+    "save_state": boxed("", save_state),
 }

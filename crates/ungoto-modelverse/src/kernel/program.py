@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import argparse
+import contextlib
 import gc
 import os
+import signal
 import sys
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -16,11 +18,15 @@ from .errors import EndOfInput
 from .handler import DEPTH_BUDGET, Requests
 from .heap import heap
 from .requested import requested_load_global
-from .state import StateError, load_state, save_state
+from .signals import Interrupted, signals
+from .state import StateError
+from .state_file import state_file
 from .stats import stats
 from .tasks import Task, scheduler
 
 INITIALIZER = "<globals>"
+# What a shell adds to the number of the signal that ended a command.
+SIGNAL_STATUS = 128
 # Code above `-O0` takes one nop in this many.
 NOP_PERIOD = 1_000
 # Compiling a small function takes as long as interpreting it about this often.
@@ -113,26 +119,69 @@ class Program:
             heap.stress()
             pace.period = pace.left = 1
         try:
-            if options.state is not None:
-                load_state(options.state, self.functions)
-            scheduler.tasks.append(Task(self.first_task, ()))
-            status = scheduler.run()
-            if options.state is not None:
-                save_state(options.state, self.functions)
+            status = self.run_tasks() if options.state is None else self.run_with_state(options.state)
         except StateError as error:
             write_log(f"error: the state file {options.state!r} was left as it is, because {error}")
             return 1
         except OSError as error:
-            # Python flushes once more as it exits.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            discard_output()
             write_log(f"error: the output cannot be written: {error.strerror}")
             return 1
         except KeyboardInterrupt:
-            write_log("error: interrupted")
-            return 130
+            report_interruption()
+            return SIGNAL_STATUS + signal.SIGINT
         if options.stats:
             sys.stderr.write(stats.report())
         return status
+
+    def run_tasks(self) -> int:
+        scheduler.tasks.append(Task(self.first_task, ()))
+        return scheduler.run()
+
+    def run_with_state(self, path: str) -> int:
+        """Saves however the tasks end, unless the kernel itself fails: the store may then not be whole."""
+        status = 0
+        output_error = None
+        try:
+            state_file.open(path, self.functions)
+            signals.catch()
+            try:
+                status = self.run_tasks()
+            except Interrupted:
+                pass
+            except OSError as error:
+                output_error = error
+            finally:
+                signals.hold()
+            state_file.save()
+        finally:
+            state_file.close()
+            received = signals.release()
+
+        # The signal now does what it would have done at once.
+        if received == signal.SIGINT:
+            raise KeyboardInterrupt
+        if received:
+            report_interruption()
+            signal.raise_signal(received)
+        if output_error is not None:
+            raise output_error
+        return status
+
+
+def discard_output() -> None:
+    """For when it can't be written: Python flushes once more as it exits."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def report_interruption() -> None:
+    """The same signal may have ended the reader of either stream."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        discard_output()
+    with contextlib.suppress(OSError):
+        write_log("error: interrupted")
 
 
 def parse_options(arguments: Sequence[str]) -> argparse.Namespace:

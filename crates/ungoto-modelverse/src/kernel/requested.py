@@ -1,6 +1,7 @@
 """Operations on containers and on the graph, by requests.
 
-Containers and keys come checked and in plain form. A scalar result is not put in a node.
+Containers and keys come checked and in plain form. A scalar result is not put in a node. Each operation makes
+all its changes in one batch, because a signal may stop it between two.
 """
 
 from __future__ import annotations
@@ -74,8 +75,12 @@ def requested_dict_keys(owner: Element) -> Requests[Any]:
     return result
 
 
+def requested_list_len(owner: Element) -> Requests[Any]:
+    return (yield [("RNE", [owner])])[0]
+
+
 def requested_list_append(owner: Element, value: Element) -> Requests[None]:
-    [length] = yield [("RNO", [owner])]
+    [length] = yield [("RNE", [owner])]
     yield from requested_dict_add(owner, length, value)
 
 
@@ -88,21 +93,23 @@ def requested_tail(owner: Element, start: int, length: int) -> Requests[Any]:
 
 
 def requested_list_insert(owner: Element, value: Element, index: int) -> Requests[None]:
-    [length] = yield [("RNO", [owner])]
+    [length] = yield [("RNE", [owner])]
     if not 0 <= index <= length:
         fail_index(index, length)
     values = [value, *(yield from requested_tail(owner, index, length))]
-    yield from requested_dict_add(owner, length, values.pop())
+    if (yield [("RD", [owner, length])])[0]:
+        fail_present_key(length)
     yield [("CD", [owner, key, shifted]) for key, shifted in enumerate(values, index)]
 
 
 def requested_list_delete(owner: Element, index: int) -> Requests[None]:
-    [length] = yield [("RNO", [owner])]
+    [length] = yield [("RNE", [owner])]
     if not 0 <= index < length:
         fail_index(index, length)
     values = yield from requested_tail(owner, index, length)
-    yield [("CD", [owner, key, shifted]) for key, shifted in enumerate(values[1:], index)]
-    yield from requested_dict_delete(owner, length - 1)
+    [last] = yield [("RDE", [owner, length - 1])]
+    shifts = [("CD", [owner, key, shifted]) for key, shifted in enumerate(values[1:], index)]
+    yield [*shifts, ("DE", [last])]
 
 
 def requested_set_add(owner: Element, key: Plain, value: Element) -> Requests[None]:

@@ -1,4 +1,4 @@
-"""Saves and loads what hangs from the shared root.
+"""Encodes and decodes what hangs from the shared root.
 
 The first line gives the format's name and version, and the CRC-32 of the rest. Each further line is
 one element as a JSON array, and elements refer to each other by their number. Number 0 is the root,
@@ -7,9 +7,7 @@ and the edges come last, oldest first.
 
 from __future__ import annotations
 
-import contextlib
 import json
-import os
 import zlib
 from typing import Any
 
@@ -105,17 +103,9 @@ def decode_elements(lines: list[bytes], functions: dict[str, Element]) -> None:
             hook(edge, source)
 
 
-def load_state(path: str, functions: dict[str, Element]) -> None:
-    """Does nothing if there is no such file."""
-    try:
-        with open(path, "rb") as file:
-            header, _, body = file.read().partition(b"\n")
-    except FileNotFoundError:
-        if not os.path.isdir(os.path.dirname(path) or "."):
-            raise StateError("its directory does not exist") from None
-        return
-    except OSError as error:
-        raise StateError(f"it cannot be read: {error.strerror}") from None
+def decode_state(content: bytes, functions: dict[str, Element]) -> None:
+    """Hangs what `encode_state` wrote from the shared root."""
+    header, _, body = content.partition(b"\n")
     fields = header.split()
     if len(fields) != 3 or fields[0] != STATE_FORMAT:
         raise StateError("it is damaged, or is no state file")
@@ -129,25 +119,3 @@ def load_state(path: str, functions: dict[str, Element]) -> None:
         decode_elements(body.splitlines(), functions)
     except (ActionError, LookupError, OverflowError, RecursionError, TypeError, ValueError):
         raise StateError("it is damaged: the elements make no graph") from None
-
-
-def save_state(path: str, functions: dict[str, Element]) -> None:
-    """The file is replaced in one step, so it is whole whenever the process dies."""
-    content = encode_state(functions)
-    path = os.path.realpath(path)
-    temporary = f"{path}.{os.getpid()}.tmp"
-    try:
-        if os.path.exists(path) and not os.stat(path).st_mode & 0o222:
-            raise StateError("it is read-only")
-        with open(temporary, "wb") as file:
-            with contextlib.suppress(OSError):
-                os.chmod(temporary, os.stat(path).st_mode)
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(temporary, path)
-    except OSError as error:
-        raise StateError(f"it cannot be written: {error.strerror}") from None
-    finally:
-        with contextlib.suppress(OSError):
-            os.remove(temporary)

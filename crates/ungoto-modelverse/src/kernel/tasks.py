@@ -9,7 +9,7 @@ from typing import Any
 
 from .console import console, write_log
 from .elements import Element, Scalar
-from .errors import ActionError, ExitRequested
+from .errors import ActionError, ExitRequested, describe_error
 from .handler import Handler, Requests
 from .heap import heap
 from .stats import stats
@@ -69,8 +69,7 @@ class Scheduler:
                     return
         except ActionError as error:
             self.has_failed = True
-            place = "" if error.place is None else "{}:{}: in {}: ".format(*error.place)
-            write_log(f"error: {place}{error}")
+            write_log(describe_error(error))
         self.take_slots()
         tasks.popleft()
         delete(task.tie)

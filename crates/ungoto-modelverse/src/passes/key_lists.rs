@@ -37,7 +37,7 @@ fn measured_and_popped(func: &Function, uses: &Uses, keys: Value) -> Option<(Vec
                 reads.push(inst);
                 work.extend(uses.of(func.result(inst)));
             }
-            Op::Collect(Primitive::DictLen | Primitive::SetPop, ..) => users.push(inst),
+            Op::Collect(Primitive::DictLen | Primitive::ListLen | Primitive::SetPop, ..) => users.push(inst),
             _ => return None,
         }
     }

@@ -84,7 +84,7 @@ pub(super) fn spell(
                 (DictRead, _) => entry(&args[1]),
                 (DictIn, Layout::List) => is_within(&args[1], &args[0]),
                 (DictIn, _) => contains(&args[1]),
-                (DictLen, _) => call("len", args),
+                (DictLen | ListLen, _) => call("len", args),
                 (ListAppend, _) => method("append", &args[1..]),
                 (SetAdd, _) => method("setdefault", &args[1..]),
                 (SetPop, _) => {

@@ -34,8 +34,8 @@ macro_rules! kernel_files {
 }
 
 const KERNEL_FILES: &[&str] = kernel_files!(
-    "stats" "elements" "heap" "store" "errors" "scalars" "console" "handler" "requested" "direct" "tasks"
-    "calls" "primitives" "graph" "state" "snapshot" "jit" "program"
+    "stats" "elements" "heap" "store" "errors" "scalars" "signals" "console" "handler" "requested" "direct"
+    "tasks" "calls" "state" "state_file" "primitives" "graph" "snapshot" "jit" "program"
 );
 
 static KERNEL: LazyLock<Runtime> = LazyLock::new(|| Runtime::new(KERNEL_FILES));
@@ -47,6 +47,7 @@ pub fn kernel_fingerprint() -> String {
 
 const HEADER: &str = "\"\"\"A Modelverse program, compiled by ungoto. `--help` lists its options.\"\"\"\n\n";
 
+/// The kernel tells compiled code from its own by this name, and by that of a twin.
 fn function_name(set: &Modelverse, function: FuncId) -> String {
     decorated_name(&format!("f{}", function.index()), &set.signatures[function.index()].name)
 }

@@ -127,7 +127,9 @@ pub(super) fn spell(primitive: Primitive, args: Vec<Expr>, types: &[Type]) -> Re
         IsPhysicalString => has_type(first(args), Type::String),
         IsPhysicalBoolean => has_type(first(args), Type::Boolean),
         HasValue => has_type(first(args), Type::Scalar),
-        StringSubstr | CastS2f | CastF2i | CastS2i | CastV2s | ReadRoot => call(primitive.name(), args),
+        StringSubstr | CastS2f | CastF2i | CastS2i | CastV2s | ReadRoot | SaveState => {
+            call(primitive.name(), args)
+        }
         Log => call("write_log", args),
         Exit => call("exit_process", args),
         _ => return Err(args),
