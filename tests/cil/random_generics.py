@@ -70,7 +70,7 @@ class Method:
         self.params = [(kind, f"p{index}") for index, kind in enumerate(kinds)]
         self.variables = [*self.params, ("Node", "node"), ("int", "sum")]
         self.fields = rng.choice([["Count"], ["Count"], ["Count", "Inner.X", "Number", "Next.Count"]])
-        self.loops = 0
+        self.labels = 0
 
     def names(self, *kinds):
         return [name for kind, name in self.variables if kind in kinds]
@@ -137,6 +137,23 @@ class Method:
             options += [f"{holder}.Item = {name};" for holder in self.names("Holder<V>")]
         return rng.choice(options)
 
+    def sandwich(self):
+        """Two uses of a place, with a store between them that only an alias makes matter."""
+        rng = self.rng
+        start, place, other = "", self.place(), self.place()
+        if rng.random() < 0.6:
+            # A compiler keeps so brief a variable on the stack, and both uses then go through one `box`.
+            self.labels += 1
+            brief = f"t{self.labels}"
+            start = f"Node {brief} = {rng.choice(self.names('T', 'U'))}; "
+            place, other = f"{brief}.Count", rng.choice([other, f"{self.node()}.Count"])
+
+        first = rng.choice([f"{place} = {rng.randint(3, 99)};", f"sum += {place};"])
+        last = rng.choice(
+            [f"sum = {place} + sum;", f"sum = {place} + sum;", f"{place} = {rng.randint(3, 99)};"]
+        )
+        return f"{{ {start}{first} {other} = {rng.choice([self.number(), '1'])}; {last} }}"
+
     def block(self, depth):
         return "{ " + " ".join(self.statement(depth) for _ in range(self.rng.randint(1, 3))) + " }"
 
@@ -148,16 +165,14 @@ class Method:
         if roll < 0.55:
             return f"sum = sum * 3 + {self.number()};"
         if roll < 0.72:
-            # Only an alias keeps the first store from being forwarded to the load.
-            place = self.place()
-            return f"{place} = {rng.randint(3, 99)}; {self.place()} = {self.number()}; sum += {place};"
+            return self.sandwich()
         if roll < 0.85:
             return self.rebinding()
         if roll < 0.92:
             return f"if ({self.test()}) {self.block(depth - 1)} else {self.block(depth - 1)}"
         if roll < 0.96:
-            self.loops += 1
-            turn = f"t{self.loops}"
+            self.labels += 1
+            turn = f"t{self.labels}"
             return f"for (int {turn} = 0; {turn} < 2; {turn}++) {self.block(depth - 1)}"
         return f"try {self.block(depth - 1)} {rng.choice(['finally', 'catch'])} {self.block(depth - 1)}"
 
