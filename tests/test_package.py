@@ -92,6 +92,57 @@ def test_settings_have_entries_of_their_own(package):
         module.instantiate(fuel=1000).exports.run(0)
 
 
+def test_python_s_own_optimization_has_entries_of_its_own(package, installed, tmp_path):
+    script = f"import ungoto; ungoto.load({MODULE!r}).instantiate().exports.run(1)"
+    for flags in (["-OO"], ["-O"], [], ["-O"]):
+        env = os.environ | {"PYTHONPATH": str(installed)}
+        subprocess.run([sys.executable, *flags, "-c", script], env=env, check=True)
+    assert entries(tmp_path).count("module") == 3
+
+
+def numbered(number):
+    return b'(module (func (export "get") (result i32) (i32.const %d)))' % number
+
+
+def cached_bytes(folder):
+    return sum(path.stat().st_size for path in folder.glob("cache/*/*"))
+
+
+def test_the_cache_drops_what_was_loaded_longest_ago(package, monkeypatch, tmp_path):
+    monkeypatch.setenv("UNGOTO_CACHE_MIB", "1")
+    foreign = tmp_path / "cache" / ("0" * 32) / "notes.txt"
+    foreign.parent.mkdir(parents=True)
+    foreign.write_text("not ours")
+
+    package.load(MODULE).instantiate().exports.run(1)
+    (favourite,) = tmp_path.glob("cache/*/f1")
+    for number in range(150):
+        assert package.load(numbered(number)).instantiate().exports.get() == number
+        package.load(MODULE)
+        assert cached_bytes(tmp_path) <= 1 << 20
+    assert 2 < entries(tmp_path).count("module") < 150
+    assert favourite.exists() and foreign.exists()
+
+
+def test_processes_trim_one_cache_together(package, installed, tmp_path):
+    script = """if True:
+        import sys, ungoto
+        for number in range(int(sys.argv[1]), 120, 2):
+            text = b'(module (func (export "get") (result i32) (i32.const %d)))' % number
+            assert ungoto.load(text).instantiate().exports.get() == number
+    """
+    env = os.environ | {"PYTHONPATH": str(installed), "UNGOTO_CACHE_MIB": "1"}
+    processes = [subprocess.Popen([sys.executable, "-c", script, start], env=env) for start in "001"]
+    assert [process.wait() for process in processes] == [0, 0, 0]
+    assert 0 < cached_bytes(tmp_path) <= 1 << 20
+
+
+def test_a_bound_that_is_no_number_is_an_error(package, monkeypatch):
+    monkeypatch.setenv("UNGOTO_CACHE_MIB", "lots")
+    with pytest.raises(ValueError, match="UNGOTO_CACHE_MIB"):
+        package.load(MODULE)
+
+
 def test_a_cache_that_cannot_be_written_is_no_error(package, tmp_path):
     (tmp_path / "file").touch()
     assert package.load(MODULE, cache=tmp_path / "file").instantiate().exports.run(2) == 4

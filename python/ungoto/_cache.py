@@ -17,6 +17,7 @@ from pathlib import Path
 from types import CodeType
 
 from . import _native
+from ._eviction import count_written, limit_in_blocks, mark_used
 from ._settings import Settings
 
 DIGEST_BYTES = 16
@@ -45,8 +46,14 @@ class Cache:
         # Two builds of one version may write different code.
         build = os.stat(_native.__file__)
         compiler = _native.VERSION, build.st_size, build.st_mtime_ns, sys.implementation.cache_tag
-        self.key = digest(module, repr((compiler, settings)).encode(), importlib.util.MAGIC_NUMBER)
+        # `python -O` drops assertions from the byte code, and `-OO` docstrings too.
+        options = settings, sys.flags.optimize
+        self.key = digest(module, repr((compiler, options)).encode(), importlib.util.MAGIC_NUMBER)
+
         self.root = root
+        self.limit = limit_in_blocks()
+        if root is not None:
+            mark_used(root / self.key.hex())
 
     def code(self, name: str, make: Callable[[], CodeType]) -> CodeType:
         if self.root is None:
@@ -57,6 +64,7 @@ class Cache:
             if stored[:DIGEST_BYTES] == digest(self.key, name.encode(), stored[DIGEST_BYTES:]):
                 found: CodeType = marshal.loads(stored[DIGEST_BYTES:])
                 return found
+
         code = make()
         contents = marshal.dumps(code)
         draft = path.with_name(f".{name}-{os.urandom(8).hex()}")
@@ -66,6 +74,7 @@ class Cache:
             path.parent.mkdir(mode=0o700, exist_ok=True)
             draft.write_bytes(digest(self.key, name.encode(), contents) + contents)
             draft.replace(path)
+            count_written(self.root, DIGEST_BYTES + len(contents), self.limit)
         except OSError:
             with suppress(OSError):
                 draft.unlink()
