@@ -7,6 +7,7 @@ Each method is a short run of loads and stores through names that may or may not
 PRELUDE = """
     class Holder<X> { public X Item; public int Count; public static int Total; }
     class Lazy<X> { public static int Seen; static Lazy() { Seen = World.Last.First.Count += 100; } }
+    class Once { public static int Seen; static Once() { Seen = World.Last.First.Count += 100; } }
     [System.Runtime.InteropServices.StructLayout(System.Runtime.InteropServices.LayoutKind.Explicit)]
     class Overlay {
         [System.Runtime.InteropServices.FieldOffset(0)] public int Whole;
@@ -71,6 +72,8 @@ class Method:
         self.variables = [*self.params, ("Node", "node"), ("int", "sum")]
         self.fields = rng.choice([["Count"], ["Count"], ["Count", "Inner.X", "Number", "Next.Count"]])
         self.labels = 0
+        # A method that names a generic one keeps its bytes.
+        self.lazy = rng.choice(["Lazy<V>.Seen", "Once.Seen"])
 
     def names(self, *kinds):
         return [name for kind, name in self.variables if kind in kinds]
@@ -89,7 +92,7 @@ class Method:
         for name in self.names("World"):
             options += [f"{name}.Both.Whole", f"{name}.Both.Twin", f"{name}.Flag"]
         if rng.random() < 0.1:
-            return rng.choice(["Holder<V>.Total", "Holder<T>.Total", "Holder<int>.Total", "Lazy<V>.Seen"])
+            return rng.choice(["Holder<V>.Total", "Holder<T>.Total", "Holder<int>.Total", self.lazy])
         if options and rng.random() < 0.5:
             return rng.choice(options)
         return f"{self.node()}.{rng.choice(self.fields)}"

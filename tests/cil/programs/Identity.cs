@@ -23,6 +23,10 @@ class Late {
     static Late() { Identity.Watched.Value = 9; }
     public static int One() { return 1; }
 }
+class LateFor<T> {
+    public static int Number;
+    static LateFor() { Number = 10; Identity.Watched.Value = 9; }
+}
 class Broken {
     static Broken() { Identity.Escaped = new Broken(); throw new InvalidOperationException(); }
     static int One() { return 1; }
@@ -57,6 +61,8 @@ static class Identity {
     static bool Interned() { object one = "text", other = "text"; return one == other; }
     static bool Copied() { object one = "tt", other = new string('t', 2); return one == other; }
     static int Initializes(Cell cell) { cell.Value = 1; int one = Late.One(); return cell.Value + one; }
+    static int AddsLate<T>(Cell cell) { cell.Value = 1; cell.Value += LateFor<T>.Number; return cell.Value; }
+    static int LoadsFirst<T>(Cell cell) { int early = cell.Value; cell.Value = early + LateFor<T[]>.Number; return cell.Value; }
     static int StartBroken() { new Broken(); return 0; }
 
     static void Expect(string wanted, Func<object> check) {
@@ -95,6 +101,8 @@ static class Identity {
         Expect("False", () => Copied());
         // Runtimes differ on when a static constructor runs. The optimized program must do as the original does.
         Expect(null, () => Initializes(Watched));
+        Expect(null, () => AddsLate<string>(Watched));
+        Expect(null, () => { Watched.Value = 1; return LoadsFirst<string>(Watched); });
         Expect("TypeInitializationException", () => StartBroken());
         Expect(null, () => Escaped.Ask());
     }

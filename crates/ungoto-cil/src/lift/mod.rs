@@ -54,6 +54,9 @@ pub(crate) fn lift<'a>(set: &Cil<'a>, method: &Method<'a>) -> Result<Lifted<'a>,
     if may_box_ref_struct(set, method, &code) {
         return unsupported("a `box` of what may be a ref struct");
     }
+    if may_initialize_generic_type(set, method, &code) {
+        return unsupported("a static field of a generic type with a static constructor");
+    }
 
     let params: Vec<Type> = method.arguments.iter().map(|ty| ty.on_stack()).collect();
     let results: &[Type] = if method.result.kind == Kind::Void { &[] } else { &[Type::ANY] };
@@ -108,6 +111,24 @@ fn may_box_ref_struct(set: &Cil<'_>, method: &Method<'_>, code: &[(u32, Instruct
     };
     (allowing.contains(&method.token) || allowing.contains(&method.owner))
         && code.iter().any(|(_, instruction)| boxes_parameter(instruction))
+}
+
+/// .NET's first tier of JIT runs that constructor ahead of the loads whose values wait on the stack. So what the
+/// method does depends on which values are on the stack and which in locals, and that must stay as it is.
+fn may_initialize_generic_type(set: &Cil<'_>, method: &Method<'_>, code: &[(u32, Instruction)]) -> bool {
+    let metadata = set.metadata;
+    let own_type = metadata.named[&method.owner].ty;
+    code.iter().any(|(_, instruction)| match instruction {
+        Instruction::Operation(Op {
+            code: Code::LoadStatic | Code::StaticAddress | Code::StoreStatic,
+            token,
+            ..
+        }) => {
+            let owner = metadata.named.get(&metadata.fields[token].owner);
+            owner.is_some_and(|owner| owner.ty != own_type && metadata.is_generic_with_constructor(owner.ty))
+        }
+        _ => false,
+    })
 }
 
 impl Lifter<'_, '_> {

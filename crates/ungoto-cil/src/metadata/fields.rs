@@ -51,7 +51,7 @@ pub(super) fn instance_fields(
 }
 
 /// The generic type that `signature` is an instance of.
-fn generic_type(signature: &[u8]) -> Option<Token> {
+pub(super) fn generic_type(signature: &[u8]) -> Option<Token> {
     let [signatures::INSTANCE, signatures::CLASS | signatures::VALUE_TYPE, rest @ ..] = signature else {
         return None;
     };

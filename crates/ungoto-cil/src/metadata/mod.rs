@@ -83,6 +83,12 @@ impl Metadata<'_> {
             .is_ok_and(|token| token.table() == TYPE_DEF && !self.definitions.of(token).is_interface)
     }
 
+    /// Whether `ty` is an instance of a generic type defined here, whose static constructor runs at its first use.
+    pub fn is_generic_with_constructor(&self, ty: Type) -> bool {
+        fields::generic_type(self.types.signature(ty))
+            .is_some_and(|token| token.table() == TYPE_DEF && self.definitions.of(token).initializes_on_call)
+    }
+
     pub fn is_array(&self, ty: Type) -> bool {
         matches!(self.types.signature(ty), [signatures::VECTOR | signatures::ARRAY, ..])
     }
