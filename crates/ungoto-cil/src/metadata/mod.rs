@@ -1,13 +1,14 @@
 //! What the tokens of an assembly mean. No other assembly is read, so what only they know stays unknown.
 
 mod definitions;
+mod fields;
 mod load;
 mod names;
 mod signatures;
 mod types;
 
 pub(crate) use definitions::Definitions;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 pub(crate) use types::{Kind, Type};
 
 use crate::image::Image;
@@ -52,6 +53,8 @@ pub(crate) struct Metadata<'a> {
     /// A generic definition stands for its instance over its own parameters.
     pub named: FxHashMap<Token, Named>,
     pub fields: FxHashMap<Token, Field>,
+    /// The fields that are certainly not static.
+    pub instance_fields: FxHashSet<Token>,
     pub callables: FxHashMap<Token, Callable>,
     pub locals: FxHashMap<Token, Vec<Local>>,
     pub string: Type,
@@ -78,6 +81,12 @@ impl Metadata<'_> {
         };
         signatures::read_token(&mut crate::image::Reader::new(token, "a signature"))
             .is_ok_and(|token| token.table() == TYPE_DEF && !self.definitions.of(token).is_interface)
+    }
+
+    /// Whether `ty` is an instance of a generic type defined here, whose static constructor runs at its first use.
+    pub fn is_generic_with_constructor(&self, ty: Type) -> bool {
+        fields::generic_type(self.types.signature(ty))
+            .is_some_and(|token| token.table() == TYPE_DEF && self.definitions.of(token).initializes_on_call)
     }
 
     pub fn is_array(&self, ty: Type) -> bool {
