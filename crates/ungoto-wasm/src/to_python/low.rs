@@ -58,6 +58,8 @@ pub(super) enum Action {
     Select,
     Wrap(Wrap),
     Template(Template),
+    /// A template that can't fail, whatever integers it is given.
+    Formula(Template),
     /// Calls the first argument with the others.
     Call,
     /// The same, of a WebAssembly function that may pause.
@@ -123,7 +125,9 @@ impl InstructionSet for Low {
             Action::Wrap(Wrap { bits, signed, .. }) => {
                 format!("wrap.{}{bits}", if signed { 's' } else { 'u' })
             }
-            Action::Template(Template { text, .. }) | Action::Statement(text) => format!("{text:?}"),
+            Action::Template(Template { text, .. })
+            | Action::Formula(Template { text, .. })
+            | Action::Statement(text) => format!("{text:?}"),
             Action::Load(place) | Action::LoadExactly(place) => format!("load.{}", view(place)),
             Action::Store(place) | Action::StoreExactly(place) => format!("store.{}", view(place)),
             Action::Through(from, to) => format!("reinterpret from={from} to={to}"),

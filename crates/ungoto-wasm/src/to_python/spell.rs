@@ -7,7 +7,7 @@ use smallvec::smallvec;
 use ungoto_ir::{Block, Effects, Inst};
 use ungoto_python::{Dialect, Evaluation, Expr, Operand, Operands, Operator, Precedence, Statements};
 
-use super::low::{Action, Literal, Low, LowBody, View, Wrap};
+use super::low::{Action, Literal, Low, LowBody, Template, View, Wrap};
 use super::names::Names;
 use crate::ops::MEMORY;
 
@@ -131,7 +131,9 @@ impl Evaluation<Low> for Speller<'_> {
             Action::Load(_) => smallvec![address],
             Action::Store(_) => smallvec![Operand::once(1), address],
             Action::LoadExactly(_) | Action::StoreExactly(_) => all().map(Operand::repeated).collect(),
-            Action::Template(super::low::Template { text, .. }) | Action::Statement(text) => {
+            Action::Template(Template { text, .. })
+            | Action::Formula(Template { text, .. })
+            | Action::Statement(text) => {
                 let is_plain =
                     !text.contains(" if ") && !text.contains(" = ") && placeholders(text).eq(all());
                 all().map(if is_plain { Operand::once } else { Operand::repeated }).collect()
@@ -172,7 +174,7 @@ impl Dialect<Low> for Speller<'_> {
                 return Some(next().choose(then, otherwise));
             }
             Action::Wrap(wrap) => return wrap.spell(next(), out),
-            Action::Template(template) => {
+            Action::Template(template) | Action::Formula(template) => {
                 return Some(Expr::raw(fill(template.text, rest.as_slice()), template.precedence));
             }
             Action::LongCall if self.is_resumable => {

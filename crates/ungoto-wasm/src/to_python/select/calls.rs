@@ -180,7 +180,7 @@ impl Selector<'_> {
         let dispatcher = self.name(format!("t{table}_{}", self.set.canonical_types[ty as usize]));
         let is_fixed = self.set.tables[table as usize].fixed_contents.is_some();
         // Even a fixed table's entries change, from thunks to compiled functions, but either will do.
-        let effects = Effects::TRAPS_ALIKE | if is_fixed { Effects::NONE } else { Effects::reading(TABLES) };
+        let effects = Effects::TRAPS | if is_fixed { Effects::NONE } else { Effects::reading(TABLES) };
         match table {
             // The runtime takes a missing key to be the first table's.
             0 => self.template("$0[$1]", Precedence::Postfix, effects, &[dispatcher, place]),

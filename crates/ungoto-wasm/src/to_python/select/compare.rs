@@ -1,6 +1,6 @@
 //! Comparisons of integers, and `select`.
 
-use ungoto_ir::{Comparison, Effects, Value};
+use ungoto_ir::{Comparison, Value};
 use ungoto_python::{Operator, Precedence};
 
 use super::held::{Held, window};
@@ -69,7 +69,7 @@ impl Selector<'_> {
             self.with_number(held.raw, Operator::GreaterOrEqual, low)
         } else {
             let args = [self.number(low), held.raw, self.number(high)];
-            self.template("$0 <= $1 <= $2", Precedence::Comparison, Effects::NONE, &args)
+            self.formula("$0 <= $1 <= $2", Precedence::Comparison, &args)
         }
     }
 

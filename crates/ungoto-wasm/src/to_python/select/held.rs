@@ -1,7 +1,7 @@
 //! How an integer is held, and how it is brought into the range that a use needs.
 
+use ungoto_ir::Value;
 use ungoto_ir::analysis::{Range, as_offset};
-use ungoto_ir::{Effects, Value};
 use ungoto_python::{Operator, Precedence};
 
 use super::{Selector, Use, literal};
@@ -70,20 +70,26 @@ impl Held {
     pub fn size(self) -> i128 {
         self.high.max(-self.low)
     }
-
-    fn narrowed(self, range: Range) -> Self {
-        let (low, high) =
-            if self.high < HUGE { range.within(self.low, self.high) } else { (self.low, self.high) };
-        Held { low, high, ..self }
-    }
 }
 
 impl Selector<'_> {
+    /// Tightens the bounds by `range`. This is the one way in for facts that may hold only here.
+    fn narrowed(&mut self, held: Held, range: Range) -> Held {
+        if held.high >= HUGE {
+            return held;
+        }
+        let (low, high) = range.within(held.low, held.high);
+        if (low, high) != (held.low, held.high) && self.out.func().constant(held.raw).is_none() {
+            self.assumed.insert(held.raw);
+        }
+        Held { low, high, ..held }
+    }
+
     /// Records how `value` is held, after wrapping it if its uses would otherwise do that at least as often.
     pub(super) fn define(&mut self, value: Value, mut held: Held) {
         if let Some(bits) = self.bits(value) {
             let range = self.ranges.of(value);
-            held = held.narrowed(range);
+            held = self.narrowed(held, range);
             let signed = self.is_held_signed(value);
             let is_early = match held.is_wrapped(bits) {
                 _ if !self.is_tuned => true,
@@ -92,7 +98,8 @@ impl Selector<'_> {
                 false => self.forms.demand(value) >= self.weight,
             };
             if is_early {
-                held = self.wrap(held, bits, signed, self.forms.is_mixed(value)).narrowed(range);
+                held = self.wrap(held, bits, signed, self.forms.is_mixed(value));
+                held = self.narrowed(held, range);
             }
         }
         self.held[value.index()] = Some(held);
@@ -113,7 +120,7 @@ impl Selector<'_> {
     /// The value as it is held. A constant is the residue nearest to zero, unless that is large anyway.
     pub(super) fn get(&mut self, used: Use) -> Held {
         match (self.held[used.value.index()], self.source.constant(used.value)) {
-            (Some(held), _) if self.bits(used.value).is_some() => held.narrowed(used.range),
+            (Some(held), _) if self.bits(used.value).is_some() => self.narrowed(held, used.range),
             (Some(held), _) => held,
             (_, Some(_)) if let Some(signed) = self.constant_of(used, true) => {
                 self.constant_in_form(used, signed > -1 << 29).expect("it is an integer constant")
@@ -137,12 +144,19 @@ impl Selector<'_> {
 
     /// The value as a signed or as an unsigned number, if it is an integer.
     pub(super) fn in_form(&mut self, used: Use, signed: bool) -> Held {
-        self.constant_in_form(used, signed).unwrap_or_else(|| {
-            let held = self.get(used);
-            let is_mixed = self.forms.is_mixed(used.value);
-            self.bits(used.value)
-                .map_or(held, |bits| self.wrap(held, bits, signed, is_mixed).narrowed(used.range))
-        })
+        if let Some(constant) = self.constant_in_form(used, signed) {
+            return constant;
+        }
+        let held = self.get(used);
+        let Some(bits) = self.bits(used.value) else {
+            // Python's operations have no types, so even a null or another class might be given to them.
+            if self.source.value_type(used.value).is_reference_type() {
+                self.assumed.insert(held.raw);
+            }
+            return held;
+        };
+        let wrapped = self.wrap(held, bits, signed, self.forms.is_mixed(used.value));
+        self.narrowed(wrapped, used.range)
     }
 
     /// The value as addresses and the runtime take it.
@@ -202,8 +216,7 @@ impl Selector<'_> {
         // One comparison settles it, which pays where the value is seldom small.
         if self.is_tuned && signed && held.fits(bits, false) && (is_mixed || bits != 32) {
             let args = [held.raw, self.number(high), self.number(1 << bits)];
-            let raw =
-                self.template("$0 - $2 if $0 > $1 else $0", Precedence::Conditional, Effects::NONE, &args);
+            let raw = self.formula("$0 - $2 if $0 > $1 else $0", Precedence::Conditional, &args);
             return Held { raw, low, high };
         }
         let tests = self.is_tuned && !is_mixed && bits >= 32;

@@ -1,16 +1,13 @@
 //! Integer arithmetic. Sums, products and bit operations only need the residues of their arguments.
 
 use ungoto_ir::analysis::operation;
-use ungoto_ir::{Arithmetic, Effects, Heap, Inst};
+use ungoto_ir::{Arithmetic, Effects, Inst};
 use ungoto_python::{Operator, Precedence};
 
 use super::held::{Held, window};
 use super::{Selector, Use};
 use crate::ops::Code;
 use crate::to_python::low::Action;
-
-/// Keeps an operation below the test that bounds its arguments. Nothing writes this heap.
-const PINNED: Effects = Effects::reading(Heap::new(Heap::COUNT - 1));
 
 /// The bounds of what needs no more bits than either of two.
 fn bit_hull(left: Held, right: Held) -> (i128, i128) {
@@ -35,7 +32,8 @@ impl Selector<'_> {
             }
             And | Or | Xor => self.bitwise(arithmetic, first, last),
             ShiftLeft => {
-                let (value, (count, effects)) = (self.factor(first), self.count(last));
+                let value = self.factor(first);
+                let count = self.count(last);
                 let scale = Held { raw: count.raw, low: 1 << count.low, high: 1 << count.high };
                 match count.low == count.high && count.low < 30 {
                     // A product of small numbers has a fast path, and a shift has none.
@@ -43,18 +41,16 @@ impl Selector<'_> {
                         let scale = Held { raw: self.number(scale.low), ..scale };
                         self.product(value, scale)
                     }
-                    false => Self::scaled(
-                        self.effectful(Action::Binary(Operator::ShiftLeft), effects, &[value.raw, count.raw]),
-                        value,
-                        scale,
-                    ),
+                    false => {
+                        Self::scaled(self.binary(value.raw, Operator::ShiftLeft, count.raw), value, scale)
+                    }
                 }
             }
             ShiftRightSigned if let Some(extended) = self.shift_pair(first, last) => extended,
             ShiftRightSigned | ShiftRightUnsigned => {
-                let (value, (count, effects)) = (self.in_form(first, signed), self.count(last));
-                let raw =
-                    self.effectful(Action::Binary(Operator::ShiftRight), effects, &[value.raw, count.raw]);
+                let value = self.in_form(first, signed);
+                let count = self.count(last);
+                let raw = self.binary(value.raw, Operator::ShiftRight, count.raw);
                 let shifted = |bound: i128| [bound >> count.low, bound >> count.high];
                 Held::new(raw, shifted(value.low).into_iter().min()?, shifted(value.high).into_iter().max()?)
             }
@@ -117,17 +113,17 @@ impl Selector<'_> {
         Held::new(raw, low, high)
     }
 
-    /// A shift's count, below the width, and the effects of a shift by it.
-    fn count(&mut self, used: Use) -> (Held, Effects) {
+    /// A shift's count, below the width.
+    fn count(&mut self, used: Use) -> Held {
         let most = i128::from(used.range.bits()) - 1;
         if let Some(count) = self.constant_of(used, false).map(|count| count & most) {
-            return (Held::new(self.number(count), count, count), Effects::NONE);
+            return Held::new(self.number(count), count, count);
         }
         let held = self.get(used);
         if held.low >= 0 && held.high <= most {
-            return (held, PINNED);
+            return held;
         }
-        (Held::new(self.with_number(held.raw, Operator::BitAnd, most), 0, most), Effects::NONE)
+        Held::new(self.with_number(held.raw, Operator::BitAnd, most), 0, most)
     }
 
     /// `x << k >> k`, which extends a sign.
@@ -213,28 +209,23 @@ impl Selector<'_> {
         let (bits, value) = (i128::from(first.range.bits()), self.in_form(first, false));
         let width = self.number(bits);
         let raw = match code {
-            Code::I32Clz => {
-                self.template("$0 - $1.bit_length()", Precedence::Sum, Effects::NONE, &[width, value.raw])
-            }
-            Code::I32Ctz => self.template(
+            Code::I32Clz => self.formula("$0 - $1.bit_length()", Precedence::Sum, &[width, value.raw]),
+            Code::I32Ctz => self.formula(
                 "($0 & -$0).bit_length() - 1 if $0 else $1",
                 Precedence::Conditional,
-                Effects::NONE,
                 &[value.raw, width],
             ),
-            Code::I32Popcnt => {
-                self.template("bin($0).count(\"1\")", Precedence::Postfix, Effects::NONE, &[value.raw])
-            }
+            Code::I32Popcnt => self.formula("bin($0).count(\"1\")", Precedence::Postfix, &[value.raw]),
             Code::I32Rotl | Code::I32Rotr => {
                 // A rotation is a window on the value written twice, which its other rotations can share.
-                let (twice, (count, effects)) =
-                    (self.with_number(value.raw, Operator::Multiply, (1 << bits) + 1), self.count(last));
+                let twice = self.with_number(value.raw, Operator::Multiply, (1 << bits) + 1);
+                let count = self.count(last);
                 let (shift, least) = match code {
                     Code::I32Rotr => (count.raw, count.low),
                     _ if count.low == count.high => (self.number(bits - count.low), bits - count.low),
                     _ => (self.binary(width, Operator::Subtract, count.raw), 1),
                 };
-                let raw = self.effectful(Action::Binary(Operator::ShiftRight), effects, &[twice, shift]);
+                let raw = self.binary(twice, Operator::ShiftRight, shift);
                 return Some(Held::new(raw, 0, 1 << (2 * bits - least).min(126)));
             }
             _ => return None,

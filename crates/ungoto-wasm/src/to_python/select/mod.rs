@@ -6,6 +6,7 @@
 mod calls;
 mod compare;
 mod floats;
+mod guards;
 mod held;
 mod integers;
 mod memory;
@@ -71,6 +72,7 @@ pub(super) fn select(
         signs,
         out: Builder::new(&Low, &mut func),
         held: vec![None; source.value_count()],
+        assumed: FxHashSet::default(),
         blocks: SecondaryMap::new(),
         views: FxHashSet::default(),
         selector_bounds: FxHashMap::default(),
@@ -87,7 +89,9 @@ pub(super) fn select(
         is_tuned,
     };
     selector.run()?;
-    let Selector { selector_bounds, held, .. } = selector;
+
+    let Selector { selector_bounds, held, assumed, .. } = selector;
+    guards::pin(&mut func, assumed);
     Ok(Selected { func, selector_bounds, held })
 }
 
@@ -112,6 +116,8 @@ struct Selector<'a> {
     is_tuned: bool,
     out: Builder<'a, Low>,
     held: Vec<Option<Held>>,
+    /// The output's values whose bounds or types may hold only below some test or access.
+    assumed: FxHashSet<Value>,
     blocks: SecondaryMap<Block, Option<Block>>,
     views: FxHashSet<View>,
     selector_bounds: FxHashMap<Block, (i128, i128)>,
@@ -200,6 +206,10 @@ impl Selector<'_> {
         args: &[Value],
     ) -> Value {
         self.effectful(Action::Template(Template { text, precedence }), effects, args)
+    }
+
+    fn formula(&mut self, text: &'static str, precedence: Precedence, args: &[Value]) -> Value {
+        self.pure(Action::Formula(Template { text, precedence }), args)
     }
 
     /// A call of a function of the runtime, or of a built-in one.

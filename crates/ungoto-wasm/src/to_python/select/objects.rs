@@ -9,9 +9,6 @@ use super::{Selector, literal};
 use crate::ops::{Code, Constant, Type};
 use crate::to_python::low::Action;
 
-/// Python's operations have no types, so this keeps a use of a reference below the test that made it safe.
-const GUARDED: Effects = Effects::TRAPS;
-
 impl Selector<'_> {
     /// The argument `index` of `inst`, which is `raw`. A null traps with "null `what`".
     pub(super) fn non_null(&mut self, inst: Inst, index: usize, raw: Value, what: &str) -> Value {
@@ -52,7 +49,7 @@ impl Selector<'_> {
             RefI31 => self.helper("_i31", effects, raws),
             I31GetS | I31GetU => {
                 let raw = self.non_null(inst, 0, raws[0], "i31 reference");
-                let raw = self.template("+$0", Precedence::Unary, GUARDED, &[raw]);
+                let raw = self.template("+$0", Precedence::Unary, effects, &[raw]);
                 let (low, high) = window(31, true);
                 let held = self.wrap(Held::new(raw, low, high), 31, op.code == I31GetS, true);
                 self.define(self.source.result(inst), held);
@@ -77,7 +74,7 @@ impl Selector<'_> {
                     self.emit(Action::Statement("$0[$1] = $2"), effects, &[place[0], place[1], value], 0);
                     return Some(());
                 }
-                let raw = self.template("$0[$1]", Precedence::Postfix, effects | GUARDED, &place);
+                let raw = self.template("$0[$1]", Precedence::Postfix, effects, &place);
                 self.define_field(inst, raw, set.struct_fields(index)?[second as usize]);
                 return Some(());
             }
@@ -88,7 +85,7 @@ impl Selector<'_> {
             }
             ArrayLen => {
                 let array = self.non_null(inst, 0, raws[0], "array reference");
-                self.helper("len", effects | GUARDED, &[array])
+                self.helper("len", effects, &[array])
             }
             ArrayNew => self.helper_after("_array_new", &[class()], effects, raws),
             ArrayNewDefault => {
@@ -107,7 +104,7 @@ impl Selector<'_> {
             ArrayCopy => self.helper("_array_copy", effects, raws),
             ExnIs => {
                 let args = [raws[0], self.name(format!("X{index}"))];
-                self.template("$0.tag is $1", Precedence::Comparison, effects | GUARDED, &args)
+                self.template("$0.tag is $1", Precedence::Comparison, effects, &args)
             }
             ExnPayload => {
                 for (place, result) in self.source.results(inst).enumerate() {

@@ -103,7 +103,7 @@ impl Selector<'_> {
         let raw = if low.high == 0 {
             high.raw
         } else {
-            self.template("$0 - $1", Precedence::Sum, Effects::NONE, &[high.raw, low.raw])
+            self.formula("$0 - $1", Precedence::Sum, &[high.raw, low.raw])
         };
         if count.is_ordered {
             raw
