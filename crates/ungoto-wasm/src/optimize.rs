@@ -32,12 +32,24 @@ impl<'a> Optimizer<'a> {
         self.optimized_with(function, Some(self))
     }
 
+    pub fn optimized_without_inlining(&self, function: u32) -> Result<Body> {
+        self.optimized_with(function, Some(&NoCallees))
+    }
+
     fn optimized_with(&self, function: u32, callees: Option<&dyn Callees<Wasm>>) -> Result<Body> {
         let mut cx = self.bodies.set().context(function);
         (cx.callees, cx.favors_size, cx.is_copy) = (callees, self.favors_size, callees.is_none());
         let mut body = self.pipeline.phase("lift", &cx, || self.bodies.body(function))?;
         self.pipeline.run(&mut body, &cx)?;
         Ok(body)
+    }
+}
+
+struct NoCallees;
+
+impl Callees<Wasm> for NoCallees {
+    fn body(&self, _: FuncId, _: Site) -> Option<Arc<Body>> {
+        None
     }
 }
 
@@ -49,6 +61,9 @@ impl Callees<Wasm> for Optimizer<'_> {
         let (level, most_bytes) = if is_frugal { (Level::Os, 40) } else { (self.pipeline.level(), 1000) };
         let prepared = self.small[callee.index()].get_or_init(|| {
             self.bodies.size(callee.as_u32()).filter(|&size| size <= most_bytes)?;
+            if !self.bodies.may_inline(callee.as_u32()) {
+                return None;
+            }
             let body = self.optimized_with(callee.as_u32(), None).ok()?;
             let summary = Summary::of(self.bodies.set(), &body);
             (!summary.callees.contains(&callee))

@@ -17,6 +17,11 @@ pub(crate) trait Bodies: Sync {
 
     /// About how many bytes of code a function has; `None` for an import.
     fn size(&self, function: u32) -> Option<usize>;
+
+    /// Whether the target can write a defined function's code as part of another.
+    fn may_inline(&self, _function: u32) -> bool {
+        true
+    }
 }
 
 /// Is told how much of the work is done, and how much there is. It is called from any thread.

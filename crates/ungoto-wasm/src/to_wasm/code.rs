@@ -66,6 +66,8 @@ pub(super) struct Encoded {
     pub names: Vec<(Space, u32)>,
     /// The functions of `ref.func`.
     pub referenced: Vec<u32>,
+    /// The type of each indirect call.
+    pub called_types: Vec<u32>,
     pub has_handler: bool,
     /// A guess at the instructions run for each call.
     pub work: u64,
@@ -166,6 +168,12 @@ impl<F: FnMut(Space, u32) -> u32> Writer<F> {
             }
             Operator::RefFunc { function_index } => {
                 self.code.referenced.push((self.map)(Space::Function, function_index))
+            }
+            Operator::CallIndirect { type_index, .. }
+            | Operator::ReturnCallIndirect { type_index, .. }
+            | Operator::CallRef { type_index }
+            | Operator::ReturnCallRef { type_index } => {
+                self.code.called_types.push((self.map)(Space::Type, type_index))
             }
             _ => {}
         }

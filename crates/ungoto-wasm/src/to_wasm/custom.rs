@@ -8,13 +8,14 @@ use super::code::Space;
 use super::layout::Layout;
 use crate::module::Wasm;
 
-/// What the section is, if it describes the code by offsets that would now be wrong.
+/// What the section is, if it describes the code as it came, and so would now be wrong.
 pub(super) fn outdated(name: &str) -> Option<&'static str> {
     match name {
         _ if name.starts_with(".debug_") || name == "external_debug_info" => {
             Some("DWARF debugging information")
         }
         "sourceMappingURL" => Some("the link to the source map"),
+        "build_id" => Some("the build ID"),
         _ if name.starts_with("metadata.code.") => Some("branch hints and other code metadata"),
         _ => None,
     }

@@ -5,10 +5,12 @@ mod code;
 mod custom;
 mod data;
 mod duplicates;
+mod frames;
 mod from_ir;
 mod function;
 mod layout;
 mod program;
+mod rewrite;
 mod signatures;
 mod similar;
 mod write;
@@ -18,16 +20,10 @@ use layout::{Layout, Needs};
 use program::Program;
 use rayon::prelude::*;
 use ungoto_ir::{Error, Result};
-use ungoto_opt::watch::{Sight, Snapshot};
 use ungoto_opt::{Level, Pipeline};
 use wasm_encoder::Section;
 
-use crate::optimize::Optimizer;
-use crate::work::Bodies;
-use crate::{Module, Progress, listing, work};
-
-/// Engines take no longer body.
-const MAX_BYTES: usize = 7_654_321;
+use crate::{Module, Progress};
 
 /// How to write WebAssembly.
 #[derive(Clone, Debug, Default)]
@@ -71,7 +67,7 @@ impl Module {
         step(is_whole, "merge-duplicates", duplicates::merge, &mut program)?;
         step(is_whole && level != Level::O1, "narrow-signatures", signatures::narrow, &mut program)?;
         step(is_whole && level != Level::O1, "absorb", absorb::choose, &mut program)?;
-        optimize_functions(&mut program, pipeline, progress)?;
+        rewrite::functions(&mut program, pipeline, progress)?;
         step(is_whole, "prune", prune, &mut program)?;
         step(is_whole, "merge-duplicates", duplicates::merge, &mut program)?;
         step(is_whole && level.favors_size(), "merge-similar", similar::merge, &mut program)?;
@@ -161,93 +157,4 @@ fn prune(program: &mut Program) {
     for (function, code) in program.code.iter_mut().enumerate() {
         code.take_if(|_| !needs.is_needed(Space::Function, function));
     }
-}
-
-/// Sends each function through SSA, and keeps the result if it is better.
-///
-/// When a function keeps its code, those that it would have absorbed are compiled by themselves.
-fn optimize_functions(program: &mut Program, pipeline: &Pipeline, progress: Progress<'_>) -> Result<()> {
-    let mut roots: Vec<u32> = program
-        .functions()
-        .map(|pair| pair.0)
-        .filter(|&function| !program.is_absorbed[function as usize])
-        .collect();
-    let mut finished = Vec::new();
-    for round in 0.. {
-        let optimizer = Optimizer::new(program, pipeline, true);
-        let compile = |function| rewritten(program, &optimizer, pipeline, function);
-        let results = work::for_each_function(
-            program,
-            roots.clone(),
-            if round == 0 { progress } else { &|_, _| {} },
-            compile,
-        )?;
-        let mut freed = Vec::new();
-        for (function, result) in roots.into_iter().zip(results) {
-            match result {
-                Some(code) => finished.push((function, code)),
-                None => {
-                    let parts = program.parts(function);
-                    parts.iter().for_each(|&part| program.is_absorbed[part as usize] = false);
-                    freed.extend_from_slice(if parts.len() > 1 { &parts } else { &[] });
-                }
-            }
-        }
-        roots = freed;
-        if roots.is_empty() {
-            break;
-        }
-    }
-    finished.into_iter().for_each(|(function, code)| program.code[function as usize] = Some(code));
-    Ok(())
-}
-
-/// New code for `function`, if it is to have any.
-fn rewritten(
-    program: &Program,
-    optimizer: &Optimizer<'_>,
-    pipeline: &Pipeline,
-    function: u32,
-) -> Result<Option<Encoded>> {
-    let (set, old, level) = (&program.set, program.code_of(function), pipeline.level());
-    let cx = set.context(function);
-    let old_listing = || listing::of_code(set, function, &old.bytes, 0..old.bytes.len());
-    pipeline.show(&cx, || Sight::Input(old_listing()));
-    // Handlers are written one call at a time, which is never shorter than they came.
-    if !old.has_handler && pipeline.admits("rewrite", &cx) {
-        if pipeline.is_watched(&cx) {
-            pipeline.inspect(Some("lift"), &program.lifted(function)?, &cx)?;
-            pipeline.inspect(Some("absorb"), &program.body(function)?, &cx)?;
-        }
-        let (mut body, mut order) = (optimizer.optimized(function)?, Vec::new());
-        let code = pipeline.phase("write", &cx, || Ok(function::write(set, &mut body, level, &mut order)))?;
-        pipeline.show(&cx, || Sight::Snapshot(Some("write"), Snapshot::take(&body, &cx)));
-        // Half-optimized code stays although it is worse, or a bisection would blame a later step.
-        let is_wanted = |code: &Encoded| pipeline.is_cut_short() || is_better(program, function, code, level);
-        if let Some(code) = code.filter(|code| code.bytes.len() <= MAX_BYTES && is_wanted(code)) {
-            pipeline
-                .show(&cx, || Sight::Output(listing::of_output(set, function, &code.bytes, &body, &order)));
-            return Ok(Some(code));
-        }
-    }
-    pipeline.show(&cx, || {
-        let mut listing = old_listing();
-        listing.language = "WebAssembly, kept as it came";
-        Sight::Output(listing)
-    });
-    Ok(None)
-}
-
-fn is_better(program: &Program, function: u32, code: &Encoded, level: Level) -> bool {
-    /// A function's type and size, beside its bytes.
-    const ENTRY_BYTES: usize = 2;
-    let parts = program.parts(function);
-    let size = parts.iter().map(|&part| program.code_of(part).bytes.len() + ENTRY_BYTES).sum::<usize>()
-        - ENTRY_BYTES;
-    let original = program.code_of(function);
-    // The work of an absorbed function is not known, and neither is that of a call.
-    let calls = |code: &Encoded| code.named(Space::Function).count();
-    let has_inlined = parts.len() > 1 || calls(code) < calls(original);
-    let fits = code.bytes.len() <= size || level == Level::O3 && has_inlined;
-    fits && (level.favors_size() || has_inlined || code.work <= original.work)
 }

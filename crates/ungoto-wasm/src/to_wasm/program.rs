@@ -127,13 +127,15 @@ impl Program {
         lift(&self.set, function, bytes, 0..bytes.len())
     }
 
+    pub fn absorbed_callees(&self, function: u32) -> impl Iterator<Item = u32> {
+        self.code_of(function).named(Space::Function).filter(|&callee| self.is_absorbed[callee as usize])
+    }
+
     /// `function`, and all that is compiled as part of it.
     pub fn parts(&self, function: u32) -> Vec<u32> {
         let (mut parts, mut next) = (vec![function], 0);
         while let Some(&part) = parts.get(next) {
-            parts.extend(
-                self.code_of(part).named(Space::Function).filter(|&callee| self.is_absorbed[callee as usize]),
-            );
+            parts.extend(self.absorbed_callees(part));
             next += 1;
         }
         parts
@@ -163,5 +165,10 @@ impl Bodies for Program {
     fn size(&self, function: u32) -> Option<usize> {
         self.code[function as usize].as_ref()?;
         Some(self.parts(function).iter().map(|&part| self.code_of(part).bytes.len()).sum())
+    }
+
+    /// A handler would be written anew as `try_table`, which is longer, and which the input may not use.
+    fn may_inline(&self, function: u32) -> bool {
+        !self.code_of(function).has_handler
     }
 }

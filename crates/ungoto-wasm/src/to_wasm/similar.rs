@@ -5,6 +5,7 @@ use wasmparser::{FuncType, Operator};
 
 use super::code::{self, Encoded, constant_size, plain_writer};
 use super::duplicates::{firsts, shared};
+use super::frames;
 use super::program::Program;
 use crate::ops::Constant;
 
@@ -19,9 +20,11 @@ fn number(operator: &Operator<'_>) -> Option<Constant> {
 pub(super) fn merge(program: &mut Program) {
     let type_of =
         |function: u32| program.set.canonical_types[program.set.functions[function as usize] as usize];
-    let outlines = firsts(
-        program.functions().map(|(function, code)| (function, (type_of(function), &code.names, code.work))),
-    );
+    // A call of the shared body would add a frame to each level of a recursion.
+    let is_recursive = frames::recursive_functions(program);
+    let candidates = program.functions().filter(|&(function, _)| !is_recursive[function as usize]);
+    let outlines =
+        firsts(candidates.map(|(function, code)| (function, (type_of(function), &code.names, code.work))));
     let blanked = |function| {
         let bytes = &program.code_of(function).bytes;
         let mut writer = plain_writer(&code::locals(bytes));

@@ -1,0 +1,146 @@
+//! Sends each function through SSA, and keeps the result if it is better.
+
+use ungoto_ir::Result;
+use ungoto_opt::watch::{Sight, Snapshot};
+use ungoto_opt::{Level, Pipeline};
+
+use super::code::{Encoded, Space};
+use super::program::Program;
+use super::{frames, function};
+use crate::ops::Body;
+use crate::optimize::Optimizer;
+use crate::work::Bodies;
+use crate::{Progress, listing, work};
+
+/// Engines take no longer body.
+const MAX_BYTES: usize = 7_654_321;
+
+enum Outcome {
+    Better(Encoded),
+    NoBetter,
+    /// It may recurse, and its frame would be much larger.
+    Swollen,
+}
+
+/// When a function keeps its code, those that it would have absorbed are compiled by themselves.
+pub(super) fn functions(program: &mut Program, pipeline: &Pipeline, progress: Progress<'_>) -> Result<()> {
+    let is_recursive = frames::recursive_functions(program);
+    let mut roots: Vec<u32> = program
+        .functions()
+        .map(|pair| pair.0)
+        .filter(|&function| !program.is_absorbed[function as usize])
+        .collect();
+    let mut finished = Vec::new();
+    let mut progress = progress;
+
+    while !roots.is_empty() {
+        let optimizer = Optimizer::new(program, pipeline, true);
+        let rewriter = Rewriter { program, optimizer, pipeline, is_recursive: &is_recursive };
+        let outcomes =
+            work::for_each_function(program, roots.clone(), progress, |function| rewriter.run(function))?;
+        progress = &|_, _| {};
+
+        for (function, outcome) in std::mem::take(&mut roots).into_iter().zip(outcomes) {
+            let freed = match outcome {
+                Outcome::Better(code) => {
+                    finished.push((function, code));
+                    continue;
+                }
+                Outcome::NoBetter => program.parts(function).split_off(1),
+                Outcome::Swollen => program.absorbed_callees(function).collect(),
+            };
+            if !freed.is_empty() {
+                roots.push(function);
+            }
+            for part in freed {
+                program.is_absorbed[part as usize] = false;
+                roots.push(part);
+            }
+        }
+    }
+
+    for (function, code) in finished {
+        program.code[function as usize] = Some(code);
+    }
+    Ok(())
+}
+
+struct Rewriter<'a> {
+    program: &'a Program,
+    optimizer: Optimizer<'a>,
+    pipeline: &'a Pipeline,
+    is_recursive: &'a [bool],
+}
+
+impl Rewriter<'_> {
+    fn run(&self, function: u32) -> Result<Outcome> {
+        let Rewriter { program, pipeline, .. } = self;
+        let old = program.code_of(function);
+        let cx = program.set.context(function);
+        let old_listing = || listing::of_code(&program.set, function, &old.bytes, 0..old.bytes.len());
+        pipeline.show(&cx, || Sight::Input(old_listing()));
+
+        let mut outcome = Outcome::NoBetter;
+        // Handlers are written one call at a time, which is never shorter than they came.
+        if !old.has_handler && pipeline.admits("rewrite", &cx) {
+            if pipeline.is_watched(&cx) {
+                pipeline.inspect(Some("lift"), &program.lifted(function)?, &cx)?;
+                pipeline.inspect(Some("absorb"), &program.body(function)?, &cx)?;
+            }
+            outcome = self.write(function, self.optimizer.optimized(function)?)?;
+            if matches!(outcome, Outcome::Swollen) && program.absorbed_callees(function).next().is_none() {
+                outcome = self.write(function, self.optimizer.optimized_without_inlining(function)?)?;
+            }
+        }
+
+        if !matches!(outcome, Outcome::Better(_)) {
+            pipeline.show(&cx, || {
+                let mut listing = old_listing();
+                listing.language = "WebAssembly, kept as it came";
+                Sight::Output(listing)
+            });
+        }
+        Ok(outcome)
+    }
+
+    /// Encodes `body`, and judges it against the code that `function` has.
+    fn write(&self, function: u32, mut body: Body) -> Result<Outcome> {
+        let Rewriter { program, pipeline, .. } = self;
+        let set = &program.set;
+        let cx = set.context(function);
+        let mut order = Vec::new();
+        let code = pipeline
+            .phase("write", &cx, || Ok(function::write(set, &mut body, pipeline.level(), &mut order)))?;
+        pipeline.show(&cx, || Sight::Snapshot(Some("write"), Snapshot::take(&body, &cx)));
+        let Some(code) = code.filter(|code| code.bytes.len() <= MAX_BYTES) else {
+            return Ok(Outcome::NoBetter);
+        };
+
+        // Half-optimized code stays although it is worse, or a bisection would blame a later step.
+        if !pipeline.is_cut_short() {
+            if !is_better(program, function, &code, pipeline.level()) {
+                return Ok(Outcome::NoBetter);
+            }
+            if self.is_recursive[function as usize] && frames::would_swell(program, function, &body, &code)? {
+                return Ok(Outcome::Swollen);
+            }
+        }
+
+        pipeline.show(&cx, || Sight::Output(listing::of_output(set, function, &code.bytes, &body, &order)));
+        Ok(Outcome::Better(code))
+    }
+}
+
+fn is_better(program: &Program, function: u32, code: &Encoded, level: Level) -> bool {
+    /// A function's type and size, beside its bytes.
+    const ENTRY_BYTES: usize = 2;
+    let parts = program.parts(function);
+    let size = parts.iter().map(|&part| program.code_of(part).bytes.len() + ENTRY_BYTES).sum::<usize>()
+        - ENTRY_BYTES;
+    let original = program.code_of(function);
+    // The work of an absorbed function is not known, and neither is that of a call.
+    let calls = |code: &Encoded| code.named(Space::Function).count();
+    let has_inlined = parts.len() > 1 || calls(code) < calls(original);
+    let fits = code.bytes.len() <= size || level == Level::O3 && has_inlined;
+    fits && (level.favors_size() || has_inlined || code.work <= original.work)
+}

@@ -1,0 +1,21 @@
+;; A small callee with a handler, called from several places, in a loop, and through another callee.
+(module
+  (tag $negative (param i32))
+  (func $check (export "check") (param i32) (result i32)
+    (if (i32.lt_s (local.get 0) (i32.const 0)) (then (throw $negative (local.get 0))))
+    (local.get 0))
+  (func $magnitude (param i32) (result i32)
+    (i32.sub (i32.const 0)
+      (block $caught (result i32)
+        (try_table (catch $negative $caught) (return (call $check (local.get 0))))
+        (unreachable))))
+  (func $doubled (param i32) (result i32) (i32.shl (call $magnitude (local.get 0)) (i32.const 1)))
+  (func (export "sum") (param $n i32) (result i32) (local $sum i32)
+    (loop $again
+      (local.set $sum (i32.add (local.get $sum) (call $magnitude (local.get $n))))
+      (br_if $again (i32.lt_s (local.tee $n (i32.add (local.get $n) (i32.const 1))) (i32.const 3))))
+    (local.get $sum))
+  (func (export "both") (param i32 i32) (result i32)
+    (i32.add (call $doubled (local.get 0)) (call $doubled (local.get 1)))))
+(assert_return (invoke "sum" (i32.const -3)) (i32.const 9))
+(assert_return (invoke "both" (i32.const -4) (i32.const 1)) (i32.const 10))
