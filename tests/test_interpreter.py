@@ -203,3 +203,14 @@ def test_operations_and_their_folding_agree_with_wasmtime(root, tmp_path):
     command = ["cargo", "xtask", "spec", "--engine", "interp", "-O0", "-O2", tmp_path / "operations.wast"]
     ended = subprocess.run(command, cwd=root, capture_output=True, text=True)
     assert ended.stdout.count(f"{len(script)} passed, 0 failed") == 2, ended.stdout + ended.stderr
+
+
+def test_wasi_uses_the_memory_that_is_exported_for_it(ungoto, wat):
+    source = wat(r"""(module
+      (import "wasi_snapshot_preview1" "fd_write" (func $write (param i32 i32 i32 i32) (result i32)))
+      (memory (export "scratch") 1) (memory (export "memory") 1)
+      (data (memory 0) (i32.const 0) "\08\00\00\00\01\00\00\000")
+      (data (memory 1) (i32.const 0) "\08\00\00\00\01\00\00\001")
+      (func (export "_start")
+        (drop (call $write (i32.const 1) (i32.const 0) (i32.const 1) (i32.const 16)))))""")
+    assert ungoto("run", "--engine", "interp", source).stdout == b"1"

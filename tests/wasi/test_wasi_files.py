@@ -158,3 +158,15 @@ def test_links(guest, work):
     assert guest.try_open("sub/soft", follow=0) == guest.try_open("loop") == ELOOP
     assert guest.call("path_link", WORK, 0, "file", WORK, "hard") == 0
     assert (work / "hard").samefile(work / "file")
+
+
+def test_a_file_that_is_open_for_reading_keeps_its_size(guest, work):
+    assert guest.call("fd_filestat_set_size", guest.open("file"), 3) == EINVAL
+    assert guest.call("fd_filestat_set_size", WORK, 3) == EBADF
+    assert (work / "file").stat().st_size == 10
+
+
+def test_a_directory_claims_no_right_to_set_sizes(guest):
+    by_path, by_descriptor = 1 << 19, 1 << 22
+    _, _, rights, _ = guest.get("<BxH4xQQ", "fd_fdstat_get", guest.open("sub", DIRECTORY))
+    assert not rights & (by_path | by_descriptor)

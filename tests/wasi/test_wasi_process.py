@@ -59,6 +59,25 @@ def test_poll_waits_for_input(proxy):
         assert guest.receive(0) == b"now"
 
 
+def test_poll_takes_a_descriptor_with_a_high_number(proxy):
+    fcntl = pytest.importorskip("fcntl")
+    resource = pytest.importorskip("resource")
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    reader, writer = os.pipe()
+    resource.setrlimit(resource.RLIMIT_NOFILE, (2048, limits[1]))
+    try:
+        high = fcntl.fcntl(reader, fcntl.F_DUPFD, 1500)
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+        os.close(reader)
+
+    with open(high, "rb", buffering=0) as source:
+        guest = generated_guest(proxy, stdin=source)
+        assert poll(guest, subscription(1, 1, 0), subscription(2, 0, 1, 10**6)) == [(2, 0, 0)]
+        os.close(writer)
+        assert poll(guest, subscription(1, 1, 0), subscription(2, 0, 1, 10**18)) == [(1, 0, 1)]
+
+
 def test_there_are_no_signals_or_sockets(guest):
     assert guest.call("sched_yield") == 0
     assert guest.call("proc_raise", 2) == ENOTSUP
@@ -116,3 +135,11 @@ def test_descriptors_are_closed_with_the_instance(proxy, work):
     del guest
     gc.collect()
     assert len(os.listdir("/dev/fd")) == before
+
+
+@pytest.mark.parametrize("engine", ["compiled", "interp"])
+@pytest.mark.parametrize(("given", "status"), [(0, 0), (200, 200), (-1, 255), (256, 1), (-(2**31), 1)])
+def test_a_failure_never_exits_with_zero(ungoto, wat, engine, given, status):
+    source = wat(f"""(module (import "wasi_snapshot_preview1" "proc_exit" (func $exit (param i32)))
+      (func (export "_start") (call $exit (i32.const {given}))))""")
+    ungoto("run", "--engine", engine, source, status=status)

@@ -2,7 +2,7 @@
 
 import struct
 
-EBADF, EEXIST, EINVAL, EISDIR, ELOOP, ENOENT = 8, 20, 28, 31, 32, 44
+EBADF, EBUSY, EEXIST, EINVAL, EISDIR, ELOOP, ENOENT = 8, 10, 20, 28, 31, 32, 44
 ENOTDIR, ENOTEMPTY, ENOTSOCK, ENOTSUP, EPERM, ESPIPE = 54, 55, 57, 58, 63, 70
 CREATE, DIRECTORY, EXCLUSIVE, TRUNCATE = 1, 2, 4, 8
 READ, WRITE = 2, 64
@@ -31,13 +31,15 @@ SIGNATURES = dict(
 )
 
 
-def proxy_module():
+def proxy_module(snapshot="wasi_snapshot_preview1"):
     imports = functions = ""
     for name, letters in SIGNATURES.items():
+        if (snapshot, name) == ("wasi_unstable", "sock_accept"):
+            continue
         params = " ".join("i64" if letter == "I" else "i32" for letter in letters)
         signature = f"(param {params})" + ("" if name == "proc_exit" else " (result i32)")
         arguments = " ".join(f"(local.get {index})" for index in range(len(letters)))
-        imports += f'(import "wasi_snapshot_preview1" "{name}" (func ${name} {signature}))\n'
+        imports += f'(import "{snapshot}" "{name}" (func ${name} {signature}))\n'
         functions += f'(func (export "{name}") {signature} (call ${name} {arguments}))\n'
     return f'(module {imports} (memory (export "memory") 1) {functions})'
 

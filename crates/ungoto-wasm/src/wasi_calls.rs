@@ -1,10 +1,33 @@
-//! The names and types of the calls of WASI preview 1.
+//! The names and types of the calls of WASI preview 1, and of the snapshot before it.
 
-use wasmparser::FuncType;
+use wasmparser::{ExternalKind, FuncType};
 
+use crate::module::{Export, Wasm};
 use crate::ops::Type;
 
-pub(crate) const MODULE: &str = "wasi_snapshot_preview1";
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Snapshot {
+    /// `wasi_unstable`, which has other numbers for `whence` and other layouts of two records.
+    Unstable,
+    Preview1,
+}
+
+impl Snapshot {
+    /// The snapshot that is imported under the name `module`.
+    pub fn named(module: &str) -> Option<Self> {
+        match module {
+            "wasi_unstable" => Some(Snapshot::Unstable),
+            "wasi_snapshot_preview1" => Some(Snapshot::Preview1),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Call {
+    pub snapshot: Snapshot,
+    pub name: &'static str,
+}
 
 /// Each call with its parameters: `i` is an `i32` and `l` an `i64`.
 const CALLS: &str = "args_get:ii args_sizes_get:ii environ_get:ii environ_sizes_get:ii clock_res_get:ii \
@@ -18,10 +41,20 @@ const CALLS: &str = "args_get:ii args_sizes_get:ii environ_get:ii environ_sizes_
     sock_recv:iiiiii sock_send:iiiii sock_shutdown:ii";
 
 /// The call of this name, or what is wrong with importing it as `ty`.
-pub(crate) fn find(name: &str, ty: &FuncType) -> Result<&'static str, &'static str> {
+pub(crate) fn find(snapshot: Snapshot, name: &str, ty: &FuncType) -> Result<Call, &'static str> {
+    if snapshot == Snapshot::Unstable && name == "sock_accept" {
+        return Err("unknown import");
+    }
+
     let mut calls = CALLS.split(' ').filter_map(|call| call.split_once(':'));
     let (name, params) = calls.find(|call| call.0 == name).ok_or("unknown import")?;
     let params = params.chars().map(|letter| if letter == 'i' { Type::I32 } else { Type::I64 });
     let wanted = FuncType::new(params, (name != "proc_exit").then_some(Type::I32));
-    if *ty == wanted { Ok(name) } else { Err("incompatible import type for") }
+    if *ty == wanted { Ok(Call { snapshot, name }) } else { Err("incompatible import type for") }
+}
+
+/// The index of the memory that WASI's pointers are into: the one exported as `memory`, or else the first.
+pub(crate) fn memory(set: &Wasm) -> u32 {
+    let is_named = |export: &&Export| export.name == "memory" && export.kind == ExternalKind::Memory;
+    set.exports.iter().find(is_named).map_or(0, |export| export.index)
 }

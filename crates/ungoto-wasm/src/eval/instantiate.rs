@@ -13,7 +13,8 @@ use crate::Module;
 use crate::module::{Import, Initializer, Mode, Term};
 use crate::ops::{Body, Code, Op, Type};
 use crate::optimize::Optimizer;
-use crate::{wasi_calls, work};
+use crate::wasi_calls::{self, Call, Snapshot};
+use crate::work;
 
 /// A module whose functions have been lifted and optimized, for [`Store::instantiate`].
 pub struct Prepared {
@@ -85,8 +86,8 @@ impl Store {
             )
         };
         let (exports, instance) = (set.exports.iter().map(export).collect(), Rc::new(addresses));
-        self.functions
-            .extend(wasi_calls.into_iter().map(|(ty, name)| (ty, Callable::Wasi(name, instance.clone()))));
+        let memory = instance.memories.get(wasi_calls::memory(set) as usize).copied();
+        self.functions.extend(wasi_calls.into_iter().map(|(ty, call)| (ty, Callable::Wasi(call, memory))));
         for (body, &ty) in prepared.bodies.iter().zip(&set.functions[set.imported.functions as usize..]) {
             let code = Rc::new(Compiled { instance: instance.clone(), body: body.clone() });
             self.functions.push((instance.types[ty as usize], Callable::Compiled(code)));
@@ -100,12 +101,12 @@ impl Store {
         Ok(Instance { exports })
     }
 
-    /// Gives the type and the name of each call of WASI, which are to be the next functions.
+    /// Gives the calls of WASI with their types. They are to be the next functions.
     fn link(
         &self,
         addresses: &mut Addresses,
         imports: &dyn Fn(&str, &str) -> Option<Extern>,
-    ) -> Result<Vec<(u32, &'static str)>, Stop> {
+    ) -> Result<Vec<(u32, Call)>, Stop> {
         let mut wasi_calls = Vec::new();
         for import in addresses.set.imports.clone() {
             let fail = |why: &str| Stop::Mismatch(format!("{why} {:?} {:?}", import.module, import.name));
@@ -113,14 +114,15 @@ impl Store {
                 Some(given) if self.fits(addresses, &import, given) => given.address,
                 Some(_) => return Err(fail("incompatible import type for")),
                 None if self.wasi.is_some()
-                    && import.module == wasi_calls::MODULE
+                    && let Some(snapshot) = Snapshot::named(&import.module)
                     && import.kind == ExternalKind::Func =>
                 {
-                    let name = wasi_calls::find(&import.name, addresses.set.signature_of(import.index))
-                        .map_err(fail)?;
+                    let call =
+                        wasi_calls::find(snapshot, &import.name, addresses.set.signature_of(import.index))
+                            .map_err(fail)?;
                     wasi_calls.push((
                         addresses.types[addresses.set.functions[import.index as usize] as usize],
-                        name,
+                        call,
                     ));
                     self.functions.len() + wasi_calls.len() - 1
                 }

@@ -102,10 +102,9 @@ impl Store {
                 out.extend_from_slice(args);
                 Ok(Step::Call(code.clone()))
             }
-            Callable::Wasi(name, instance) => {
-                let memory =
-                    instance.memories.first().map_or(&mut [][..], |&memory| &mut self.memories[memory].1);
-                out.push(self.wasi.get_or_insert_default().call(name, args, memory)?.into());
+            Callable::Wasi(call, memory) => {
+                let memory = memory.map_or(&mut [][..], |memory| &mut self.memories[memory].1);
+                out.push(self.wasi.get_or_insert_default().call(*call, args, memory)?.into());
                 Ok(Step::Done)
             }
         }

@@ -12,6 +12,7 @@ use super::types::Registry;
 use super::{Bits, Reference, Val, Wasi};
 use crate::module::Wasm;
 use crate::ops::{Body, Type, type_name};
+use crate::wasi_calls::Call;
 
 /// Why a call or an instantiation ended early.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -90,8 +91,8 @@ pub(super) struct Compiled {
 
 pub(super) enum Callable {
     Compiled(Rc<Compiled>),
-    /// A call of WASI, on the first memory of the instance that imported it.
-    Wasi(&'static str, Rc<Addresses>),
+    /// A call of WASI, with the address of the memory that its pointers are into.
+    Wasi(Call, Option<usize>),
 }
 
 /// Functions, memories and the rest, for any number of instances that may import from each other.
@@ -99,7 +100,7 @@ pub(super) enum Callable {
 pub struct Store {
     /// How many more blocks may run; `None` for no limit.
     pub fuel: Option<u64>,
-    /// What gives the imports from `wasi_snapshot_preview1`, if anything does.
+    /// What gives the imports from `wasi_snapshot_preview1` and `wasi_unstable`, if anything does.
     pub wasi: Option<Wasi>,
     pub(super) types: Registry,
     /// Each with its type, in the registry's numbering; so too the others.

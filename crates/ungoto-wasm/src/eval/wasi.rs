@@ -7,6 +7,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use super::memory::{OUT_OF_MEMORY, from_bytes, span};
 use super::{Bits, Stop};
+use crate::wasi_calls::{Call, Snapshot};
 
 const BAD_DESCRIPTOR: u32 = 8;
 const INVALID: u32 = 28;
@@ -47,7 +48,8 @@ impl Wasi {
     }
 
     /// Gives the error number.
-    pub(super) fn call(&mut self, name: &str, args: &[Bits], memory: &mut [u8]) -> Result<u32, Stop> {
+    pub(super) fn call(&mut self, call: Call, args: &[Bits], memory: &mut [u8]) -> Result<u32, Stop> {
+        let name = call.name;
         let guest = &mut Guest(memory);
         let strings = if name.starts_with("args") { &self.args } else { &self.environment };
         match name {
@@ -70,11 +72,11 @@ impl Wasi {
             "clock_time_get" => guest.write(args[2], 8, self.now(args[0]))?,
             "random_get" if getrandom::fill(guest.bytes(args[0], args[1])?).is_err() => return Ok(IO_ERROR),
             "random_get" | "sched_yield" => {}
-            "poll_oneoff" => return self.poll(guest, args),
+            "poll_oneoff" => return self.poll(call.snapshot, guest, args),
             "proc_exit" => return Err(Stop::Exit(args[0] as u32)),
             "proc_raise" => return Ok(UNSUPPORTED),
             _ if self.is_closed.get(args[0] as usize) == Some(&false) => {
-                return self.on_stream(name, guest, args);
+                return self.on_stream(call, guest, args);
             }
             _ => return Ok(BAD_DESCRIPTOR),
         }
@@ -89,13 +91,13 @@ impl Wasi {
         }
     }
 
-    fn on_stream(&mut self, name: &str, guest: &mut Guest<'_>, args: &[Bits]) -> Result<u32, Stop> {
+    fn on_stream(&mut self, call: Call, guest: &mut Guest<'_>, args: &[Bits]) -> Result<u32, Stop> {
         const MAY_READ: Bits = 1 << 1;
         const MAY_WRITE: Bits = 1 << 6;
         let stream = args[0] as usize;
         let is_terminal =
             || [io::stdin().is_terminal(), io::stdout().is_terminal(), io::stderr().is_terminal()][stream];
-        match (name, stream) {
+        match (call.name, stream) {
             ("fd_close", _) => self.is_closed[stream] = true,
             ("fd_fdstat_get", _) => {
                 let rights = if stream == 0 { MAY_READ } else { MAY_WRITE };
@@ -103,7 +105,8 @@ impl Wasi {
                 guest.write(args[1] + 16, 8, rights)?;
             }
             ("fd_filestat_get", _) => {
-                guest.bytes(args[1], 64)?.fill(0);
+                let size = if call.snapshot == Snapshot::Unstable { 56 } else { 64 };
+                guest.bytes(args[1], size)?.fill(0);
                 guest.write(args[1] + 16, 1, 2 * Bits::from(is_terminal()))?;
             }
             ("fd_read", 0) | ("fd_write", 1 | 2) => return transfer(guest, args),
@@ -114,12 +117,16 @@ impl Wasi {
     }
 
     /// A stream is always ready. Without one, this sleeps until the first clock is due.
-    fn poll(&mut self, guest: &mut Guest<'_>, args: &[Bits]) -> Result<u32, Stop> {
+    fn poll(&mut self, snapshot: Snapshot, guest: &mut Guest<'_>, args: &[Bits]) -> Result<u32, Stop> {
+        // The older subscription has an identifier before its clock.
+        let (size, clock_offset) = if snapshot == Snapshot::Unstable { (56, 24) } else { (48, 16) };
         let mut waits = Vec::new();
-        for at in (0..args[2]).map(|index| args[0] + 48 * index) {
-            let (kind, is_absolute) = (guest.read(at + 8, 1)?, guest.read(at + 40, 2)? & 1 == 1);
-            let start = if is_absolute { self.now(guest.read(at + 16, 4)?) } else { 0 };
-            let delay = if kind == 0 { guest.read(at + 24, 8)?.saturating_sub(start) } else { 0 };
+        for at in (0..args[2]).map(|index| args[0] + size * index) {
+            let kind = guest.read(at + 8, 1)?;
+            let clock = at + clock_offset;
+            let is_absolute = guest.read(clock + 24, 2)? & 1 == 1;
+            let start = if is_absolute { self.now(guest.read(clock, 4)?) } else { 0 };
+            let delay = if kind == 0 { guest.read(clock + 8, 8)?.saturating_sub(start) } else { 0 };
             waits.push((delay, guest.read(at, 8)?, kind));
         }
         let Some(&(least, ..)) = waits.iter().min() else { return Ok(INVALID) };

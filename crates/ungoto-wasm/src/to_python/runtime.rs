@@ -46,6 +46,7 @@ pub(super) static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
         "wasi_sandbox",
         "wasi_status",
         "wasi_streams",
+        "wasi_unstable",
         "instance"
     ])
 });

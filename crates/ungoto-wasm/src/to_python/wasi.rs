@@ -3,12 +3,17 @@
 use wasmparser::{ExternalKind, FuncType};
 
 use crate::module::{Import, Wasm};
-use crate::wasi_calls;
+use crate::wasi_calls::{self, Snapshot};
+
+/// The calls that `runtime/wasi_unstable.py` has in their older form.
+const CHANGED_CALLS: [&str; 4] = ["fd_filestat_get", "fd_seek", "path_filestat_get", "poll_oneoff"];
 
 /// The runtime's function for `import`, if that is a call of WASI with the right type.
 pub(super) fn implementation(import: &Import, ty: &FuncType) -> Option<String> {
-    let fits = import.module == wasi_calls::MODULE && wasi_calls::find(&import.name, ty).is_ok();
-    fits.then(|| format!("_wasi_{}", import.name))
+    let call = wasi_calls::find(Snapshot::named(&import.module)?, &import.name, ty).ok()?;
+    let is_older = call.snapshot == Snapshot::Unstable && CHANGED_CALLS.contains(&call.name);
+    let prefix = if is_older { "_wasi_unstable" } else { "_wasi" };
+    Some(format!("{prefix}_{}", call.name))
 }
 
 /// The function exported as `name`, if it takes nothing.

@@ -9,6 +9,7 @@ use ungoto_ir::{Error, ErrorKind, Result};
 use super::files;
 use crate::interpreter::{Instance, Prepared, Stop, Store, Wasi};
 
+const FAILURE: u8 = 1;
 const TRAPPED: u8 = 134;
 const MOST_EXPORTS_LISTED: usize = 12;
 
@@ -49,6 +50,8 @@ pub(super) fn run(program: &Prepared, invoke: Option<&str>, args: &[OsString], e
 
 fn status(stop: Stop) -> Result<u8> {
     match stop {
+        // A process has only eight bits of status, and a failure must not look like success.
+        Stop::Exit(status) if status != 0 && status as u8 == 0 => Ok(FAILURE),
         Stop::Exit(status) => Ok(status as u8),
         Stop::Mismatch(why) => Err(Error::invalid(why).with_help("`run` gives only WASI")),
         _ => {

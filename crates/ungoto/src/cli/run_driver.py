@@ -32,6 +32,11 @@ def fail(status: int, message: str, advice: str = "") -> NoReturn:
     sys.exit(status)
 
 
+def exit_status(code: int) -> int:
+    """A process has only eight bits of status, and a failure must not look like success."""
+    return FAILURE if code != 0 and code % 256 == 0 else code % 256
+
+
 def die_of_interruption() -> None:
     """A shell stops its script only if the command died of the signal."""
     signal.signal(signal.SIGINT, signal.SIG_DFL)
@@ -151,7 +156,7 @@ def main() -> None:
         instance = program.instantiate(wasi=make_wasi(program, settings))
         call_export(instance.exports, next(iter(settings["invoke"]), None), settings["arg"][1:])
     except program.Exit as stop:
-        sys.exit(stop.code)
+        sys.exit(exit_status(stop.code))
     except program.Trap as trap:
         fail(TRAPPED, f"wasm trap: {trap}")
     except program.WasmException:

@@ -6,11 +6,15 @@ import io
 import os
 import select
 import time
+from typing import TYPE_CHECKING
 
 from .wasi import _WasiState
 from .wasi_descriptors import _Stream
 from .wasi_errno import _EBADF, _EINVAL, _ErrnoError
 from .wasi_memory import _guest_pack, _guest_records
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
 
 # The functions of `time`, by WASI's clock number.
 _CLOCK_NAMES = ("time", "monotonic", "process_time", "thread_time")
@@ -52,17 +56,39 @@ def _handle_to_wait_for(state: _WasiState, fd: int) -> int | None:
     return None
 
 
+def _wait_for_input(handles: list[int], seconds: float) -> list[int]:
+    """Those of `handles` that can be read, or are at their end, as soon as there are any."""
+    if not handles:
+        time.sleep(seconds)
+        return []
+    # `select` takes no number from 1024 up, and on macOS `poll` takes no terminal.
+    if max(handles) < 1024:
+        return select.select(handles, [], [], seconds)[0]
+    poller = select.poll()
+    for handle in handles:
+        poller.register(handle, select.POLLIN)
+    return [handle for handle, _ in poller.poll(int(seconds * 1000 + 0.999))]
+
+
 def _wasi_poll_oneoff(
     state: _WasiState, memory: bytearray, subscriptions: int, events: int, count: int, count_out: int
 ) -> None:
-    if not count:
+    _poll(state, memory, _guest_records(memory, subscriptions, "<QB7xI4xQ8xH6x", count), events, count_out)
+
+
+def _poll(
+    state: _WasiState,
+    memory: bytearray,
+    subscriptions: Sequence[tuple[int, ...]],
+    events: int,
+    count_out: int,
+) -> None:
+    if not subscriptions:
         raise _ErrnoError(_EINVAL)
     start = time.monotonic_ns()
     # Each has its user data, its kind, and either a deadline or a handle that must become readable.
     waits: list[tuple[int, int, int, int | None]] = []
-    for user_data, kind, subject, timeout, flags in _guest_records(
-        memory, subscriptions, "<QB7xI4xQ8xH6x", count
-    ):
+    for user_data, kind, subject, timeout, flags in subscriptions:
         handle = None
         deadline = start
         if kind == _EVENT_CLOCK and subject <= _CLOCK_MONOTONIC:
@@ -81,11 +107,7 @@ def _wasi_poll_oneoff(
     while not ready:
         now = time.monotonic_ns()
         seconds = max(0, min([now + _LONGEST_WAIT_NS, *deadlines]) - now) / 1e9
-        readable = []
-        if handles:
-            readable = select.select(handles, [], [], seconds)[0]
-        else:
-            time.sleep(seconds)
+        readable = _wait_for_input(handles, seconds)
         now = time.monotonic_ns()
         ready = [
             (user_data, kind)

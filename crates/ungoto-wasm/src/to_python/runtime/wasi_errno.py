@@ -6,6 +6,7 @@ import errno
 
 _EAGAIN = 6
 _EBADF = 8
+_EBUSY = 10
 _EEXIST = 20
 _EILSEQ = 25
 _EINVAL = 28

@@ -17,8 +17,8 @@ from .wasi_status import (
     _FILETYPE_DIRECTORY,
     _FILETYPE_UNKNOWN,
     _chosen_times,
+    _filestat_of,
     _filetype_of,
-    _give_filestat,
 )
 from .wasi_streams import _is_terminal
 
@@ -29,6 +29,7 @@ _FDFLAGS_SYNC = 2 | 8 | 16
 # Rights are reported, since C libraries read them, but only reading and writing are enforced.
 _RIGHT_READ = 1 << 1
 _RIGHT_WRITE = 1 << 6
+_RIGHT_SET_SIZE_BY_PATH = 1 << 19
 _RIGHT_POLL = 1 << 27
 _RIGHTS_OF_FILES = 0x8E001FF
 _RIGHTS_OF_DIRECTORIES = 0x7BFFE00
@@ -60,7 +61,8 @@ def _wasi_fd_fdstat_get(state: _WasiState, memory: bytearray, fd: int, out: int)
     if isinstance(descriptor, _Stream):
         rights |= _RIGHT_POLL
     elif descriptor.is_directory:
-        rights = _RIGHTS_OF_DIRECTORIES
+        # To claim this right is to promise that it can be given up.
+        rights = _RIGHTS_OF_DIRECTORIES & ~_RIGHT_SET_SIZE_BY_PATH
         inherited = _RIGHTS_OF_DIRECTORIES | _RIGHTS_OF_FILES
     else:
         rights |= _RIGHTS_OF_FILES & ~(_RIGHT_READ | _RIGHT_WRITE)
@@ -94,12 +96,15 @@ def _wasi_fd_fdstat_set_rights(
     raise _ErrnoError(_ENOTSUP)
 
 
-def _wasi_fd_filestat_get(state: _WasiState, memory: bytearray, fd: int, out: int) -> None:
+def _descriptor_filestat(state: _WasiState, fd: int) -> list[int]:
     file = state.descriptor(fd)
     if isinstance(file, _Stream):
-        _guest_pack(memory, out, _FILESTAT_LAYOUT, 0, 0, _descriptor_filetype(file), 0, 0, 0, 0, 0)
-    else:
-        _give_filestat(memory, out, os.stat(file.handle if file.handle >= 0 else _handle_or_path(file)))
+        return [0, 0, _descriptor_filetype(file), 0, 0, 0, 0, 0]
+    return _filestat_of(os.stat(file.handle if file.handle >= 0 else _handle_or_path(file)))
+
+
+def _wasi_fd_filestat_get(state: _WasiState, memory: bytearray, fd: int, out: int) -> None:
+    _guest_pack(memory, out, _FILESTAT_LAYOUT, *_descriptor_filestat(state, fd))
 
 
 def _wasi_fd_filestat_set_times(

@@ -22,10 +22,12 @@ def _seekable_file(state: _WasiState, fd: int) -> _HostFile:
     return file
 
 
-def _writable_file(state: _WasiState, fd: int) -> _HostFile:
+def _writable_file(state: _WasiState, fd: int, if_read_only: int) -> _HostFile:
     file = state.descriptor(fd)
-    if isinstance(file, _Stream) or not file.writable:
+    if isinstance(file, _Stream) or file.is_directory:
         raise _ErrnoError(_EBADF)
+    if not file.writable:
+        raise _ErrnoError(if_read_only)
     return file
 
 
@@ -106,13 +108,13 @@ def _wasi_fd_advise(
 
 
 def _wasi_fd_allocate(state: _WasiState, memory: bytearray, fd: int, offset: int, size: int) -> None:
-    file = _writable_file(state, fd)
+    file = _writable_file(state, fd, if_read_only=_EBADF)
     if offset + size > os.fstat(file.handle).st_size:
         os.ftruncate(file.handle, offset + size)
 
 
 def _wasi_fd_filestat_set_size(state: _WasiState, memory: bytearray, fd: int, size: int) -> None:
-    os.ftruncate(_writable_file(state, fd).handle, size)
+    os.ftruncate(_writable_file(state, fd, if_read_only=_EINVAL).handle, size)
 
 
 def _wasi_fd_sync(state: _WasiState, memory: bytearray, fd: int) -> None:

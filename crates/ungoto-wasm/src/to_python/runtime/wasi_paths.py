@@ -7,11 +7,11 @@ import stat
 
 from .wasi import _WasiState
 from .wasi_descriptors import _HAS_DIR_FD, _HostFile
-from .wasi_errno import _EEXIST, _EINVAL, _EISDIR, _ELOOP, _ENOENT, _ENOTDIR, _EPERM, _ErrnoError
+from .wasi_errno import _EBUSY, _EEXIST, _EINVAL, _EISDIR, _ELOOP, _ENOENT, _ENOTDIR, _EPERM, _ErrnoError
 from .wasi_files import _FDFLAG_APPEND, _FDFLAG_NONBLOCK, _FDFLAGS_SYNC, _RIGHT_READ, _RIGHT_WRITE
 from .wasi_memory import _guest_pack, _guest_span, _guest_write
 from .wasi_sandbox import _guest_path, _Place
-from .wasi_status import _chosen_times, _give_filestat
+from .wasi_status import _FILESTAT_LAYOUT, _chosen_times, _filestat_of
 
 _LOOKUP_FOLLOW = 1
 
@@ -43,6 +43,8 @@ def _host_open_flags(oflags: int, rights: int, fdflags: int) -> int:
 
 
 def _open_place(place: _Place, oflags: int, rights: int, fdflags: int) -> _HostFile:
+    if place.wants_directory and oflags & _OFLAG_CREATE:
+        raise _ErrnoError(_EISDIR)
     kind = place.kind()
     if kind is not None and oflags & _OFLAG_CREATE and oflags & _OFLAG_EXCLUSIVE:
         raise _ErrnoError(_EEXIST)
@@ -50,8 +52,6 @@ def _open_place(place: _Place, oflags: int, rights: int, fdflags: int) -> _HostF
         raise _ErrnoError(_ELOOP)
     if kind not in (None, stat.S_IFDIR) and oflags & _OFLAG_DIRECTORY:
         raise _ErrnoError(_ENOTDIR)
-    if place.wants_directory and oflags & _OFLAG_CREATE:
-        raise _ErrnoError(_EISDIR)
     if kind == stat.S_IFDIR:
         if rights & _RIGHT_WRITE or oflags & (_OFLAG_CREATE | _OFLAG_TRUNCATE):
             raise _ErrnoError(_EISDIR)
@@ -83,7 +83,8 @@ def _wasi_path_open(
         raise _ErrnoError(_EINVAL)
     follow = bool(lookup & _LOOKUP_FOLLOW) and not oflags & _OFLAG_EXCLUSIVE
     changes = bool(rights & _RIGHT_WRITE or oflags & (_OFLAG_CREATE | _OFLAG_TRUNCATE))
-    with _Place(state, memory, fd, path, size, follow=follow, changes=changes) as place:
+    creates = bool(oflags & _OFLAG_CREATE)
+    with _Place(state, memory, fd, path, size, follow=follow, changes=changes, is_entry=creates) as place:
         file = _open_place(place, oflags, rights, fdflags)
     opened = 0
     while opened in state.descriptors:
@@ -92,11 +93,17 @@ def _wasi_path_open(
     _guest_pack(memory, fd_out, "<I", opened)
 
 
+def _path_filestat(
+    state: _WasiState, memory: bytearray, fd: int, lookup: int, path: int, size: int
+) -> list[int]:
+    with _Place(state, memory, fd, path, size, follow=bool(lookup & _LOOKUP_FOLLOW), changes=False) as place:
+        return _filestat_of(place.status())
+
+
 def _wasi_path_filestat_get(
     state: _WasiState, memory: bytearray, fd: int, lookup: int, path: int, size: int, out: int
 ) -> None:
-    with _Place(state, memory, fd, path, size, follow=bool(lookup & _LOOKUP_FOLLOW), changes=False) as place:
-        _give_filestat(memory, out, place.status())
+    _guest_pack(memory, out, _FILESTAT_LAYOUT, *_path_filestat(state, memory, fd, lookup, path, size))
 
 
 def _wasi_path_filestat_set_times(
@@ -118,7 +125,7 @@ def _wasi_path_filestat_set_times(
 
 
 def _entry_to_change(state: _WasiState, memory: bytearray, fd: int, path: int, size: int) -> _Place:
-    return _Place(state, memory, fd, path, size, follow=False, changes=True)
+    return _Place(state, memory, fd, path, size, follow=False, changes=True, is_entry=True)
 
 
 def _wasi_path_create_directory(state: _WasiState, memory: bytearray, fd: int, path: int, size: int) -> None:
@@ -135,6 +142,7 @@ def _wasi_path_remove_directory(state: _WasiState, memory: bytearray, fd: int, p
 
 def _wasi_path_unlink_file(state: _WasiState, memory: bytearray, fd: int, path: int, size: int) -> None:
     with _entry_to_change(state, memory, fd, path, size) as place:
+        place.check_slash()
         if place.kind() == stat.S_IFDIR:
             raise _ErrnoError(_EISDIR)
         os.unlink(place.path, dir_fd=place.dir_fd)
@@ -155,15 +163,18 @@ def _wasi_path_rename(
         _entry_to_change(state, memory, new_fd, new_path, new_size) as new,
     ):
         if "." in (old.name, new.name):
-            raise _ErrnoError(_EINVAL)
-        if new.wants_directory and not stat.S_ISDIR(old.status().st_mode):
+            raise _ErrnoError(_EBUSY)
+        if (old.wants_directory or new.wants_directory) and not stat.S_ISDIR(old.status().st_mode):
             raise _ErrnoError(_ENOTDIR)
         os.replace(old.path, new.path, src_dir_fd=old.dir_fd, dst_dir_fd=new.dir_fd)
 
 
 def _check_new_link(place: _Place) -> None:
     if place.wants_directory:
-        raise _ErrnoError(_ENOENT if place.kind() is None else _EEXIST)
+        kind = place.kind()
+        if kind is None:
+            raise _ErrnoError(_ENOENT)
+        raise _ErrnoError(_EEXIST if kind in (stat.S_IFDIR, stat.S_IFLNK) else _ENOTDIR)
 
 
 def _wasi_path_link(

@@ -75,6 +75,9 @@ class _Place:
     """Where a path leads, for the length of a `with` block: `path` and `dir_fd` are for `os`.
 
     The entry need not exist, and may be a link, which the caller must not let the host follow.
+
+    A path that ends in a slash names a directory, through a last link too, whatever `follow` says. Calls that
+    make, move or remove a name pass `is_entry`: they judge the slash on their own.
     """
 
     def __init__(
@@ -87,13 +90,19 @@ class _Place:
         *,
         follow: bool,
         changes: bool,
+        is_entry: bool = False,
     ) -> None:
         self.parents = [_directory_of(state, fd)]
         self.mutable = self.parents[0].mutable
         if changes and not self.mutable:
             raise _ErrnoError(_EPERM)
         try:
-            self.walk(_guest_path(memory, at, size), follow)
+            path = _guest_path(memory, at, size)
+            if is_entry:
+                self.walk(path, follow)
+            else:
+                self.walk(path, follow or path.endswith("/"))
+                self.check_slash()
         except BaseException:
             self.__exit__()
             raise
@@ -119,6 +128,8 @@ class _Place:
                 steps += _path_steps(target)
             elif steps and self.name != ".":
                 self.parents.append(self.enter())
+
+    def check_slash(self) -> None:
         if self.wants_directory and self.kind() not in (None, stat.S_IFDIR):
             raise _ErrnoError(_ENOTDIR)
 

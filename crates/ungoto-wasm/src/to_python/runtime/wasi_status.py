@@ -7,7 +7,6 @@ import stat
 import time
 
 from .wasi_errno import _EINVAL, _ErrnoError
-from .wasi_memory import _guest_pack
 
 _FILETYPE_UNKNOWN = 0
 _FILETYPE_CHARACTER_DEVICE = 2
@@ -31,10 +30,11 @@ def _filetype_of(status: os.stat_result) -> int:
     return _FILETYPES.get(stat.S_IFMT(status.st_mode), _FILETYPE_UNKNOWN)
 
 
-def _give_filestat(memory: bytearray, out: int, status: os.stat_result) -> None:
+def _filestat_of(status: os.stat_result) -> list[int]:
+    """The fields of a `filestat`, in order."""
     times = (max(0, at) for at in (status.st_atime_ns, status.st_mtime_ns, status.st_ctime_ns))
     fields = status.st_dev, status.st_ino, _filetype_of(status), status.st_nlink, status.st_size, *times
-    _guest_pack(memory, out, _FILESTAT_LAYOUT, *(field % 2**64 for field in fields))
+    return [field % 2**64 for field in fields]
 
 
 def _chosen_time(old: int, given: int, flags: int) -> int:
