@@ -17,8 +17,8 @@ def spec(root):
 
 
 def test_our_scripts_pass(spec, root):
-    ended = spec("-O0", "-O2", "--verify-each", root / "tests/wast")
-    assert ended.returncode == 0 and ended.stdout.count(" 0 failed, 0 skipped") == 2, (
+    ended = spec(*[f"-O{level}" for level in "0123sz"], "--verify-each", root / "tests/wast")
+    assert ended.returncode == 0 and ended.stdout.count(" 0 failed, 0 skipped") == 6, (
         ended.stdout + ended.stderr
     )
 
@@ -38,6 +38,24 @@ def test_the_spec_runner_fails_each_kind_of_false_assertion(spec, tmp_path):
     """)
     ended = spec(tmp_path)
     assert ended.returncode == 1 and "O2: 1 passed, 9 failed, 0 skipped" in ended.stdout
+
+
+def test_the_spec_runner_fails_when_it_skips_too_much(spec, tmp_path):
+    (tmp_path / "threads.wast").write_text("(module) (thread $other) (wait $other)")
+    ended = spec("--max-skipped", "1", tmp_path)
+    assert ended.returncode == 1 and "2 commands were skipped" in ended.stderr
+    assert spec("--max-skipped", "2", tmp_path).returncode == 0
+
+
+def test_the_wasi_suite_runner_tells_right_from_wrong(script, ungoto, root, tmp_path):
+    folder = tmp_path / "wasm32-wasip1"
+    folder.mkdir()
+    assert script("wasi_suite.py", tmp_path).returncode == 2
+    for name, wanted in ("right", {}), ("status", {"exit_code": 3}), ("output", {"stdout": "other"}):
+        ungoto("compile", root / "examples/hello.wat", "-o", folder / f"{name}.wasm")
+        (folder / f"{name}.json").write_text(json.dumps(wanted))
+    ended = script("wasi_suite.py", tmp_path)
+    assert ended.returncode == 1 and "wasi-suite: 1 passed, 2 failed" in ended.stdout
 
 
 def test_the_corpus_runner_tells_right_from_wrong(script, root, tmp_path):

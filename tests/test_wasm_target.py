@@ -62,6 +62,28 @@ def test_twins_merge_also_when_recursive(ungoto, wat):
     assert ungoto("compile", source, "-o", "-", "--emit", "wasm").stdout.count(b"\xe7\x8a\x8d\x09") == 1
 
 
+def test_the_build_id_goes_with_the_code_that_it_named(ungoto, wat):
+    source = wat('(module (@custom "build_id" "\\04abcd") (func (export "f") (nop)))')
+    ended = ungoto("compile", source, "-o", "-", "--emit", "wasm")
+    assert b"build_id" not in ended.stdout and b"dropped the build ID" in ended.stderr
+
+
+@pytest.mark.parametrize("level", "0123sz")
+def test_a_legacy_handler_stays_one(ungoto, wat, tmp_path, level):
+    source = wat("""(module (import "env" "risk" (func $risk)) (tag $failed (param i32))
+      (func $quietly (param i64) try call $risk catch_all end)
+      (func $code (result i32) try (result i32) call $risk i32.const 0 catch $failed end)
+      (func (export "one") (param i64) (call $quietly (i64.mul (local.get 0) (i64.const 0x123456789abcdef))))
+      (func (export "two") (loop (call $quietly (i64.const 0x123456789abcdef)) (br_if 0 (call $code))))
+      (func (export "three") (result i32) (call $code)))""")
+    output = ungoto("compile", source, f"-O{level}", "-o", "-", "--emit", "wasm").stdout
+    # wasmtime has only the newer handlers, so it stops at each function that has an older one.
+    with pytest.raises(wasmtime.WasmtimeError, match="legacy"):
+        wasmtime.Module.validate(wasmtime.Engine(), output)
+    try_table_with_one_catch_all_ref = b"\x1f\x40\x01\x03"
+    assert try_table_with_one_catch_all_ref not in output
+
+
 def test_a_relocatable_object_is_refused(ungoto, wat, tmp_path):
     ended = ungoto(
         "compile", wat('(module (@custom "linking" "\\02"))'), "-o", tmp_path / "out.wasm", status=1
@@ -123,16 +145,31 @@ def test_clang_uses_it_as_wasm_opt(executable, ungoto, tmp_path):
 
 def test_our_scripts_pass_on_wasmtime_at_each_level(root):
     levels = [f"-O{level}" for level in "0123sz"]
-    scripts = root / "tests/wast/whole_module.wast"
+    names = "whole_module", "facts_under_tests", "inlined_handlers", "trap_order"
+    scripts = [root / f"tests/wast/{name}.wast" for name in names]
     printed = xtask(
-        root, "spec", "--engine", "wasmtime", "--python", sys.executable, "--verify-each", *levels, scripts
+        root, "spec", "--engine", "wasmtime", "--python", sys.executable, "--verify-each", *levels, *scripts
     )
     assert printed.count(" 0 failed, 0 skipped") == len(levels)
 
 
 @pytest.mark.parametrize("flags", [[], ["--to-python"]])
 def test_random_modules_keep_their_behaviour(root, flags):
-    assert " 0 failed" in xtask(root, "smith", "400", *flags)
+    assert " 0 failed" in xtask(root, "smith", "120", *flags)
+
+
+def test_the_modules_of_binaryen_keep_their_behaviour(script):
+    if not shutil.which("wasm-opt"):
+        pytest.skip("there is no Binaryen")
+    ended = script("binaryen.py", "7")
+    assert ended.returncode == 0 and " 0 failed" in ended.stdout, ended.stdout + ended.stderr
+
+
+def test_the_programs_of_csmith_keep_their_behaviour(script):
+    if not (shutil.which("csmith") and shutil.which("clang")):
+        pytest.skip("there is no csmith with clang")
+    ended = script("csmith.py", "2", "--seed", "1")
+    assert ended.returncode == 0 and " 0 failed" in ended.stdout, ended.stdout + ended.stderr
 
 
 def test_the_benchmark_runs_on_its_own_inputs(script):

@@ -40,7 +40,7 @@ impl Args {
                 *skipped.entry("wasm-smith made no module".into()).or_default() += 1;
                 continue;
             };
-            match judge.compare(seed, &module).with_context(|| format!("on seed {seed}"))? {
+            match judge.compare_at_every_level(seed, &module).with_context(|| format!("on seed {seed}"))? {
                 Verdict::Passed => passed += 1,
                 Verdict::Skipped(why) => {
                     *skipped.entry(why.lines().next().unwrap_or("").into()).or_default() += 1
@@ -56,8 +56,10 @@ impl Args {
             }
         }
         skipped.iter().for_each(|(why, count)| println!("skipped {count}: {why}"));
-        println!("smith: {passed} passed, {failed} failed, {} skipped", skipped.values().sum::<u32>());
+        let skipped: u32 = skipped.values().sum();
+        println!("smith: {passed} passed, {failed} failed, {skipped} skipped");
         ensure!(failed == 0, "{failed} modules changed their behaviour");
+        ensure!(skipped <= passed, "most modules were skipped");
         Ok(())
     }
 }

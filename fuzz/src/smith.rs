@@ -6,9 +6,10 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use arbitrary::Unstructured;
 use serde_json::json;
-use ungoto::{ErrorKind, Target};
+use ungoto::{ErrorKind, Level, Options, Target};
 use wasm_smith::{Config, InstructionKind, InstructionKinds};
 use wasmparser::types::EntityType;
+use wasmparser::{Validator, WasmFeatures};
 
 use crate::{Driver, Verdict};
 
@@ -77,7 +78,7 @@ pub fn generate(seed: u64, entropy: &[u8]) -> Option<Vec<u8>> {
 }
 
 fn describe(seed: u64, module: &[u8], input: &Path, output: &Path) -> Result<serde_json::Value> {
-    let types = wasmparser::Validator::new().validate_all(module)?;
+    let types = Validator::new().validate_all(module)?;
     let (mut functions, mut globals, mut memories) = (Vec::new(), Vec::new(), Vec::new());
     for (name, entity) in types.as_ref().core_exports().context("it is a core module")? {
         match entity {
@@ -100,6 +101,18 @@ fn describe(seed: u64, module: &[u8], input: &Path, output: &Path) -> Result<ser
     )
 }
 
+/// The name of a feature that `output` needs, and `input` doesn't.
+fn added_feature(input: &[u8], output: &[u8]) -> Option<&'static str> {
+    for (name, feature) in WasmFeatures::WASM3.iter_names() {
+        let is_valid =
+            |module| Validator::new_with_features(WasmFeatures::WASM3 - feature).validate_all(module).is_ok();
+        if !is_valid(output) && is_valid(input) {
+            return Some(name);
+        }
+    }
+    None
+}
+
 /// Compares modules with what they compile to, with wasmtime as the oracle.
 pub struct Judge {
     driver: Driver,
@@ -111,16 +124,32 @@ impl Judge {
         Ok(Judge { driver: Driver::start("xtask/python/smith.py")?, target })
     }
 
-    /// `seed` chooses the level and the arguments.
-    pub fn compare(&mut self, seed: u64, module: &[u8]) -> Result<Verdict> {
-        let options = crate::options(self.target, seed as usize / 3);
-        let compiled = match ungoto::compile(module, &options) {
+    /// The first verdict other than a pass, if there is one.
+    pub fn compare_at_every_level(&mut self, seed: u64, module: &[u8]) -> Result<Verdict> {
+        for level in [Level::O0, Level::O1, Level::O2, Level::O3, Level::Os, Level::Oz] {
+            let verdict = self.compare(seed, module, &crate::options(self.target, 0).level(level))?;
+            if !matches!(verdict, Verdict::Passed) {
+                return Ok(verdict);
+            }
+        }
+        Ok(Verdict::Passed)
+    }
+
+    /// `seed` chooses the arguments.
+    fn compare(&mut self, seed: u64, module: &[u8], options: &Options) -> Result<Verdict> {
+        let compiled = match ungoto::compile(module, options) {
             Ok(compiled) => compiled,
             Err(error) if error.kind() == ErrorKind::Unsupported => {
                 return Ok(Verdict::Skipped("ungoto lacks a feature".into()));
             }
             Err(error) => return Ok(Verdict::Failed(format!("{error}, with {options:?}"))),
         };
+        if self.target == Target::Wasm
+            && let Some(feature) = added_feature(module, &compiled)
+        {
+            return Ok(Verdict::Failed(format!("only the output needs {feature}, with {options:?}")));
+        }
+
         let folder = tempfile::tempdir()?;
         let name = if self.target == Target::Python { "out.py" } else { "out.wasm" };
         let (input, output) = (folder.path().join("in.wasm"), folder.path().join(name));
@@ -138,6 +167,7 @@ impl Judge {
         if let Some(path) = std::env::var_os("KEEP_MODULE") {
             fs::write(path, &module).expect("the module can be saved");
         }
-        self.compare(seed.into(), &module).expect("the driver answers").insist();
+        let options = crate::options(self.target, usize::from(seed) / 3);
+        self.compare(seed.into(), &module, &options).expect("the driver answers").insist();
     }
 }

@@ -8,6 +8,8 @@ import types
 from pathlib import Path
 from typing import Any
 
+LEVELS = ["0", "1", "2", "3", "s", "z"]
+
 
 def ungoto_command() -> str:
     return os.environ.get("UNGOTO", "ungoto")

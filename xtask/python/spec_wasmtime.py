@@ -169,6 +169,8 @@ class WasmtimeRunner:
         return self.from_value(value)
 
     def read_memory(self, memory: Any) -> bytes:
+        if isinstance(memory, wasmtime.SharedMemory):
+            return ctypes.string_at(memory.data_ptr(), memory.data_len())
         return bytes(memory.read(self.store))
 
     def is_reference(self, value: Any, kind: str) -> bool:

@@ -35,7 +35,19 @@ enum Task {
         #[arg(allow_hyphen_values = true)]
         rest: Vec<OsString>,
     },
+    /// The same for the random modules of Binaryen's `wasm-opt -ttf`, at every level and to both targets
+    #[command(disable_help_flag = true)]
+    Binaryen(ScriptArgs),
+    /// The same for csmith's random C programs, built by clang
+    #[command(disable_help_flag = true)]
+    Csmith(ScriptArgs),
     Fuzz(fuzz::Args),
+    /// Run the preview 1 programs of WASI's own test suite
+    #[command(disable_help_flag = true)]
+    WasiSuite(ScriptArgs),
+    /// Check modules from npm packages, through those packages
+    #[command(disable_help_flag = true)]
+    Published(ScriptArgs),
     /// Check the output of a corpus of WASI programs
     #[command(disable_help_flag = true)]
     Corpus(ScriptArgs),
@@ -144,7 +156,11 @@ fn main() -> ExitCode {
         Task::Api { update } => api(update),
         Task::Spec(args) => args.run(),
         Task::Smith { rest } => fuzz::run_tool("smith", rest),
+        Task::Binaryen(args) => args.run("binaryen.py", "dev"),
+        Task::Csmith(args) => args.run("csmith.py", "dev"),
         Task::Fuzz(args) => args.run(),
+        Task::WasiSuite(args) => args.run("wasi_suite.py", "dev"),
+        Task::Published(args) => args.run("published.py", "dev"),
         Task::Corpus(args) => args.run("corpus.py", "dev"),
         Task::Bench(args) => args.run("bench.py", "release"),
         Task::BenchWasm(args) => args.run("bench_wasm.py", "release"),

@@ -54,6 +54,10 @@ pub(crate) struct Args {
     #[arg(short = 'g')]
     keep_names: bool,
 
+    /// Fail if more commands than this are skipped at any one level
+    #[arg(long, value_name = "COUNT", default_value = "0")]
+    max_skipped: usize,
+
     /// Leave each script's modules and output under this folder
     #[arg(long, value_name = "DIR")]
     keep: Option<PathBuf>,
@@ -68,6 +72,7 @@ impl Args {
         let scripts = find_scripts(&self.paths)?;
         ensure!(!scripts.is_empty(), "there are no .wast files there");
         let mut failures = 0;
+        let mut most_skipped = 0;
         for &level in &self.levels {
             let (queue, report) = (Mutex::new(scripts.iter()), Mutex::new(Report::default()));
             let next = || queue.lock().unwrap().next();
@@ -80,9 +85,17 @@ impl Args {
             };
             let workers = thread::available_parallelism()?.get();
             thread::scope(|scope| (0..workers).for_each(|_| drop(scope.spawn(work))));
-            failures += report.into_inner().unwrap().finish(&format!("{level:?}"));
+            let counts = report.into_inner().unwrap().finish(&format!("{level:?}"));
+            failures += counts.failed;
+            most_skipped = most_skipped.max(counts.skipped);
         }
+
         ensure!(failures == 0, "{failures} commands failed");
+        ensure!(
+            most_skipped <= self.max_skipped,
+            "{most_skipped} commands were skipped, and --max-skipped allows {}",
+            self.max_skipped
+        );
         Ok(())
     }
 

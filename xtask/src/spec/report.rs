@@ -43,10 +43,10 @@ impl Outcome {
 }
 
 #[derive(Default)]
-struct Counts {
+pub(super) struct Counts {
     passed: usize,
-    failed: usize,
-    skipped: usize,
+    pub(super) failed: usize,
+    pub(super) skipped: usize,
 }
 
 impl Counts {
@@ -96,12 +96,12 @@ impl Report {
         }
     }
 
-    /// Prints the totals, and returns the number of failures.
-    pub(super) fn finish(self, label: &str) -> usize {
+    /// Prints the totals, and returns them.
+    pub(super) fn finish(self, label: &str) -> Counts {
         for (reason, count) in &self.skips {
             println!("{count:>7} skipped: {reason}");
         }
         println!("{label}: {}", self.counts);
-        self.counts.failed
+        self.counts
     }
 }
