@@ -1,6 +1,7 @@
 """The runners behind `cargo xtask`, and the quick suites of ../shared."""
 
 import json
+import shutil
 import subprocess
 import sys
 
@@ -56,6 +57,19 @@ def test_the_wasi_suite_runner_tells_right_from_wrong(script, ungoto, root, tmp_
         (folder / f"{name}.json").write_text(json.dumps(wanted))
     ended = script("wasi_suite.py", tmp_path)
     assert ended.returncode == 1 and "wasi-suite: 1 passed, 2 failed" in ended.stdout
+
+
+@pytest.mark.skipif(not shutil.which("node"), reason="there is no node")
+def test_the_runner_of_published_modules_tells_right_from_wrong(script, ungoto, root, tmp_path):
+    ungoto("compile", root / "examples/hello.wat", "-o", tmp_path / "module.wasm")
+    modules = {name: {"path": "module.wasm"} for name in ("same", "different", "unused")}
+    (tmp_path / "published.json").write_text(json.dumps(modules))
+    (tmp_path / "check.mjs").write_text("""
+      const [name, original, replacement] = process.argv.slice(2);
+      console.log(name == "different" && original == replacement, "swaps", name == "unused" ? 0 : 1);
+    """)
+    ended = script("published.py", tmp_path, "-O2")
+    assert ended.returncode == 1 and "published: 3 passed, 2 failed" in ended.stdout
 
 
 def test_the_corpus_runner_tells_right_from_wrong(script, root, tmp_path):
