@@ -31,8 +31,13 @@ class Event:
 
     def agrees_with(self, other: Event) -> bool:
         if isinstance(self.outcome, Trapped) and isinstance(other.outcome, Trapped):
-            return not set(str(self.outcome).split(" | ")).isdisjoint(str(other.outcome).split(" | "))
+            return not wordings(self.outcome).isdisjoint(wordings(other.outcome))
         return self == other
+
+
+def wordings(trap: Trapped) -> set[str]:
+    """Without the index that generated Python adds, as in "uninitialized element 2"."""
+    return {wording.rstrip("0123456789 ") for wording in str(trap).split(" | ")}
 
 
 def argument(kind: str, chance: random.Random) -> Any:
