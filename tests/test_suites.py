@@ -1,6 +1,7 @@
 """The runners behind `cargo xtask`, and the quick suites of ../shared."""
 
 import json
+import shutil
 import subprocess
 import sys
 
@@ -17,8 +18,8 @@ def spec(root):
 
 
 def test_our_scripts_pass(spec, root):
-    ended = spec("-O0", "-O2", "--verify-each", root / "tests/wast")
-    assert ended.returncode == 0 and ended.stdout.count(" 0 failed, 0 skipped") == 2, (
+    ended = spec(*[f"-O{level}" for level in "0123sz"], "--verify-each", root / "tests/wast")
+    assert ended.returncode == 0 and ended.stdout.count(" 0 failed, 0 skipped") == 6, (
         ended.stdout + ended.stderr
     )
 
@@ -38,6 +39,37 @@ def test_the_spec_runner_fails_each_kind_of_false_assertion(spec, tmp_path):
     """)
     ended = spec(tmp_path)
     assert ended.returncode == 1 and "O2: 1 passed, 9 failed, 0 skipped" in ended.stdout
+
+
+def test_the_spec_runner_fails_when_it_skips_too_much(spec, tmp_path):
+    (tmp_path / "threads.wast").write_text("(module) (thread $other) (wait $other)")
+    ended = spec("--max-skipped", "1", tmp_path)
+    assert ended.returncode == 1 and "2 commands were skipped" in ended.stderr
+    assert spec("--max-skipped", "2", tmp_path).returncode == 0
+
+
+def test_the_wasi_suite_runner_tells_right_from_wrong(script, ungoto, root, tmp_path):
+    folder = tmp_path / "wasm32-wasip1"
+    folder.mkdir()
+    assert script("wasi_suite.py", tmp_path).returncode == 2
+    for name, wanted in ("right", {}), ("status", {"exit_code": 3}), ("output", {"stdout": "other"}):
+        ungoto("compile", root / "examples/hello.wat", "-o", folder / f"{name}.wasm")
+        (folder / f"{name}.json").write_text(json.dumps(wanted))
+    ended = script("wasi_suite.py", tmp_path)
+    assert ended.returncode == 1 and "wasi-suite: 1 passed, 2 failed" in ended.stdout
+
+
+@pytest.mark.skipif(not shutil.which("node"), reason="there is no node")
+def test_the_runner_of_published_modules_tells_right_from_wrong(script, ungoto, root, tmp_path):
+    ungoto("compile", root / "examples/hello.wat", "-o", tmp_path / "module.wasm")
+    modules = {name: {"path": "module.wasm"} for name in ("same", "different", "unused")}
+    (tmp_path / "published.json").write_text(json.dumps(modules))
+    (tmp_path / "check.mjs").write_text("""
+      const [name, original, replacement] = process.argv.slice(2);
+      console.log(name == "different" && original == replacement, "swaps", name == "unused" ? 0 : 1);
+    """)
+    ended = script("published.py", tmp_path, "-O2")
+    assert ended.returncode == 1 and "published: 3 passed, 2 failed" in ended.stdout
 
 
 def test_the_corpus_runner_tells_right_from_wrong(script, root, tmp_path):

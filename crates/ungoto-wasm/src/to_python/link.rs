@@ -93,7 +93,7 @@ impl<'a> Link<'a> {
         let set = &self.module.set;
         let types = (0..set.types.len() as u32).map(|index| self.names.types.definition(set, index));
         self.assign("Y".into(), list(types));
-        let wasi_memory = wasi::memory(set);
+        let wasi_memory = crate::wasi_calls::memory(set);
         for import in &set.imports {
             let (index, source) = (
                 import.index,

@@ -25,8 +25,8 @@ if TYPE_CHECKING:
 
 # Each call from the host takes C stack. Under Emscripten that is the JavaScript engine's, which is small.
 _MOST_NESTED_CALLS = 100 if sys.platform == "emscripten" else 500
-# From the host's call to `enter`. They don't count against the host when it is called back.
-_ENTRY_FRAMES = 4
+# The runtime's own, on the way in and back out to a host function. They don't count against the host.
+_ENTRY_FRAMES = 5
 # What the runtime itself needs, to do its work without failing halfway.
 _RUNTIME_FRAMES = 12
 # For a module that needs fewer frames than this, the process's limit is never raised.

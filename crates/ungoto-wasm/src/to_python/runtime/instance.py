@@ -213,7 +213,8 @@ def _main() -> None:
     try:
         instantiate(wasi=_command_wasi(sys.argv)).exports["_start"]()
     except Exit as done:
-        sys.exit(done.code)
+        # A process has only eight bits of status, and a failure must not look like success.
+        sys.exit(done.code % 256 or int(done.code != 0))
     except LinkError as error:
         sys.exit(f"error: {error}")
     except Trap as trap:
