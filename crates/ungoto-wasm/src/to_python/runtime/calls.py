@@ -15,7 +15,7 @@ from time import sleep
 from typing import TYPE_CHECKING
 
 from .errors import Trap
-from .process import _is_gone, _process, _Thread
+from .process import _is_gone, _process, _process_found, _Thread
 from .stack import _COUNTS_UP, _MOST_FRAMES, _SPREADERS, _descend, _find_counts, _highest_limit
 from .turns import _Busy, _Turn
 
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 # Each call from the host takes C stack. Under Emscripten that is the JavaScript engine's, which is small.
 _MOST_NESTED_CALLS = 100 if sys.platform == "emscripten" else 500
 # The runtime's own, on the way in and back out to a host function. They don't count against the host.
-_ENTRY_FRAMES = 5
+_ENTRY_FRAMES = 4
 # What the runtime itself needs, to do its work without failing halfway.
 _RUNTIME_FRAMES = 12
 # For a module that needs fewer frames than this, the process's limit is never raised.
@@ -36,43 +36,52 @@ _RED_ZONE = 128
 
 
 def _this_thread() -> _Thread:
-    threads = _process().threads
     try:
-        thread: _Thread = threads.current
-    except AttributeError:
-        thread = _Thread()
-        thread.ident, thread.pid = _thread.get_ident(), os.getpid()
-        thread.calls, thread.bell, thread.waits_for = [], _thread.allocate_lock(), None
-        _find_counts(thread)
-        thread.highest_limit = _highest_limit() if thread.counts is None else 0
-        thread = vars(threads).setdefault("current", thread)
+        thread: _Thread = _process_found[0].threads.current
+    except (IndexError, AttributeError):
+        thread = _new_thread()
     return thread
+
+
+def _new_thread() -> _Thread:
+    thread = _Thread()
+    thread.ident, thread.pid = _thread.get_ident(), os.getpid()
+    thread.calls, thread.bell, thread.waits_for = [], _thread.allocate_lock(), None
+    _find_counts(thread)
+    thread.highest_limit = _highest_limit() if thread.counts is None else 0
+    # A signal handler, or another module, may have made one by now.
+    first: _Thread = vars(_process().threads).setdefault("current", thread)
+    return first
 
 
 class _Call:
     """Holds `turn`. With a `core` it runs that instance's code, and otherwise only the runtime's."""
 
-    # The thread's count before the call, and the count at which host functions run.
-    entry_depth: int | None = None
-    host_depth = 0
-    # The frames that the count leaves out while the module's code runs.
-    hidden = 0
-    # While a host function runs: the count that the module's code had.
-    guest_depth: int | None = None
-    # The process's limit before and after, if it was raised.
-    limits: tuple[int, int] | None = None
-    # Each C stack pointer that is to be put back, with its value.
-    pointers: Sequence[tuple[Any, int]] = ()
-    outer_deadline: float | None = None
-    has_queued = False
-    is_interrupting = False
-    is_over = False
+    __slots__ = (
+        "core", "entry_depth", "guest_depth", "has_queued", "hidden", "host_depth", "is_interrupting",
+        "is_over", "limits", "outer_deadline", "pointers", "task", "thread", "turn",
+    )  # fmt: skip
 
     def __init__(self, turn: _Turn, core: Any = None, task: Any = None) -> None:
         self.thread = _this_thread()
         self.turn = turn
         self.core = core
         self.task = task
+        self.has_queued = self.is_interrupting = self.is_over = False
+
+        # The thread's count before the call, and the count at which host functions run.
+        self.entry_depth: int | None = None
+        self.host_depth = 0
+        # The frames that the count leaves out while the module's code runs.
+        self.hidden = 0
+        # While a host function runs: the count that the module's code had.
+        self.guest_depth: int | None = None
+        # The process's limit before and after, if it was raised.
+        self.limits: tuple[int, int] | None = None
+
+        # Each C stack pointer that is to be put back, with its value.
+        self.pointers: Sequence[tuple[Any, int]] = ()
+        self.outer_deadline: float | None = None
 
     def run(self, action: Callable[..., Any], args: Sequence[Any] = ()) -> Any:
         try:
@@ -166,7 +175,9 @@ class _Call:
                 hidden += outer.guest_depth - outer.host_depth
             self.host_depth = max(self.host_depth, outer.host_depth + 1)
 
-        self.hidden = min(hidden + frames, thread.most_hidden)
+        self.hidden = hidden + frames
+        if self.hidden > thread.most_hidden:
+            self.hidden = thread.most_hidden
         depth += hidden - self.hidden
         if depth + _RUNTIME_FRAMES > sys.getrecursionlimit():
             raise Trap("call stack exhausted")

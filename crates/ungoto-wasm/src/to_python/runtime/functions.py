@@ -220,17 +220,16 @@ def _from_host(host: Callable[..., Any], type: _Type, core: _Core) -> Callable[.
     """What generated code calls for a function of the host's."""
     params, wants_caller = type.params, getattr(host, "_wants_caller", False)
 
-    def invoke(args: Sequence[Any]) -> Any:
+    def invoke(args: Sequence[Any], converts_result: bool = True) -> Any:
         converted = [*map(_to_host, params, args)]
         if wants_caller:
             converted.insert(0, core.instance())
-        return _SPREADERS[len(converted)](host, converted)
+        result = _SPREADERS[len(converted)](host, converted)
+        return _results_to_wasm(host, type.results, result, core.turn) if converts_result else result
 
-    def invoke_and_convert(args: Sequence[Any]) -> Any:
-        return _results_to_wasm(host, type.results, invoke(args), core.turn)
-
-    imported = _as_host(invoke_and_convert)
-    imported.__dict__["host_parts"] = host, type, _as_host(invoke)
+    imported = _as_host(invoke)
+    # A resumable call may have to await the result first.
+    imported.__dict__["host_parts"] = host, type, _as_host(lambda args: invoke(args, converts_result=False))
     return imported
 
 
