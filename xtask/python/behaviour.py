@@ -87,7 +87,8 @@ def observe(
         events.append(Event(f"{name!r} on {arguments}", outcome))
 
     for name in interface.globals:
-        events.append(Event(f"the global {name!r}", comparable(runner.read_global(exports[name]))))
+        kind = exports[name].type if isinstance(exports[name].type, str) else ""
+        events.append(Event(f"the global {name!r}", comparable(runner.read_global(exports[name]), kind)))
     for name in interface.memories:
         events.append(Event(f"the memory {name!r}", hash(runner.read_memory(exports[name]))))
     return events

@@ -15,8 +15,7 @@ import wasmtime
 
 # About how many instructions a program may run. Some of csmith's never end.
 FUEL = 5_000_000
-# With this argument, a program prints its checksum after each variable.
-ARGS = ["program", "1"]
+ARGS = ["program"]
 CLANG = ["clang", "--target=wasm32-wasi"]
 CLANG_LEVELS = ["-O0", "-O1", "-O2", "-Os"]
 CLANG_FEATURES = ["-msign-ext", "-mbulk-memory", "-msimd128", "-mnontrapping-fptoint"]
@@ -49,10 +48,7 @@ class Source:
                 actual = printed_by_python(output)
             else:
                 actual = self.printed_by_wasmtime(output, 10 * FUEL)
-            for one, other in zip([*expected.splitlines(), b""], [*actual.splitlines(), b""]):
-                if one != other:
-                    return f"expected {one!r}, got {other!r}"
-            return None
+            return None if actual == expected else f"expected {expected!r}, got {actual!r}"
 
         return check
 
