@@ -1,10 +1,10 @@
 //! Orders each block's work as steps of a stack machine, which is also the postorder of expression trees.
 //!
-//! A walk from the block's end nests each operand in its user when effects allow it to run that late.
-//! Constants are repeated at each use. The time is linear.
+//! A walk from the block's end nests each operand in its user when effects and aliasing allow it to run
+//! that late. Constants are repeated at each use. The time is linear.
 
 use smallvec::SmallVec;
-use ungoto_ir::analysis::{Pending, UseCounts};
+use ungoto_ir::analysis::{Pending, UseCounts, are_apart};
 use ungoto_ir::{Block, Effects, Function, Inst, InstructionSet, Value};
 
 /// One argument, as the target evaluates it.
@@ -91,6 +91,7 @@ impl Schedule {
     /// Schedules `func` for `target`.
     pub fn compute<S: InstructionSet>(set: &S, func: &Function<S>, target: &impl Evaluation<S>) -> Self {
         let mut scheduler = Scheduler {
+            set,
             func,
             target,
             uses: UseCounts::compute(func),
@@ -130,6 +131,7 @@ impl Schedule {
 }
 
 struct Scheduler<'a, S: InstructionSet, T> {
+    set: &'a S,
     func: &'a Function<S>,
     target: &'a T,
     uses: UseCounts,
@@ -206,7 +208,7 @@ impl<S: InstructionSet, T: Evaluation<S>> Scheduler<'_, S, T> {
             && func.results(inst).len() == 1
             && self.pending.effects(index).without(allowed).is_none()
             && self.target.is_expression(func, inst)
-            && self.pending.can_run_last(index);
+            && self.pending.can_run_last(index, |other| are_apart(self.set, func, inst, func.insts(block)[other]));
         fits.then(|| {
             self.pending.place(index);
             inst

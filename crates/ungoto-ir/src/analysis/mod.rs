@@ -33,7 +33,7 @@ pub use liveness::{Liveness, Span};
 pub use loops::Loops;
 pub use memory::{MemorySsa, MemoryState};
 pub use numbering::ValueNumbering;
-pub use ordering::{Pending, must_keep_order, must_precede};
+pub use ordering::{Pending, are_apart, must_keep_order, must_precede};
 pub use range::Range;
 pub use ranges::Ranges;
 pub use transfer::{as_offset, operation};

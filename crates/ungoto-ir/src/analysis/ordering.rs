@@ -8,20 +8,28 @@ use rustc_hash::FxHashSet;
 use super::{Alias, alias};
 use crate::{Effects, Function, Inst, InstructionSet};
 
+/// How many accesses of other places one may move past. This keeps scheduling linear.
+const MOST_PASSED: usize = 8;
+
 /// Whether two instructions that are next to each other may not change places.
 pub fn must_keep_order<S: InstructionSet>(set: &S, func: &Function<S>, first: Inst, second: Inst) -> bool {
     if func.args(second).iter().any(|&arg| func.defining_inst(arg) == Some(first)) {
         return true;
     }
     let (effects, others) = (set.effects(func, first), set.effects(func, second));
-    match (set.access(func, first), set.access(func, second)) {
-        (Some(one), Some(other)) if alias(set, func, &one, &other) == Alias::No => {
-            // Apart from the place itself, what remains is a write against a failure, or two failures.
-            let failures = |effects: Effects| effects.without(Effects::READS_ALL | Effects::WRITES_ALL);
-            failures(effects).conflicts_with(others) || effects.conflicts_with(failures(others))
-        }
-        _ => effects.conflicts_with(others),
-    }
+    if are_apart(set, func, first, second) { failures_conflict(effects, others) } else { effects.conflicts_with(others) }
+}
+
+/// Whether each is a load or a store, and their places never overlap.
+pub fn are_apart<S: InstructionSet>(set: &S, func: &Function<S>, first: Inst, second: Inst) -> bool {
+    let Some(one) = set.access(func, first) else { return false };
+    set.access(func, second).is_some_and(|other| alias(set, func, &one, &other) == Alias::No)
+}
+
+/// What remains between two accesses of different places: a write against a failure, or two failures.
+fn failures_conflict(effects: Effects, others: Effects) -> bool {
+    let failures = |effects: Effects| effects.without(Effects::READS_ALL | Effects::WRITES_ALL);
+    failures(effects).conflicts_with(others) || effects.conflicts_with(failures(others))
 }
 
 /// Whether `first` must run before `second`, directly or through others in their block.
@@ -79,14 +87,28 @@ impl Pending {
         self.is_placed[index] = true;
     }
 
-    /// Whether effects allow the instruction at `index` to run after all others that are pending.
-    pub fn can_run_last(&mut self, index: usize) -> bool {
+    /// Whether the instruction at `index` may run after all others that are pending.
+    ///
+    /// `is_apart` says whether it and the one at another index touch different places.
+    pub fn can_run_last(&mut self, index: usize, mut is_apart: impl FnMut(usize) -> bool) -> bool {
         let effects = self.effects[index];
-        effects.is_none()
-            || effects.conflicting().without(Effects::ANY.without(self.present)).facts().all(|fact| {
-                let holders = &mut self.by_fact[fact];
-                while holders.pop_if(|last| self.is_placed[*last as usize]).is_some() {}
-                holders.last().is_none_or(|&last| last as usize <= index)
-            })
+        if effects.is_none() {
+            return true;
+        }
+
+        for fact in effects.conflicting().without(Effects::ANY.without(self.present)).facts() {
+            let holders = &mut self.by_fact[fact];
+            while holders.pop_if(|last| self.is_placed[*last as usize]).is_some() {}
+
+            let later = holders.iter().rev().map(|&other| other as usize).take_while(|&other| other > index);
+            for (passed, other) in later.enumerate() {
+                let is_free = passed < MOST_PASSED
+                    && (self.is_placed[other] || !failures_conflict(effects, self.effects[other]) && is_apart(other));
+                if !is_free {
+                    return false;
+                }
+            }
+        }
+        true
     }
 }

@@ -6,7 +6,7 @@ use ungoto::ir::analysis::must_keep_order;
 use ungoto::ir::{Block, Flow, Function, Inst, Value};
 use ungoto::opt::Pipeline;
 use ungoto::python::{FunctionStyle, write_function};
-use ungoto_lower::{Evaluation, Schedule, Slot, Slots, Step, edge_copies};
+use ungoto::lower::{Evaluation, Schedule, Slot, Slots, Step, edge_copies};
 
 use crate::graphs::{self, Shape, Vocabulary};
 use crate::random::{optimize, seeds};
@@ -163,6 +163,36 @@ fn a_value_is_nested_in_its_user_unless_a_store_is_in_the_way() {
         python(text),
         "def f(v0, v1):\n    v0 = i32_load(v0)\n    i32_store(v1, 7)\n    return i32_xor(v0, i32_add(v1, 1))\n"
     );
+}
+
+#[test]
+fn a_load_is_nested_past_a_store_to_another_place() {
+    let text = |offset| {
+        format!(
+            "func @f(%p: i32) -> i32 {{
+                %old = i32.load %p
+                i32.store offset={offset} %p, 7
+                return %old
+            }}"
+        )
+    };
+    assert!(python(&text(4)).ends_with("return i32_load(v0)\n"));
+    assert!(python(&text(0)).ends_with("return v1\n"));
+}
+
+#[test]
+fn a_delayable_check_is_nested_past_its_like_but_not_past_a_store() {
+    let text = |between| {
+        format!(
+            "func @f(%p: i32, %q: i32) -> i32 {{
+                %checked = check %p
+                {between}
+                return %checked
+            }}"
+        )
+    };
+    assert!(python(&text("%other = check %q")).ends_with("return check(v0)\n"));
+    assert!(python(&text("i32.store %q, 7")).ends_with("return v0\n"));
 }
 
 #[test]
