@@ -37,7 +37,7 @@ use ungoto_opt::Limit;
 /// The IR, for a compiler with an instruction set of its own.
 ///
 /// Implement [`InstructionSet`](ir::InstructionSet), make a [`Function`](ir::Function) with a
-/// [`Builder`](ir::Builder), optimize it with [`opt`], and write it with [`python`].
+/// [`Builder`](ir::Builder), optimize it with [`opt`], and write it with [`python`] or [`lower`].
 ///
 /// ```
 /// use ungoto::ir::{self, Builder, Effects, Flow, FuncId, Function, Inst, InstructionSet, Types};
@@ -84,7 +84,7 @@ pub mod ir {
     pub mod analysis {
         pub use ungoto_ir::analysis::{
             Alias, CallGraph, Cfg, Dominators, Liveness, Loops, MemorySsa, MemoryState, Range, Ranges,
-            Summary, User, Uses, ValueNumbering, alias, must_keep_order, must_precede,
+            Summary, UseCounts, User, Uses, ValueNumbering, alias, must_keep_order, must_precede,
         };
     }
 
@@ -118,6 +118,27 @@ pub mod ir {
 /// ```
 pub mod opt {
     pub use ungoto_opt::{Context, Pipeline, optimize_module, passes};
+}
+
+/// The way down from the IR, for a back end of your own.
+///
+/// Each step gives plain data, and knows no target's syntax:
+///
+/// 1. [`lower_switches`](lower::lower_switches) and [`make_reducible`](lower::make_reducible) change the
+///    graph into one that the target can spell.
+/// 2. [`Schedule`](lower::Schedule) orders each block's work for a stack, or for nested expressions.
+/// 3. [`Slots`](lower::Slots) gives values their variables, and [`edge_copies`](lower::edge_copies) says what
+///    a branch assigns.
+/// 4. [`Structure`](lower::Structure) nests the blocks into loops and sequences.
+///
+/// Run your own work through [`Pipeline::step`](opt::Pipeline::step) and
+/// [`Pipeline::phase`](opt::Pipeline::phase) to have it timed, verified and blamed as passes are.
+/// The example `hop` has a whole back end, for JavaScript.
+pub mod lower {
+    pub use ungoto_lower::{
+        Copies, Evaluation, Nesting, Operand, Operands, Part, Schedule, Sequence, Slot, Slots, Step,
+        Structure, SwitchCosts, edge_copies, lower_switches, make_reducible,
+    };
 }
 
 /// Structured Python from the IR. A [`Dialect`](python::Dialect) spells the operations, and
@@ -212,3 +233,7 @@ fn on_workers<T: Send>(
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/command.md")]
 struct Manual;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/own-language.md")]
+struct OwnLanguage;

@@ -1,7 +1,7 @@
-//! Hop's operations: what they mean to the optimizer, and how Python spells them.
+//! Hop's operations: what they mean to the optimizer.
 
 use ungoto::ir::{Effects, FuncId, Function, Heap, Inst, InstructionSet, Thrown, Types};
-use ungoto::python::{Dialect, Evaluation, Expr, Operator, Statements, decorated_name};
+use ungoto::python::Operator;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
@@ -100,51 +100,16 @@ impl InstructionSet for Hop {
         if let Op::Call(callee) = op { Some(callee) } else { None }
     }
 
+    fn may_become_tail_call(&self, op: Op) -> bool {
+        // No Hop program can see its frames.
+        matches!(op, Op::Call(_))
+    }
+
     fn exception_type(&self) -> Option<Type> {
         Some(Type::Exception)
     }
 
     fn thrown(&self, func: &Function<Self>, inst: Inst) -> Option<Thrown<Op>> {
         (func.op(inst) == Op::Throw).then_some(Thrown::Captured(Op::Capture))
-    }
-}
-
-impl Hop {
-    /// Safe whatever the source called the function.
-    pub fn python_name(&self, function: usize) -> String {
-        decorated_name(&format!("f{function}"), &self.functions[function].0)
-    }
-}
-
-impl Evaluation<Hop> for &Hop {}
-
-impl Dialect<Hop> for &Hop {
-    fn constant(&mut self, constant: &i64) -> Expr {
-        Expr::integer((*constant).into())
-    }
-
-    fn operation(
-        &mut self,
-        func: &Function<Hop>,
-        inst: Inst,
-        mut args: Vec<Expr>,
-        out: &mut Statements<'_>,
-    ) -> Option<Expr> {
-        Some(match func.op(inst) {
-            Op::Binary(operator) => args.remove(0).binary(operator, args.remove(0)),
-            Op::Call(callee) => Expr::name(self.python_name(callee.index())).call(args),
-            Op::Print => Expr::name("print").call(args),
-            Op::Capture => Expr::name("ArithmeticError").call([Expr::string("thrown"), args.remove(0)]),
-            // Python's own error for a division by zero has only a message, and so the number 0.
-            Op::Code => Expr::name("sum").call([args.remove(0).attribute("args").index(Expr::name("1:"))]),
-            Op::Throw => {
-                out.exit(format!("raise ArithmeticError('thrown', {})", args[0]));
-                return None;
-            }
-        })
-    }
-
-    fn exception_class(&mut self) -> Expr {
-        Expr::name("ArithmeticError")
     }
 }
