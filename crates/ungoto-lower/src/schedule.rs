@@ -208,7 +208,9 @@ impl<S: InstructionSet, T: Evaluation<S>> Scheduler<'_, S, T> {
             && func.results(inst).len() == 1
             && self.pending.effects(index).without(allowed).is_none()
             && self.target.is_expression(func, inst)
-            && self.pending.can_run_last(index, |other| are_apart(self.set, func, inst, func.insts(block)[other]));
+            && self
+                .pending
+                .can_run_last(index, |other| are_apart(self.set, func, inst, func.insts(block)[other]));
         fits.then(|| {
             self.pending.place(index);
             inst

@@ -17,7 +17,11 @@ pub fn must_keep_order<S: InstructionSet>(set: &S, func: &Function<S>, first: In
         return true;
     }
     let (effects, others) = (set.effects(func, first), set.effects(func, second));
-    if are_apart(set, func, first, second) { failures_conflict(effects, others) } else { effects.conflicts_with(others) }
+    if are_apart(set, func, first, second) {
+        failures_conflict(effects, others)
+    } else {
+        effects.conflicts_with(others)
+    }
 }
 
 /// Whether each is a load or a store, and their places never overlap.
@@ -103,7 +107,8 @@ impl Pending {
             let later = holders.iter().rev().map(|&other| other as usize).take_while(|&other| other > index);
             for (passed, other) in later.enumerate() {
                 let is_free = passed < MOST_PASSED
-                    && (self.is_placed[other] || !failures_conflict(effects, self.effects[other]) && is_apart(other));
+                    && (self.is_placed[other]
+                        || !failures_conflict(effects, self.effects[other]) && is_apart(other));
                 if !is_free {
                     return false;
                 }

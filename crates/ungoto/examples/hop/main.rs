@@ -112,7 +112,8 @@ mod tests {
             print x";
 
     fn assert_prints(source: &str, level: Level, expected: &str) {
-        for (target, engine, flag) in [(Target::Python, "python3", "-c"), (Target::JavaScript, "node", "-e")] {
+        for (target, engine, flag) in [(Target::Python, "python3", "-c"), (Target::JavaScript, "node", "-e")]
+        {
             let program = compile(source, level, target).unwrap();
             let output = match Command::new(engine).args([flag, &program]).output() {
                 Err(error) if engine == "node" && error.kind() == std::io::ErrorKind::NotFound => {

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use ungoto::ir::analysis::must_keep_order;
 use ungoto::ir::{Block, Flow, Function, Inst, Value};
+use ungoto::lower::{Evaluation, Schedule, Slot, Slots, Step, edge_copies};
 use ungoto::opt::Pipeline;
 use ungoto::python::{FunctionStyle, write_function};
-use ungoto::lower::{Evaluation, Schedule, Slot, Slots, Step, edge_copies};
 
 use crate::graphs::{self, Shape, Vocabulary};
 use crate::random::{optimize, seeds};
