@@ -100,7 +100,8 @@ def test_the_collector_keeps_what_is_reachable(ungoto, wat):
 
 
 def test_each_listed_pass_can_be_named(ungoto, root):
-    names = [line.split()[0] for line in ungoto("passes").stdout.decode().splitlines()]
+    generic = ungoto("passes").stdout.decode().split("\n\n")[0]
+    names = [line.split()[0] for line in generic.splitlines()[1:]]
     assert "cse" in names
     ungoto(*INTERP, root / "examples/hello.wat", "--verify-each", "--passes", ",".join(names))
 

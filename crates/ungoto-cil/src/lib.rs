@@ -18,6 +18,7 @@ mod symbols;
 mod to_cil;
 
 pub use assembly::{Output, Progress};
+pub use optimize::passes;
 pub use outcome::Stats;
 pub use stored::{Module, SET_NAME};
 pub use symbols::MonoSymbols;

@@ -5,7 +5,7 @@
 
 use ungoto_ir::Result;
 use ungoto_opt::watch::Sight;
-use ungoto_opt::{Context, Level, Pipeline};
+use ungoto_opt::{Context, Level, Levels, NamedPass, PassList, Pipeline};
 
 use crate::assembly::fits;
 use crate::ir::{Cil, Function};
@@ -26,6 +26,91 @@ pub(crate) enum Effort {
     /// Variables become values, but no value replaces another that is computed or loaded alike.
     Registers,
     Full,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Work {
+    Promote(Variables),
+    DirectTests,
+    NullChecks,
+    Boxes,
+    InlineLeaves,
+    DeadFields,
+    Narrowings,
+}
+
+struct Run {
+    work: Work,
+    /// An attempt with less effort leaves the pass out.
+    least_effort: Effort,
+}
+
+/// CIL's own passes, which run before the generic ones.
+const PASSES: &[NamedPass<Run>] = &[
+    // First, so that threading joins the branches before any variable needs a parameter there.
+    NamedPass {
+        name: "conditions",
+        summary: "Turns the variables that only carry a condition to its branch into values",
+        levels: Levels::FromO1,
+        run: Run { work: Work::Promote(Variables::Conditions), least_effort: Effort::InPlace },
+    },
+    // The passes below see through values, and not through variables.
+    NamedPass {
+        name: "registers",
+        summary: "Turns arguments and locals whose address is not taken into values",
+        levels: Levels::FromO1,
+        run: Run { work: Work::Promote(Variables::Whole), least_effort: Effort::Registers },
+    },
+    NamedPass {
+        name: "direct-tests",
+        summary: "Branches on a value itself, instead of on its comparison with zero or null",
+        levels: Levels::FromO1,
+        run: Run { work: Work::DirectTests, least_effort: Effort::InPlace },
+    },
+    // After `direct-tests`, since a branch on an object proves that it exists.
+    NamedPass {
+        name: "null-checks",
+        summary: "Drops the null checks of objects that are known to exist",
+        levels: Levels::FromO1,
+        run: Run { work: Work::NullChecks, least_effort: Effort::InPlace },
+    },
+    NamedPass {
+        name: "boxes",
+        summary: "Cancels a box against the unboxing of it",
+        levels: Levels::FromO1,
+        run: Run { work: Work::Boxes, least_effort: Effort::InPlace },
+    },
+    NamedPass {
+        name: "inline-leaves",
+        summary: "Replaces calls of tiny methods, such as getters, by their bodies",
+        levels: Levels::FromO2,
+        run: Run { work: Work::InlineLeaves, least_effort: Effort::InPlace },
+    },
+    // After inlining, which turns calls on a struct's address into uses of its fields.
+    NamedPass {
+        name: "structs",
+        summary: "Splits local structs into a value for each field",
+        levels: Levels::FromO1,
+        run: Run { work: Work::Promote(Variables::Split), least_effort: Effort::Full },
+    },
+    NamedPass {
+        name: "dead-fields",
+        summary: "Removes a store to a field that the next effect overwrites",
+        levels: Levels::FromO1,
+        run: Run { work: Work::DeadFields, least_effort: Effort::InPlace },
+    },
+    // Last, since promoting and inlining add such cuts.
+    NamedPass {
+        name: "narrowings",
+        summary: "Removes cuts to a small integer that change nothing",
+        levels: Levels::FromO1,
+        run: Run { work: Work::Narrowings, least_effort: Effort::InPlace },
+    },
+];
+
+/// The passes that only assemblies have.
+pub fn passes() -> PassList {
+    PassList::new(".NET assemblies", PASSES)
 }
 
 pub(crate) struct Optimizer<'a> {
@@ -134,55 +219,40 @@ impl<'a> Optimizer<'a> {
         func: &mut Function<'a>,
         effort: Effort,
     ) -> Result<(), Failure> {
-        let (set, cx, level) = (&self.set, self.context(method), self.pipeline.level());
+        let cx = self.context(method);
         let pipeline = if effort == Effort::Full { &self.pipeline } else { &self.frugal };
         self.show_input(method);
         pipeline.inspect(Some("lift"), func, &cx)?;
-
-        if level == Level::O0 || effort == Effort::Literal {
+        if pipeline.level() == Level::O0 || effort == Effort::Literal {
             return Ok(());
-        } else if self.pipeline.is_custom() {
-            self.promote("registers", method, func, Variables::Whole)?;
-            return Ok(pipeline.run(func, &cx)?);
         }
 
-        if self.promote("conditions", method, func, Variables::Conditions)? {
-            self.threading.run(func, &cx)?;
+        for pass in PASSES.iter().filter(|pass| pipeline.selects(pass) && effort >= pass.run.least_effort) {
+            let mut outcome = Ok(false);
+            let changed = pipeline.step(pass.name, func, &cx, |func| {
+                outcome = self.apply(pass.run.work, method, func);
+                // A broken function must not be verified or shown.
+                outcome == Ok(true)
+            })?;
+            outcome?;
+            if changed && pass.run.work == Work::Promote(Variables::Conditions) && !pipeline.is_custom() {
+                self.threading.run(func, &cx)?;
+            }
         }
-        if effort >= Effort::Registers {
-            self.promote("registers", method, func, Variables::Whole)?;
-        }
-
-        pipeline.step("direct-tests", func, &cx, passes::test_directly)?;
-        pipeline.step("null-checks", func, &cx, |func| passes::drop_null_checks(set, func))?;
-        pipeline.step("boxes", func, &cx, |func| passes::cancel_boxes(set, func))?;
-        if level != Level::O1 {
-            pipeline.step("inline-leaves", func, &cx, |func| self.inliner.run(set, func, method))?;
-        }
-        if effort == Effort::Full {
-            self.promote("structs", method, func, Variables::Split)?;
-        }
-        pipeline.step("dead-fields", func, &cx, |func| passes::drop_overwritten_fields(set, func))?;
-        pipeline
-            .step("narrowings", func, &cx, |func| passes::drop_narrowings(set, func, &method.arguments))?;
-
         Ok(pipeline.run(func, &cx)?)
     }
 
-    /// The step `name`, which turns variables into values. Says whether it changed the function.
-    fn promote(
-        &self,
-        name: &'static str,
-        method: &Method<'a>,
-        func: &mut Function<'a>,
-        which: Variables,
-    ) -> Result<bool, Failure> {
-        let mut outcome = Ok(false);
-        self.pipeline.step(name, func, &self.context(method), |func| {
-            outcome = passes::promote_variables(&self.set, func, method.has_this, which);
-            // A broken function must not be verified or shown.
-            outcome == Ok(true)
-        })?;
-        Ok(outcome?)
+    /// Says whether it changed the function.
+    fn apply(&self, work: Work, method: &Method<'a>, func: &mut Function<'a>) -> Result<bool, Kept> {
+        let set = &self.set;
+        Ok(match work {
+            Work::Promote(which) => passes::promote_variables(set, func, method.has_this, which)?,
+            Work::DirectTests => passes::test_directly(func),
+            Work::NullChecks => passes::drop_null_checks(set, func),
+            Work::Boxes => passes::cancel_boxes(set, func),
+            Work::InlineLeaves => self.inliner.run(set, func, method),
+            Work::DeadFields => passes::drop_overwritten_fields(set, func),
+            Work::Narrowings => passes::drop_narrowings(set, func, &method.arguments),
+        })
     }
 }

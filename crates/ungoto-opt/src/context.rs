@@ -31,15 +31,12 @@ pub struct Context<'a, S: InstructionSet> {
     /// Which function this is.
     pub id: FuncId,
     /// Nothing is inlined without it.
-    #[doc(hidden)]
     pub callees: Option<&'a dyn Callees<S>>,
     /// Whether the target is better off with less code than with fewer steps run.
     pub favors_size: bool,
     /// What messages call the function, in place of [`InstructionSet::function_name`].
-    #[doc(hidden)]
     pub name: Option<&'a str>,
     /// Whether this is only a copy of the function, made to be inlined.
-    #[doc(hidden)]
     pub is_copy: bool,
 }
 

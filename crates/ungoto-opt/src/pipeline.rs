@@ -9,12 +9,30 @@ use ungoto_ir::{Error, ErrorKind, Function, InstructionSet, Result};
 
 use crate::passes::Pass;
 use crate::watch::Watcher;
-use crate::{Context, Level, Limit};
+use crate::{Context, Level, Limit, NamedPass, PassList};
 
 /// A list of passes, and how to run them.
+///
+/// # Steps
+///
+/// A front or back end runs its own work through the pipeline. That work is then timed, verified, limited and
+/// shown as the generic passes are, and a panic in it becomes an error that names its place.
+///
+/// | Call | For |
+/// |---|---|
+/// | [`step`](Self::step), [`module_step`](Self::module_step) | An optimization of one function, or of the module |
+/// | [`admits`](Self::admits) | An optimization that is only a choice made elsewhere |
+/// | [`phase`](Self::phase) | Work on one function that can't be left out, such as lifting or writing |
+/// | [`inspect`](Self::inspect) | A function that something other than a `step` has made or changed |
+/// | [`show`](Self::show) | A function's input and output |
+///
+/// A limit on the number of steps finds a miscompile by bisection. So the output must be right if any step is
+/// left out together with all that follow it.
 #[derive(Clone)]
 pub struct Pipeline {
     passes: Vec<Pass>,
+    /// The passes of an instruction set that were chosen by name.
+    own_names: Vec<&'static str>,
     level: Level,
     is_custom: bool,
     verifies_each: bool,
@@ -45,15 +63,29 @@ impl Pipeline {
 
     /// The passes that [`passes`](crate::passes) lists under these names, in this order.
     pub fn from_names(names: &[&str]) -> Result<Self> {
-        let find = |name: &&str| {
-            Pass::ALL.iter().copied().find(|pass| pass.name() == *name).ok_or_else(|| {
-                Error::new(ErrorKind::Usage, format!("there is no pass {name:?}"))
-                    .with_help("`ungoto passes` lists them")
-            })
-        };
-        let passes = names.iter().map(find).collect::<Result<_>>()?;
+        Self::from_names_with(names, &[])
+    }
+
+    /// The same, where a name may also be that of a [`NamedPass`] in one of `lists`.
+    pub fn from_names_with(names: &[&str], lists: &[PassList]) -> Result<Self> {
+        let mut passes = Vec::new();
+        let mut own_names = Vec::new();
+        for &name in names {
+            if let Some(&pass) = Pass::ALL.iter().find(|pass| pass.name() == name) {
+                passes.push(pass);
+            } else if let Some((own, _)) =
+                lists.iter().flat_map(PassList::passes).find(|(own, _)| *own == name)
+            {
+                own_names.push(own);
+            } else {
+                let error = Error::new(ErrorKind::Usage, format!("there is no pass {name:?}"));
+                return Err(error.with_help("`ungoto passes` lists them"));
+            }
+        }
+
         Ok(Pipeline {
             passes,
+            own_names,
             level: Level::O1,
             is_custom: true,
             verifies_each: false,
@@ -85,31 +117,37 @@ impl Pipeline {
         Pipeline { watcher, ..self }
     }
 
-    /// The same settings with other passes, for a back end's own clean-up.
-    #[doc(hidden)]
+    /// The same settings with other generic passes, for a back end's own clean-up. Time and steps count together.
     pub fn with_passes(&self, names: &[&str]) -> Result<Self> {
         Ok(Pipeline { passes: Self::from_names(names)?.passes, ..self.clone() })
     }
 
     /// The level, by which back ends choose their own effort. A list of names counts as `O1`.
-    #[doc(hidden)]
     pub fn level(&self) -> Level {
         self.level
     }
 
     /// Whether the passes were chosen by name, so that no other should run.
-    #[doc(hidden)]
     pub fn is_custom(&self) -> bool {
         self.is_custom
     }
 
     /// Whether functions are verified between passes.
-    #[doc(hidden)]
     pub fn verifies_each(&self) -> bool {
         self.verifies_each
     }
 
-    /// The passes' names, in order.
+    /// Whether an instruction set is to run a pass of its own: by name if passes were named, or else by level.
+    pub fn selects<Run>(&self, pass: &NamedPass<Run>) -> bool {
+        if self.is_custom { self.own_names.contains(&pass.name) } else { pass.levels.contains(self.level) }
+    }
+
+    /// The passes that were chosen by name and are not generic.
+    pub fn own_names(&self) -> impl Iterator<Item = &'static str> + '_ {
+        self.own_names.iter().copied()
+    }
+
+    /// The generic passes' names, in order.
     pub fn names(&self) -> impl Iterator<Item = &'static str> + '_ {
         self.passes.iter().map(|pass| pass.name())
     }

@@ -11,10 +11,11 @@ use ungoto_ir::{Error, Function, InstructionSet, Result, verify};
 use crate::watch::{Sight, Snapshot};
 use crate::{Context, Pipeline};
 
-#[doc(hidden)]
 impl Pipeline {
-    /// Runs a pass on one function, unless the limit has been reached. Says whether it ran and, by its own
-    /// word, may have changed the function.
+    /// Runs a pass on one function, unless the limit has been reached.
+    ///
+    /// `pass` says whether it may have changed the function, which is then [inspected](Self::inspect). It must
+    /// leave no aliases. The result is its answer, or false if it was left out.
     pub fn step<S: InstructionSet>(
         &self,
         name: &'static str,
@@ -29,23 +30,32 @@ impl Pipeline {
         Ok(changed)
     }
 
-    /// Runs an optimization of the whole module, unless the limit has been reached.
+    /// Runs an optimization of the whole module. Gives `None` if the limit has been reached.
+    ///
+    /// The pipeline can't see the module, so [inspect](Self::inspect) each function that `work` changes.
     pub fn module_step<T>(&self, name: &'static str, work: impl FnOnce() -> T) -> Result<Option<T>> {
         let describe = || format!("`{name}` on the whole module");
         if self.limit.as_ref().is_some_and(|limit| !limit.admits(describe)) {
             return Ok(None);
         }
         let (outcome, time) = self.guard(name, describe, work)?;
-        self.watcher.iter().for_each(|watcher| watcher.see_module_step(name, time));
+        if let Some(watcher) = &self.watcher {
+            watcher.see_module_step(name, time);
+        }
         Ok(Some(outcome))
     }
 
     /// Counts a step that is only a choice, such as whether to select instructions with care.
+    ///
+    /// Says whether the optimization may be made.
     pub fn admits<S: InstructionSet>(&self, name: &'static str, cx: &Context<'_, S>) -> bool {
         self.limit.as_ref().is_none_or(|limit| limit.admits(|| cx.describe(name)))
     }
 
     /// Whether the limit has left out a step.
+    ///
+    /// A back end that drops a result which is no better than its input should then keep it all the same, or a
+    /// bisection would blame a later step.
     pub fn is_cut_short(&self) -> bool {
         self.limit.as_ref().is_some_and(|limit| limit.has_refused())
     }
@@ -89,6 +99,8 @@ impl Pipeline {
     }
 
     /// Tells the watcher, if there is one. An instruction set shows a function's input and its output.
+    ///
+    /// `sight` is called only if the function [is watched](Self::is_watched).
     pub fn show<S: InstructionSet>(&self, cx: &Context<'_, S>, sight: impl FnOnce() -> Sight) {
         if let Some(watcher) = self.watcher.as_ref().filter(|_| self.is_watched(cx)) {
             watcher.see(cx.id, cx.name().as_deref(), sight());

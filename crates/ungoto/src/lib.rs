@@ -24,6 +24,8 @@ pub mod on_demand;
 mod options;
 mod workers;
 
+#[doc(hidden)]
+pub use input::pass_lists;
 pub use options::{Options, Target};
 pub use ungoto_ir::{Error, ErrorKind, Location};
 pub use ungoto_modelverse::{Engine as ActionEngine, Options as ActionOptions};
@@ -171,7 +173,10 @@ fn with_pipeline<T: Send>(
 ) -> Result<T, Error> {
     let limit = options.limit.as_ref().map(|(steps, _)| Arc::new(Limit::new(*steps)));
     let pipeline = options.pipeline()?.limited(limit.clone());
-    let output = with_input(input, options, |kind| work(kind, &pipeline));
+    let output = with_input(input, options, |kind| {
+        kind.check_passes(&pipeline)?;
+        work(kind, &pipeline)
+    });
     if let Some((limit, (_, report))) = limit.zip(options.limit.as_ref())
         && output.as_ref().err().is_none_or(|error| error.kind() == ErrorKind::Internal)
     {

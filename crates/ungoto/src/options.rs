@@ -10,6 +10,7 @@ use ungoto_ir::Result;
 use ungoto_opt::{Level, Pipeline};
 
 use crate::ActionOptions;
+use crate::input::pass_lists;
 
 /// The kind of output.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -89,7 +90,7 @@ impl Options {
         Options { level, ..self }
     }
 
-    /// Runs these passes, in this order, instead of the level's.
+    /// Runs these passes instead of the level's: the generic ones in this order, and the input's own in theirs.
     pub fn passes(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
         Options { passes: Some(names.into_iter().map(Into::into).collect()), ..self }
     }
@@ -175,7 +176,10 @@ impl Options {
 
     pub(crate) fn pipeline(&self) -> Result<Pipeline> {
         let pipeline = match &self.passes {
-            Some(names) => Pipeline::from_names(&names.iter().map(String::as_str).collect::<Vec<_>>())?,
+            Some(names) => {
+                let names: Vec<&str> = names.iter().map(String::as_str).collect();
+                Pipeline::from_names_with(&names, &pass_lists())?
+            }
             None => Pipeline::for_level(self.level),
         };
         Ok(pipeline.verify_each(self.verify_each).timed(self.on_timings.is_some()))

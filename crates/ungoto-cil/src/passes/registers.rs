@@ -18,7 +18,7 @@ const MAX_FIELDS: usize = 8;
 /// The variable for the whole, under the token 0, or one for each field.
 type Parts = Vec<(Token, Type, Variable)>;
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Variables {
     /// Only bytes. A debug build keeps each condition in one, and jumps are best threaded before others merge.
     Conditions,

@@ -1,12 +1,26 @@
 //! `ungoto passes`.
 
+use std::fmt::Write;
 use std::path::Path;
 
 use ungoto_ir::Result;
 
+use crate::input::pass_lists;
+
 pub(super) fn list() -> Result<()> {
-    let width = ungoto_opt::passes().map(|(name, _)| name.len()).max().unwrap_or(0);
-    let lines: String =
-        ungoto_opt::passes().map(|(name, summary)| format!("{name:width$}  {summary}\n")).collect();
-    super::files::write(Path::new("-"), lines.as_bytes())
+    let mut sections = vec![("For any input, in the order given".to_owned(), ungoto_opt::passes().collect())];
+    for list in pass_lists() {
+        sections.push((format!("For {}, in this order", list.input()), Vec::from_iter(list.passes())));
+    }
+
+    let names = sections.iter().flat_map(|(_, passes)| passes).map(|(name, _)| name.len());
+    let width = names.max().unwrap_or(0);
+    let mut text = String::new();
+    for (heading, passes) in sections {
+        let _ = writeln!(text, "\n{heading}:");
+        for (name, summary) in passes {
+            let _ = writeln!(text, "  {name:width$}  {summary}");
+        }
+    }
+    super::files::write(Path::new("-"), text.trim_start().as_bytes())
 }

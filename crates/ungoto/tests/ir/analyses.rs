@@ -191,6 +191,23 @@ fn the_call_graph_sums_up_effects() {
 }
 
 #[test]
+fn an_indirect_call_reaches_what_escapes() {
+    let [caller, escaping, hidden] = [0, 1, 2].map(FuncId::from_u32);
+    let mut summaries = [Summary::default(), Summary::default(), Summary::default()];
+    summaries[caller.index()].has_indirect_call = true;
+    summaries[escaping.index()].escapes = true;
+    summaries[escaping.index()].callees = vec![caller, hidden];
+
+    let graph = CallGraph::new(&summaries.map(Some));
+    assert_eq!(graph.bottom_up(), [hidden, caller, escaping, graph.indirect_target()]);
+    assert!(
+        graph.is_recursive(caller) && graph.reaches_import(escaping) && graph.effects(caller).may_throw()
+    );
+    assert!(!graph.is_recursive(hidden) && graph.effects(hidden).is_none());
+    assert_eq!(graph.call_count(escaping), 0);
+}
+
+#[test]
 fn variables_get_parameters_only_where_values_meet() {
     let mut func = Function::new(&["i32"], &["i32"]);
     let mut builder = Builder::new(&Toy, &mut func);

@@ -2,8 +2,8 @@
 
 use std::fs;
 
-use ungoto::Target;
 use ungoto::interpreter::{self, Stop, Store};
+use ungoto::{Options, Target};
 
 use crate::{is_updating, plain, test_path};
 
@@ -14,9 +14,18 @@ fn directives<'a>(text: &'a str, name: &'a str) -> impl Iterator<Item = &'a str>
 }
 
 /// The functions after `passes`, and the whole module.
+///
+/// With `; target: wasm`, the passes run on the way to WebAssembly, which is then lifted again.
 fn optimized(input: &str, passes: &[&str]) -> Result<(String, Vec<u8>), String> {
-    let options = plain(Target::TextIr).passes(passes.iter().copied());
-    let module = ungoto::compile(input.as_bytes(), &options).map_err(|error| error.to_string())?;
+    let compile = |input: &[u8], options: Options, passes: &[&str]| {
+        ungoto::compile(input, &options.passes(passes.iter().copied())).map_err(|error| error.to_string())
+    };
+    let module = if directives(input, "target").any(|target| target == "wasm") {
+        let wasm = compile(input.as_bytes(), plain(Target::Wasm).keep_names(true), passes)?;
+        compile(&wasm, plain(Target::TextIr), &[])?
+    } else {
+        compile(input.as_bytes(), plain(Target::TextIr), passes)?
+    };
     Ok((String::from_utf8_lossy(&module).split_once("\n}\n\n").unwrap().1.to_owned(), module))
 }
 

@@ -1,0 +1,114 @@
+//! Lifts and optimizes one function at a time, with small callees kept at hand for inlining.
+//!
+//! A callee is optimized before its first caller copies it. It has had nothing inlined itself, so no
+//! function waits for a chain of others, and none depends on which thread came first.
+
+use std::sync::{Arc, OnceLock};
+
+use ungoto_ir::analysis::Summary;
+use ungoto_ir::{FuncId, Function, InstructionSet, Result, edit};
+
+use super::inlining::Candidate;
+use crate::{Callees, Context, Level, Pipeline, Site};
+
+/// A callee with more bytes of code is not even lifted to judge it.
+const MAX_CALLEE_BYTES: usize = 1000;
+/// The same, where inlining must not grow the code.
+const MAX_FRUGAL_CALLEE_BYTES: usize = 40;
+
+/// Where an [`Optimizer`] gets the functions of a module.
+pub trait Bodies<S: InstructionSet>: Sync {
+    /// How many functions there are, with imports. Each [`FuncId`] is below this.
+    fn function_count(&self) -> usize;
+
+    /// The instruction set, and what messages call `function`.
+    fn context(&self, function: FuncId) -> Context<'_, S>;
+
+    /// A fresh copy of a defined function's IR.
+    fn body(&self, function: FuncId) -> Result<Function<S>>;
+
+    /// About how many bytes of code a function has; `None` for an import.
+    fn size(&self, function: FuncId) -> Option<usize>;
+
+    /// Whether the target can write a defined function's code as part of another.
+    fn may_inline(&self, _function: FuncId) -> bool {
+        true
+    }
+}
+
+/// What a target is better off with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Goal {
+    /// Fewer steps run, unless the level favors size.
+    Speed,
+    /// Less code, whatever the level. [`Level::O3`] still inlines for speed.
+    Size,
+}
+
+/// Optimized bodies on demand. It may be shared among threads, as by [`for_each_function`](crate::for_each_function).
+pub struct Optimizer<'a, S: InstructionSet> {
+    bodies: &'a dyn Bodies<S>,
+    pipeline: &'a Pipeline,
+    favors_size: bool,
+    /// For each function that has been called, its body if it may be inlined.
+    candidates: Vec<OnceLock<Option<Candidate<S>>>>,
+}
+
+impl<'a, S: InstructionSet> Optimizer<'a, S> {
+    /// Lifts nothing yet.
+    pub fn new(bodies: &'a dyn Bodies<S>, pipeline: &'a Pipeline, goal: Goal) -> Self {
+        Optimizer {
+            bodies,
+            pipeline,
+            favors_size: goal == Goal::Size || pipeline.level().favors_size(),
+            candidates: (0..bodies.function_count()).map(|_| OnceLock::new()).collect(),
+        }
+    }
+
+    /// Lifts a defined function, and runs the pipeline on it.
+    pub fn optimized(&self, function: FuncId) -> Result<Function<S>> {
+        self.lift_and_run(&Context { callees: Some(self), ..self.context(function) })
+    }
+
+    /// The same, with every call left a call.
+    pub fn optimized_without_inlining(&self, function: FuncId) -> Result<Function<S>> {
+        self.lift_and_run(&self.context(function))
+    }
+
+    fn context(&self, function: FuncId) -> Context<'a, S> {
+        Context { callees: None, favors_size: self.favors_size, ..self.bodies.context(function) }
+    }
+
+    fn lift_and_run(&self, cx: &Context<'_, S>) -> Result<Function<S>> {
+        let mut body = self.pipeline.phase("lift", cx, || self.bodies.body(cx.id))?;
+        self.pipeline.run(&mut body, cx)?;
+        Ok(body)
+    }
+
+    fn is_frugal(&self) -> bool {
+        self.favors_size && self.pipeline.level() != Level::O3
+    }
+
+    fn candidate(&self, function: FuncId) -> Option<Candidate<S>> {
+        let max_bytes = if self.is_frugal() { MAX_FRUGAL_CALLEE_BYTES } else { MAX_CALLEE_BYTES };
+        if self.bodies.size(function)? > max_bytes || !self.bodies.may_inline(function) {
+            return None;
+        }
+
+        // An error is reported when the function itself is compiled.
+        let cx = Context { is_copy: true, ..self.context(function) };
+        let body = self.lift_and_run(&cx).ok()?;
+        let summary = Summary::of(cx.set, &body);
+        if summary.callees.contains(&function) {
+            return None;
+        }
+        Some(Candidate { body: Arc::new(edit::compacted(cx.set, &body)), cost: summary.cost })
+    }
+}
+
+impl<S: InstructionSet> Callees<S> for Optimizer<'_, S> {
+    fn body(&self, callee: FuncId, site: Site) -> Option<Arc<Function<S>>> {
+        let level = if self.is_frugal() { Level::Os } else { self.pipeline.level() };
+        self.candidates[callee.index()].get_or_init(|| self.candidate(callee)).as_ref()?.offer(level, site)
+    }
+}

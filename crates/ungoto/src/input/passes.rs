@@ -1,0 +1,33 @@
+//! The passes that each kind of input has of its own.
+
+use ungoto_ir::{Error, ErrorKind, Result};
+use ungoto_opt::{PassList, Pipeline};
+
+use super::InputKind;
+
+/// The own passes of every instruction set.
+pub fn pass_lists() -> Vec<PassList> {
+    let kinds = [InputKind::Wasm, InputKind::ActionCode, InputKind::Assembly];
+    kinds.into_iter().filter_map(InputKind::own_passes).collect()
+}
+
+impl InputKind {
+    fn own_passes(self) -> Option<PassList> {
+        match self {
+            InputKind::Wasm | InputKind::WasmIr => None,
+            InputKind::ActionCode | InputKind::ActionIr => None,
+            InputKind::Assembly | InputKind::CilIr => Some(ungoto_cil::passes()),
+        }
+    }
+
+    /// Refuses a pass of another instruction set, which would silently do nothing.
+    pub(crate) fn check_passes(self, pipeline: &Pipeline) -> Result<()> {
+        let is_foreign = |name: &&str| !self.own_passes().is_some_and(|list| list.has(name));
+        let Some(name) = pipeline.own_names().find(is_foreign) else { return Ok(()) };
+
+        let owners: Vec<&str> =
+            pass_lists().iter().filter(|list| list.has(name)).map(PassList::input).collect();
+        let message = format!("the pass {name:?} applies only to {}", owners.join(" and "));
+        Err(Error::new(ErrorKind::Usage, message).with_help("`ungoto passes` lists those of each input"))
+    }
+}
