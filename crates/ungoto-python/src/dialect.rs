@@ -1,15 +1,21 @@
 //! How an instruction set spells its operations in Python.
 
+use std::borrow::Cow;
+use std::cell::RefCell;
+
 use ungoto_ir::{Block, Function, Inst, InstructionSet};
 use ungoto_lower::Evaluation;
 
-use crate::Expr;
 use crate::stmt::Stmt;
+use crate::{Expr, Needs};
 
 /// The Python for one instruction set.
 ///
 /// Generated functions name their variables `v0`, `v1`, ..., `j`, `k` and `caught`. A dialect may use `t` as
 /// scratch within one operation. A method may be called more than once for the same instruction.
+///
+/// The writer notes the [needs](Expr::needs) of each expression that a method returns. For one that goes into a
+/// statement instead, take its text from [`Statements::text_of`].
 #[allow(unused_variables)]
 pub trait Dialect<S: InstructionSet>: Evaluation<S> {
     /// A constant.
@@ -30,7 +36,7 @@ pub trait Dialect<S: InstructionSet>: Evaluation<S> {
     /// A tail call, which must end in [`Statements::exit`].
     fn tail_call(&mut self, func: &Function<S>, inst: Inst, args: Vec<Expr>, out: &mut Statements<'_>) {
         let result = self.operation(func, inst, args, out);
-        out.exit(result.map_or("return".into(), |result| format!("return {result}")));
+        out.exit(result.map_or("return".into(), |result| format!("return {}", out.text_of(result))));
     }
 
     /// A return, which must end in [`Statements::exit`].
@@ -66,12 +72,28 @@ pub trait Dialect<S: InstructionSet>: Evaluation<S> {
 pub struct Statements<'a> {
     pub(crate) body: &'a mut Vec<Stmt>,
     pub(crate) target: Option<&'a str>,
+    pub(crate) needs: &'a RefCell<Needs>,
 }
 
 impl Statements<'_> {
     /// The variable for the instruction's one result, if it has one of its own. An argument may be in it too.
     pub fn target(&self) -> Option<&str> {
         self.target
+    }
+
+    /// Notes that a statement uses the runtime's `name`.
+    pub fn need(&self, name: impl Into<Cow<'static, str>>) {
+        self.needs.borrow_mut().add(name);
+    }
+
+    /// The text of `expr`, for use in a statement. Its needs are noted.
+    pub fn text_of(&self, expr: Expr) -> String {
+        self.needs.borrow_mut().note(expr).into_text()
+    }
+
+    /// Writes `place = value`.
+    pub fn assign(&mut self, place: Expr, value: Expr) {
+        self.line(self.text_of(place) + " = " + &self.text_of(value));
     }
 
     /// Writes a simple statement.
@@ -96,9 +118,11 @@ impl Statements<'_> {
         then: impl FnOnce(&mut Statements<'_>),
         otherwise: impl FnOnce(&mut Statements<'_>),
     ) {
-        let (mut first, mut second) = (Vec::new(), Vec::new());
-        then(&mut Statements { body: &mut first, target: self.target });
-        otherwise(&mut Statements { body: &mut second, target: self.target });
+        let condition = self.needs.borrow_mut().note(condition);
+        let mut first = Vec::new();
+        let mut second = Vec::new();
+        then(&mut Statements { body: &mut first, target: self.target, needs: self.needs });
+        otherwise(&mut Statements { body: &mut second, target: self.target, needs: self.needs });
         self.body.push(Stmt::If(condition, first, second));
     }
 }

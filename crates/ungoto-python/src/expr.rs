@@ -1,8 +1,10 @@
 //! Python expressions: text that knows how tightly it binds, so that brackets go only where needed.
 
+use std::borrow::Cow;
 use std::fmt::{self, Write};
 
 use ungoto_ir::Value;
+use ungoto_lower::Slot;
 
 use crate::marks;
 
@@ -87,10 +89,17 @@ impl Operator {
     /// The comparison that holds exactly when this one doesn't. An order has one only without NaNs.
     fn opposite(self, is_total: bool) -> Option<Operator> {
         use Operator::*;
-        let pairs = [(Equal, NotEqual), (Is, IsNot), (Less, GreaterOrEqual), (Greater, LessOrEqual)];
-        pairs[..if is_total { 4 } else { 2 }]
-            .iter()
-            .find_map(|&(one, other)| (self == one).then_some(other).or((self == other).then_some(one)))
+        match self {
+            Equal => Some(NotEqual),
+            NotEqual => Some(Equal),
+            Is => Some(IsNot),
+            IsNot => Some(Is),
+            Less if is_total => Some(GreaterOrEqual),
+            GreaterOrEqual if is_total => Some(Less),
+            Greater if is_total => Some(LessOrEqual),
+            LessOrEqual if is_total => Some(Greater),
+            _ => None,
+        }
     }
 }
 
@@ -104,13 +113,35 @@ enum Negation {
     Swap(u32, Operator, Operator),
 }
 
-/// A Python expression.
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// What the writer knows an atom to be.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Atom {
+    Other,
+    Zero,
+    Variable(Slot),
+}
+
+/// A Python expression, and the names of the runtime that it uses.
+///
+/// Each method that builds on expressions keeps their [needs](Expr::needs). Their text, as by `format!`, doesn't.
+#[derive(Clone, Debug)]
 pub struct Expr {
     text: String,
     precedence: Precedence,
     negation: Negation,
+    /// Under a `not`, of what is negated.
+    atom: Atom,
+    needs: Vec<Cow<'static, str>>,
 }
+
+/// Expressions are equal if they are written alike.
+impl PartialEq for Expr {
+    fn eq(&self, other: &Self) -> bool {
+        self.text == other.text && self.precedence == other.precedence && self.negation == other.negation
+    }
+}
+
+impl Eq for Expr {}
 
 impl fmt::Display for Expr {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -121,7 +152,13 @@ impl fmt::Display for Expr {
 impl Expr {
     /// Source text that binds as tightly as `precedence`. Never pass text from the input here.
     pub fn raw(text: impl Into<String>, precedence: Precedence) -> Self {
-        Expr { text: text.into(), precedence, negation: Negation::Plain }
+        Expr {
+            text: text.into(),
+            precedence,
+            negation: Negation::Plain,
+            atom: Atom::Other,
+            needs: Vec::new(),
+        }
     }
 
     /// A name that the compiler chose.
@@ -129,16 +166,62 @@ impl Expr {
         Self::raw(name, Precedence::Atom)
     }
 
+    /// A name that the runtime has to define.
+    pub fn runtime(name: impl Into<Cow<'static, str>>) -> Self {
+        let name = name.into();
+        Self::name(&*name).needing(name)
+    }
+
+    /// The same, noted as using the runtime's `name`. This is for [raw](Expr::raw) text.
+    pub fn needing(mut self, name: impl Into<Cow<'static, str>>) -> Self {
+        self.needs.push(name.into());
+        self
+    }
+
+    /// The same, with the needs of `part`, whose text it holds.
+    pub fn including(mut self, part: &Expr) -> Self {
+        self.needs.extend_from_slice(&part.needs);
+        self
+    }
+
+    /// The names of the runtime that it uses, some perhaps twice.
+    ///
+    /// An argument that a [`Dialect`](crate::Dialect) is given has none: the writer has noted them already.
+    pub fn needs(&self) -> impl Iterator<Item = &str> {
+        self.needs.iter().map(|name| &**name)
+    }
+
+    pub(crate) fn take_needs(&mut self) -> Vec<Cow<'static, str>> {
+        std::mem::take(&mut self.needs)
+    }
+
+    pub(crate) fn variable(slot: Slot) -> Self {
+        Expr { atom: Atom::Variable(slot), ..Self::name(format!("v{}", slot.0)) }
+    }
+
+    pub(crate) fn as_variable(&self) -> Option<Slot> {
+        match self.atom {
+            Atom::Variable(slot) if self.is_atom() => Some(slot),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn is_zero(&self) -> bool {
+        self.is_atom() && self.atom == Atom::Zero
+    }
+
     /// An integer. Large ones that look like masks are written in hexadecimal.
     pub fn integer(value: i128) -> Self {
-        let (sign, size) = (if value < 0 { "-" } else { "" }, value.unsigned_abs());
+        let sign = if value < 0 { "-" } else { "" };
+        let size = value.unsigned_abs();
         let is_round = size.trailing_zeros() >= 12 || size.trailing_ones() >= 12;
         let text = if size >= 1 << 30 || size >= 0xFFFF && is_round {
             format!("{sign}{size:#X}")
         } else {
             value.to_string()
         };
-        Self::raw(text, if value < 0 { Precedence::Unary } else { Precedence::Atom })
+        let precedence = if value < 0 { Precedence::Unary } else { Precedence::Atom };
+        Expr { atom: if value == 0 { Atom::Zero } else { Atom::Other }, ..Self::raw(text, precedence) }
     }
 
     /// A float, exactly. `None` for a NaN, which has no literal.
@@ -156,11 +239,54 @@ impl Expr {
 
     /// `(a, b, ...)`.
     pub fn tuple(items: impl IntoIterator<Item = Expr>) -> Self {
-        let items: Vec<String> = items.into_iter().map(Expr::into_text).collect();
-        Self::raw(
-            format!("({}{})", items.join(", "), if items.len() == 1 { "," } else { "" }),
-            Precedence::Postfix,
-        )
+        let mut tuple = Self::raw("(", Precedence::Postfix);
+        let count = tuple.push_list(items);
+        tuple.text += if count == 1 { ",)" } else { ")" };
+        tuple
+    }
+
+    /// `[a, b, ...]`.
+    pub fn list(items: impl IntoIterator<Item = Expr>) -> Self {
+        let mut list = Self::raw("[", Precedence::Postfix);
+        list.push_list(items);
+        list.text += "]";
+        list
+    }
+
+    /// `{key: value, ...}`.
+    pub fn dict(entries: impl IntoIterator<Item = (Expr, Expr)>) -> Self {
+        let mut dict = Self::raw("{", Precedence::Postfix);
+        dict.push_list(entries.into_iter().map(|(mut key, value)| {
+            key.push(": ", value);
+            key
+        }));
+        dict.text += "}";
+        dict
+    }
+
+    /// The text between `before` and `after`, with no brackets added. The whole binds as tightly as `precedence`.
+    pub fn surrounded(self, before: &str, after: &str, precedence: Precedence) -> Self {
+        Expr { needs: self.needs, ..Self::raw([before, &self.text, after].concat(), precedence) }
+    }
+
+    /// The start of an expression of `precedence`, in which this one must bind at least as tightly as `least`.
+    fn leading(mut self, least: Precedence, precedence: Precedence) -> Self {
+        Expr { needs: self.take_needs(), ..Self::raw(self.binding(least), precedence) }
+    }
+
+    fn push(&mut self, separator: &str, mut part: Expr) {
+        self.text.extend([separator, &part.text]);
+        self.needs.append(&mut part.needs);
+    }
+
+    /// Gives how many items there were.
+    fn push_list(&mut self, items: impl IntoIterator<Item = Expr>) -> usize {
+        let mut count = 0;
+        for item in items {
+            self.push(if count == 0 { "" } else { ", " }, item);
+            count += 1;
+        }
+        count
     }
 
     /// The source text.
@@ -201,16 +327,22 @@ impl Expr {
     fn join(self, operator: Operator, right: Expr, is_total: bool) -> Self {
         let (spelling, precedence) = operator.spelling();
         // Comparisons would chain. `and` and `or` are the only ones that may be regrouped.
-        let mut text =
-            self.binding(if precedence == Precedence::Comparison { Precedence::BitOr } else { precedence });
-        let negation = operator
-            .opposite(is_total)
-            .map_or(Negation::Plain, |opposite| Negation::Swap(text.len() as u32 + 1, operator, opposite));
+        let least = if precedence == Precedence::Comparison { Precedence::BitOr } else { precedence };
         let is_bare =
             right.precedence > precedence || right.precedence == precedence && precedence <= Precedence::And;
-        let (open, close) = if is_bare { (" ", "") } else { (" (", ")") };
-        text.extend([" ", spelling, open, &right.text, close]);
-        Expr { text, precedence, negation }
+
+        let mut whole = self.leading(least, precedence);
+        if let Some(opposite) = operator.opposite(is_total) {
+            whole.negation = Negation::Swap(whole.text.len() as u32 + 1, operator, opposite);
+        }
+        whole.text.extend([" ", spelling]);
+        if is_bare {
+            whole.push(" ", right);
+        } else {
+            whole.push(" (", right);
+            whole.text += ")";
+        }
+        whole
     }
 
     /// Between the [marks](crate::marks) of `value`. A negation has none, since it may yet be taken apart.
@@ -226,7 +358,9 @@ impl Expr {
 
     /// `-self`.
     pub fn minus(self) -> Self {
-        Self::raw(format!("-{}", self.binding(Precedence::Postfix)), Precedence::Unary)
+        let mut whole = self.leading(Precedence::Postfix, Precedence::Unary);
+        whole.text.insert(0, '-');
+        whole
     }
 
     /// `not self`, for use as a condition: a double negation gives back a value that need not be a `bool`.
@@ -234,16 +368,19 @@ impl Expr {
         match self.negation {
             Negation::Strip(precedence) => {
                 let brackets = usize::from(precedence < Precedence::Not);
-                Self::raw(&self.text["not ".len() + brackets..self.text.len() - brackets], precedence)
+                let text = self.text["not ".len() + brackets..self.text.len() - brackets].to_owned();
+                Expr { text, precedence, negation: Negation::Plain, ..self }
             }
             Negation::Swap(at, old, new) => {
                 self.text.replace_range(at as usize..at as usize + old.spelling().0.len(), new.spelling().0);
                 Expr { negation: Negation::Swap(at, new, old), ..self }
             }
             Negation::Plain => {
-                let inner = self.precedence;
-                let text = format!("not {}", self.binding(Precedence::Not));
-                Expr { text, precedence: Precedence::Not, negation: Negation::Strip(inner) }
+                let negation = Negation::Strip(self.precedence);
+                let atom = self.atom;
+                let mut whole = self.leading(Precedence::Not, Precedence::Not);
+                whole.text.insert_str(0, "not ");
+                Expr { negation, atom, ..whole }
             }
         }
     }
@@ -259,30 +396,37 @@ impl Expr {
 
     /// `then if self else otherwise`.
     pub fn choose(self, then: Expr, otherwise: Expr) -> Self {
-        let text =
-            format!("{} if {} else {otherwise}", then.binding(Precedence::Or), self.binding(Precedence::Or));
-        Self::raw(text, Precedence::Conditional)
+        let mut whole = then.leading(Precedence::Or, Precedence::Conditional);
+        whole.push(" if ", self.leading(Precedence::Or, Precedence::Or));
+        whole.push(" else ", otherwise);
+        whole
     }
 
     /// `self(args...)`.
     pub fn call(self, args: impl IntoIterator<Item = Expr>) -> Self {
-        let mut text = self.binding(Precedence::Postfix) + "(";
-        for (index, arg) in args.into_iter().enumerate() {
-            text.extend([if index == 0 { "" } else { ", " }, &arg.text]);
-        }
-        Self::raw(text + ")", Precedence::Postfix)
+        let mut whole = self.leading(Precedence::Postfix, Precedence::Postfix);
+        whole.text += "(";
+        whole.push_list(args);
+        whole.text += ")";
+        whole
     }
 
     /// `self[index]`.
     pub fn index(self, index: Expr) -> Self {
-        Self::raw(self.binding(Precedence::Postfix) + "[" + &index.text + "]", Precedence::Postfix)
+        let mut whole = self.leading(Precedence::Postfix, Precedence::Postfix);
+        whole.push("[", index);
+        whole.text += "]";
+        whole
     }
 
     /// `self.name`.
     pub fn attribute(self, name: &str) -> Self {
-        let is_number = self.text.starts_with(|first: char| first.is_ascii_digit()) && self.is_atom();
-        let object = if is_number { format!("({self})") } else { self.binding(Precedence::Postfix) };
-        Self::raw(object + "." + name, Precedence::Postfix)
+        // The dot would be a decimal point.
+        let is_number = self.is_atom() && self.text.starts_with(|first: char| first.is_ascii_digit());
+        let object = if is_number { self.surrounded("(", ")", Precedence::Postfix) } else { self };
+        let mut whole = object.leading(Precedence::Postfix, Precedence::Postfix);
+        whole.text.extend([".", name]);
+        whole
     }
 }
 

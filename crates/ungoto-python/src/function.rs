@@ -6,7 +6,7 @@ use ungoto_lower::{Nesting, Schedule, Slots, Structure, make_reducible};
 use crate::control::Control;
 use crate::stmt::{self, Printer, Stmt};
 use crate::straight::Straight;
-use crate::{Dialect, label_loop};
+use crate::{Dialect, Expr, Needs, label_loop};
 
 /// CPython takes 100 levels of indentation and 20 nested blocks. Some releases take a little less.
 const MAX_INDENTS: u32 = 90;
@@ -24,6 +24,8 @@ pub struct FunctionStyle {
     pub indent: usize,
     /// Indents by one space instead of four, which makes large modules much smaller.
     pub compact: bool,
+    /// Names for the function's own parameters, by which callers may pass them. None, or one for each.
+    pub param_names: Vec<String>,
     /// Parameters to put after the function's own, as source text.
     pub extra_params: Vec<String>,
     /// Simple statements that come first, such as `global`.
@@ -40,6 +42,16 @@ pub struct FunctionStyle {
     pub marks_values: bool,
 }
 
+/// A function as Python.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Definition {
+    /// The `def`.
+    pub text: String,
+    /// The names of the runtime that its dialect has used. Those in a [`FunctionStyle`] are not among them.
+    pub needs: Needs,
+}
+
 /// The `def` of `func`, which is first made reducible. `name` must be an identifier.
 pub fn write_function<S: InstructionSet, D: Dialect<S>>(
     set: &S,
@@ -48,29 +60,52 @@ pub fn write_function<S: InstructionSet, D: Dialect<S>>(
     name: &str,
     style: &FunctionStyle,
 ) -> String {
+    write_definition(set, func, dialect, name, style).text
+}
+
+/// The same as [`write_function`], with what the `def` needs of its runtime.
+pub fn write_definition<S: InstructionSet, D: Dialect<S>>(
+    set: &S,
+    func: &mut Function<S>,
+    dialect: &mut D,
+    name: &str,
+    style: &FunctionStyle,
+) -> Definition {
     if !style.label_loop {
         make_reducible(set, func);
     }
     let schedule = Schedule::compute(set, func, dialect);
     let slots = Slots::compute(func, &schedule, |_| ());
-    let mut straight = Straight { func, dialect, schedule, slots, marks_values: style.marks_values };
+    let marks_values = style.marks_values;
+    let mut straight = Straight { func, dialect, schedule, slots, marks_values, needs: Default::default() };
+
     let mut body =
         if style.label_loop { label_loop::write(&mut straight) } else { structured(&mut straight) };
     body.pop_if(|last| matches!(last, Stmt::Exit(text) if text == "return"));
     body.splice(..0, style.prologue.iter().cloned().map(Stmt::Line));
-    let params = func.params(func.entry()).iter().filter_map(|&param| straight.variable(param));
-    let params: Vec<String> = params.chain(style.extra_params.iter().cloned()).collect();
+
+    let variables = func.params(func.entry()).iter().filter_map(|&param| straight.variable(param));
+    let mut params: Vec<String> = variables.map(Expr::into_text).collect();
+    if !style.param_names.is_empty() {
+        body.insert(0, Stmt::Line(format!("{} = {}", params.join(", "), style.param_names.join(", "))));
+        params.clone_from(&style.param_names);
+    }
+    params.extend_from_slice(&style.extra_params);
+
+    Definition { text: print(name, &params, &body, style), needs: straight.needs.into_inner() }
+}
+
+fn print(name: &str, params: &[String], body: &[Stmt], style: &FunctionStyle) -> String {
     let mut out = String::new();
-    // `while True` even with a leading test: CPython 3.11 warms up only on unconditional back edges.
-    let loop_head = style.loop_head.as_deref().unwrap_or("while True");
     let mut printer = Printer {
         out: &mut out,
-        loop_head,
+        // `while True` even with a leading test: CPython 3.11 warms up only on unconditional back edges.
+        loop_head: style.loop_head.as_deref().unwrap_or("while True"),
         loop_prologue: &style.loop_prologue,
         unit: if style.compact { " " } else { "    " },
     };
     printer.line(style.indent, &["def ", name, "(", &params.join(", "), "):"]);
-    printer.body(style.indent + 1, &body);
+    printer.body(style.indent + 1, body);
     out
 }
 

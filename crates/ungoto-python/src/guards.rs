@@ -70,7 +70,7 @@ fn join_within(mut parts: &mut [Guarded], mut in_flight: u32, widest: usize) -> 
 /// Whether `stmt` is an `if` of which one arm ends by setting the flag, and the other has only plain lines.
 fn passes_in_one_arm(stmt: &Stmt) -> bool {
     let Stmt::If(_, then, otherwise) = stmt else { return false };
-    let is_plain = |arm: &[Stmt]| arm.iter().all(|stmt| matches!(stmt, Stmt::Line(_)));
+    let is_plain = |arm: &[Stmt]| arm.iter().all(|stmt| matches!(stmt, Stmt::Line(_) | Stmt::Zero(..)));
     let passes = |arm: &[Stmt]| matches!(arm.split_last(), Some((Stmt::Flag(1..), rest)) if is_plain(rest));
     passes(then) && is_plain(otherwise) || passes(otherwise) && is_plain(then)
 }

@@ -2,11 +2,15 @@
 //!
 //! Trees are built from a structure of bounded depth, so recursing on them is safe.
 
+use ungoto_lower::Slot;
+
 use crate::{Expr, Operator};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Stmt {
     Line(String),
+    /// Assigns the integer 0 to the variable of this slot, which has this name.
+    Zero(Slot, String),
     /// A line after which the next one doesn't run: `return` or `raise`.
     Exit(String),
     Break,
@@ -120,6 +124,7 @@ impl Printer<'_> {
         for stmt in body {
             match stmt {
                 Stmt::Line(text) | Stmt::Exit(text) => self.line(level, &[text]),
+                Stmt::Zero(_, name) => self.line(level, &[name, " = 0"]),
                 Stmt::Break => self.line(level, &["break"]),
                 Stmt::Continue => self.line(level, &["continue"]),
                 Stmt::Flag(target) => self.line(level, &[FLAG, " = ", &target.to_string()]),

@@ -1,10 +1,12 @@
 //! Everything about a block but where its branches lead: its statements, its copies and its kind of flow.
 
+use std::cell::RefCell;
+
 use ungoto_ir::{Block, Branch, Flow, Function, Inst, InstructionSet, Value};
 use ungoto_lower::{Schedule, Slot, Slots, Step, edge_copies};
 
 use crate::stmt::{Stmt, always_exits, push_if};
-use crate::{Dialect, Expr, Statements, switch};
+use crate::{Dialect, Expr, Needs, Statements, switch};
 
 pub(crate) struct Straight<'a, S: InstructionSet, D> {
     pub func: &'a Function<S>,
@@ -12,6 +14,8 @@ pub(crate) struct Straight<'a, S: InstructionSet, D> {
     pub schedule: Schedule,
     pub slots: Slots,
     pub marks_values: bool,
+    /// Of all that the dialect has spelled so far.
+    pub needs: RefCell<Needs>,
 }
 
 /// What turns a branch into statements.
@@ -32,59 +36,62 @@ pub(crate) trait Router<'a, S: InstructionSet + 'a, D: Dialect<S> + 'a> {
 
     fn block(&mut self, block: Block, out: &mut Vec<Stmt>) {
         let straight = self.straight();
-        let func = straight.func;
         let mut operands = straight.steps(block, out);
-        let flow = func.flow(block);
+        let flow = straight.func.flow(block);
         match flow {
             Flow::Jump(branch) => out.extend(self.branch(block, branch)),
             Flow::Switch { branches, .. } => {
                 let selector = operands.pop().expect("the selector is on the stack");
                 if flow.as_branch_if().is_some() {
-                    let [then, mut otherwise] = [0, 1].map(|index| self.branch(block, &branches[index]));
-                    // Where a variable has just been found to be zero, giving it a zero is no change.
-                    let is_zero = selector.is_atom() && self.straight().dialect.is_false_always_zero();
-                    if is_zero && otherwise.first() == Some(&Stmt::Line(format!("{selector} = 0"))) {
-                        otherwise.remove(0);
-                    }
-                    return push_if(out, selector, then, otherwise);
+                    self.branch_if(block, selector, branches, out);
+                } else {
+                    self.switch(block, selector, out);
                 }
-                let bounds = straight.dialect.selector_bounds(func, block);
-                let is_large: Vec<bool> =
-                    branches.iter().map(|branch| self.is_nested(block, branch.target)).collect();
-                switch::write(
-                    flow,
-                    selector,
-                    bounds,
-                    &is_large,
-                    &mut |index| self.branch(block, &branches[index]),
-                    out,
-                );
             }
             Flow::Try { inst, exception, branches } => {
                 let mut attempt = Vec::new();
                 straight.statement(*inst, &mut operands, &mut attempt);
-                let class = straight.dialect.exception_class();
-                let (head, mut handler) = match straight.variable(*exception) {
-                    Some(name) => {
-                        (format!("except {class} as caught"), vec![Stmt::Line(format!("{name} = caught"))])
-                    }
-                    None => (format!("except {class}"), Vec::new()),
-                };
+                let (head, mut handler) = straight.except_clause(*exception);
                 let success = self.branch(block, &branches[0]);
                 handler.extend(self.branch(block, &branches[1]));
-                let otherwise = (!success.is_empty()).then(|| ("else".to_owned(), success));
-                out.push(Stmt::Clauses(
-                    [("try".to_owned(), attempt), (head, handler)].into_iter().chain(otherwise).collect(),
-                ));
+
+                let mut clauses = vec![("try".to_owned(), attempt), (head, handler)];
+                if !success.is_empty() {
+                    clauses.push(("else".to_owned(), success));
+                }
+                out.push(Stmt::Clauses(clauses));
             }
             _ => straight.leave(flow, operands, out),
         }
     }
+
+    fn branch_if(&mut self, block: Block, condition: Expr, branches: &[Branch], out: &mut Vec<Stmt>) {
+        let then = self.branch(block, &branches[0]);
+        let mut otherwise = self.branch(block, &branches[1]);
+        // Where a variable has just been found to be zero, giving it a zero is no change.
+        if let Some(Stmt::Zero(slot, _)) = otherwise.first()
+            && condition.as_variable() == Some(*slot)
+            && self.straight().dialect.is_false_always_zero()
+        {
+            otherwise.remove(0);
+        }
+        push_if(out, condition, then, otherwise);
+    }
+
+    fn switch(&mut self, block: Block, selector: Expr, out: &mut Vec<Stmt>) {
+        let func = self.straight().func;
+        let flow = func.flow(block);
+        let bounds = self.straight().dialect.selector_bounds(func, block);
+        let is_large: Vec<bool> =
+            flow.branches().iter().map(|branch| self.is_nested(block, branch.target)).collect();
+        let mut arm = |index: usize| self.branch(block, &flow.branches()[index]);
+        switch::write(flow, selector, bounds, &is_large, &mut arm, out);
+    }
 }
 
 impl<S: InstructionSet, D: Dialect<S>> Straight<'_, S, D> {
-    pub(crate) fn variable(&self, value: Value) -> Option<String> {
-        self.slots.of(value).map(|slot| self.marked(Expr::name(format!("v{}", slot.0)), value).into_text())
+    pub(crate) fn variable(&self, value: Value) -> Option<Expr> {
+        self.slots.of(value).map(|slot| self.marked(Expr::variable(slot), value))
     }
 
     fn marked(&self, expr: Expr, value: Value) -> Expr {
@@ -93,27 +100,39 @@ impl<S: InstructionSet, D: Dialect<S>> Straight<'_, S, D> {
 
     fn read(&mut self, value: Value) -> Expr {
         match self.func.constant(value) {
-            Some(constant) => self.dialect.constant(constant),
-            None => Expr::name(self.variable(value).unwrap_or_else(|| "None".into())),
+            Some(constant) => self.needs.get_mut().note(self.dialect.constant(constant)),
+            None => self.variable(value).unwrap_or_else(|| Expr::name("None")),
         }
     }
 
     fn copies(&mut self, branch: &Branch) -> Vec<Stmt> {
         let groups = edge_copies(self.func, &self.slots, branch).into_iter().map(|group| {
-            let (slots, values): (Vec<String>, Vec<String>) = group
-                .iter()
-                .map(|&(slot, value)| (self.receiver(branch, slot), self.read(value).into_text()))
-                .unzip();
-            Stmt::Line(slots.join(", ") + " = " + &values.join(", "))
+            let receivers: Vec<Expr> = group.iter().map(|&(slot, _)| self.receiver(branch, slot)).collect();
+            let values: Vec<Expr> = group.iter().map(|&(_, value)| self.read(value)).collect();
+            assignment(&receivers, &values)
         });
         groups.collect()
     }
 
     /// The variable of the parameter that `branch` assigns in `slot`.
-    fn receiver(&self, branch: &Branch, slot: Slot) -> String {
-        let params = self.func.params(branch.target).iter().take_while(|_| self.marks_values);
-        let param = params.copied().find(|&param| self.slots.of(param) == Some(slot));
-        param.and_then(|param| self.variable(param)).unwrap_or_else(|| format!("v{}", slot.0))
+    fn receiver(&self, branch: &Branch, slot: Slot) -> Expr {
+        let variable = Expr::variable(slot);
+        if self.marks_values
+            && let Some(&param) =
+                self.func.params(branch.target).iter().find(|&&param| self.slots.of(param) == Some(slot))
+        {
+            return variable.marked(param);
+        }
+        variable
+    }
+
+    /// The head of the clause that catches `exception`, and the start of its body.
+    fn except_clause(&mut self, exception: Value) -> (String, Vec<Stmt>) {
+        let class = self.needs.get_mut().note(self.dialect.exception_class());
+        match self.variable(exception) {
+            Some(name) => (format!("except {class} as caught"), vec![Stmt::Line(format!("{name} = caught"))]),
+            None => (format!("except {class}"), Vec::new()),
+        }
     }
 
     /// Writes the block's statements, and gives the operands of its flow.
@@ -126,16 +145,8 @@ impl<S: InstructionSet, D: Dialect<S>> Straight<'_, S, D> {
                     if self.func.results(inst).len() != 1 || matches!(rest, [Step::Set(_) | Step::Drop, ..]) {
                         self.statement(inst, &mut stack, out);
                     } else {
-                        let (args, mut body) = (self.arguments(inst, &mut stack), Vec::new());
-                        let result = self.dialect.operation(
-                            self.func,
-                            inst,
-                            args,
-                            &mut Statements { body: &mut body, target: None },
-                        );
-                        let result = result.filter(|_| body.is_empty());
-                        let result = result.expect("a nested instruction is an expression");
-                        stack.push(self.marked(result, self.func.result(inst)));
+                        let result = self.nested(inst, &mut stack);
+                        stack.push(result);
                     }
                 }
                 _ => {}
@@ -152,43 +163,83 @@ impl<S: InstructionSet, D: Dialect<S>> Straight<'_, S, D> {
             return args;
         }
         let mut indexed: Vec<_> = operands.iter().map(|operand| operand.index).zip(args).collect();
-        indexed.sort_by_key(|pair| pair.0);
-        indexed.into_iter().map(|pair| pair.1).collect()
+        indexed.sort_by_key(|(index, _)| *index);
+        indexed.into_iter().map(|(_, arg)| arg).collect()
+    }
+
+    /// Has the dialect spell `inst`, whose operands are popped.
+    fn operation(
+        &mut self,
+        inst: Inst,
+        stack: &mut Vec<Expr>,
+        target: Option<&str>,
+        body: &mut Vec<Stmt>,
+    ) -> Option<Expr> {
+        let args = self.arguments(inst, stack);
+        let mut out = Statements { body, target, needs: &self.needs };
+        let result = self.dialect.operation(self.func, inst, args, &mut out)?;
+        Some(self.needs.get_mut().note(result))
+    }
+
+    fn nested(&mut self, inst: Inst, stack: &mut Vec<Expr>) -> Expr {
+        let mut body = Vec::new();
+        match self.operation(inst, stack, None, &mut body) {
+            Some(result) if body.is_empty() => self.marked(result, self.func.result(inst)),
+            _ => panic!("a nested instruction is an expression"),
+        }
     }
 
     fn statement(&mut self, inst: Inst, stack: &mut Vec<Expr>, out: &mut Vec<Stmt>) {
-        let args = self.arguments(inst, stack);
-        let names: Vec<Option<String>> =
-            self.func.results(inst).map(|result| self.variable(result)).collect();
-        let target = if let [only] = &names[..] { only.as_deref() } else { None };
-        let Some(result) =
-            self.dialect.operation(self.func, inst, args, &mut Statements { body: out, target })
-        else {
-            return;
-        };
+        let names: Vec<Option<Expr>> = self.func.results(inst).map(|result| self.variable(result)).collect();
+        let target = if let [Some(only)] = &names[..] { Some(only.text()) } else { None };
+        let Some(result) = self.operation(inst, stack, target, out) else { return };
+
         if names.iter().any(Option::is_some) {
-            let names: Vec<&str> = names.iter().map(|name| name.as_deref().unwrap_or("t")).collect();
-            out.push(Stmt::Line(names.join(", ") + " = " + result.text()));
+            let names: Vec<Expr> =
+                names.into_iter().map(|name| name.unwrap_or_else(|| Expr::name("t"))).collect();
+            out.push(assignment(&names, &[result]));
         } else if !result.is_atom() {
             out.push(Stmt::Line(result.into_text()));
         }
     }
 
     /// Writes a flow that has no branch.
-    fn leave(&mut self, flow: &Flow, mut operands: Vec<Expr>, out: &mut Vec<Stmt>) {
+    fn leave(&mut self, flow: &Flow, mut operands: Vec<Expr>, body: &mut Vec<Stmt>) {
         match *flow {
             Flow::Return(_) => {
-                self.dialect.return_values(operands, &mut Statements { body: out, target: None })
+                let mut out = Statements { body, target: None, needs: &self.needs };
+                self.dialect.return_values(operands, &mut out);
             }
             Flow::TailCall(inst) => {
                 let args = self.arguments(inst, &mut operands);
-                self.dialect.tail_call(self.func, inst, args, &mut Statements { body: out, target: None });
+                let mut out = Statements { body, target: None, needs: &self.needs };
+                self.dialect.tail_call(self.func, inst, args, &mut out);
             }
-            Flow::Throw(inst) => self.statement(inst, &mut operands, out),
+            Flow::Throw(inst) => self.statement(inst, &mut operands, body),
             _ => {}
         }
-        if !always_exits(out) {
-            out.push(Stmt::Exit(format!("raise {}", self.dialect.trap())));
+
+        if !always_exits(body) {
+            let trap = self.needs.get_mut().note(self.dialect.trap());
+            body.push(Stmt::Exit(format!("raise {trap}")));
         }
     }
+}
+
+/// `a, b = x, y`.
+fn assignment(variables: &[Expr], values: &[Expr]) -> Stmt {
+    if let ([variable], [value]) = (variables, values)
+        && let Some(slot) = variable.as_variable()
+        && value.is_zero()
+    {
+        return Stmt::Zero(slot, variable.text().to_owned());
+    }
+
+    let mut text = String::new();
+    for (side, lead) in [(variables, ""), (values, " = ")] {
+        for (index, item) in side.iter().enumerate() {
+            text.extend([if index == 0 { lead } else { ", " }, item.text()]);
+        }
+    }
+    Stmt::Line(text)
 }

@@ -1,7 +1,7 @@
 //! Calls, requests and nops, as Python.
 
 use ungoto_ir::FuncId;
-use ungoto_python::{Expr, Precedence, Statements, string_literal};
+use ungoto_python::{Expr, Precedence, Statements};
 
 use super::conventions::Convention;
 use super::dialect::{Speller, Style};
@@ -10,16 +10,17 @@ use super::{function_name, twin_name};
 use crate::graph::parameter_name;
 use crate::ir::{Op, Pace};
 
-pub(super) fn yielding(what: impl std::fmt::Display) -> Expr {
-    Expr::raw(format!("(yield {what})"), Precedence::Postfix)
+fn yielding(what: Expr) -> Expr {
+    what.surrounded("(yield ", ")", Precedence::Postfix)
 }
 
 pub(super) fn delegating(generator: Expr) -> Expr {
-    yielding(format_args!("from {generator}"))
+    generator.surrounded("(yield from ", ")", Precedence::Postfix)
 }
 
-fn joined(items: impl IntoIterator<Item = String>) -> String {
-    items.into_iter().collect::<Vec<_>>().join(", ")
+/// The budget that an ordinary function passes on.
+fn deeper() -> Expr {
+    Expr::raw("depth - 1", Precedence::Sum)
 }
 
 impl Speller<'_> {
@@ -28,26 +29,24 @@ impl Speller<'_> {
     }
 
     /// One member of a batch.
-    pub fn request(&self, op: Op, args: Vec<Expr>, is_tail: bool) -> String {
+    pub fn request(&self, op: Op, args: Vec<Expr>, is_tail: bool) -> Expr {
+        let request =
+            |kind: &str, operands: Vec<Expr>| Expr::tuple([Expr::string(kind), Expr::list(operands)]);
         let callee = match op {
-            Op::Call(callee) => function_name(self.set, callee),
-            Op::CallPrimitive(primitive) => format!("PRIMITIVES[{}]", string_literal(primitive.name())),
-            Op::Request(request, _) => {
-                return format!("(\"{request:?}\", [{}])", joined(args.into_iter().map(Expr::into_text)));
-            }
+            Op::Call(callee) => Expr::name(function_name(self.set, callee)),
+            Op::CallPrimitive(primitive) => Expr::runtime("PRIMITIVES").index(Expr::string(primitive.name())),
+            Op::Request(kind, _) => return request(&format!("{kind:?}"), args),
             _ => unreachable!("{op:?} is no request"),
         };
+
         let tail = if is_tail { "TAIL_" } else { "" };
+        let names = (0..args.len()).map(parameter_name).chain(["task_root".into()]);
+        let args = args.into_iter().chain([self.task_root()]);
         if self.style == Style::Keywords {
-            let names = (0..args.len()).map(parameter_name).chain(["task_root".into()]);
-            let pairs = names.zip(args.into_iter().chain([self.task_root()]));
-            let keywords = joined(pairs.map(|(name, arg)| format!("\"{name}\": {arg}")));
-            format!("(\"{tail}CALL_KWARGS\", [{callee}, {{{keywords}}}])")
+            let keywords = Expr::dict(names.map(|name| Expr::string(&name)).zip(args));
+            request(&format!("{tail}CALL_KWARGS"), vec![callee, keywords])
         } else {
-            format!(
-                "(\"{tail}CALL_ARGS\", [{callee}, {}])",
-                Expr::tuple(args.into_iter().chain([self.task_root()]))
-            )
+            request(&format!("{tail}CALL_ARGS"), vec![callee, Expr::tuple(args)])
         }
     }
 
@@ -55,22 +54,23 @@ impl Speller<'_> {
         let mut args = args.into_iter();
         let requests =
             members.iter().map(|&(op, count)| self.request(op, args.by_ref().take(count).collect(), false));
-        let replies = yielding(format_args!("[{}]", joined(requests)));
+        let replies = yielding(Expr::list(requests));
         if members.len() == 1 { replies.index(Expr::integer(0)) } else { replies }
     }
 
     /// A call in native code. A generator makes a tail call by returning its callee's generator.
     pub fn native_call(&self, callee: FuncId, mut args: Vec<Expr>, is_tail: bool) -> Expr {
-        let name = match self.conventions[callee] {
-            Convention::Plain => return call(&function_name(self.set, callee), args),
-            Convention::Generator => function_name(self.set, callee),
-            _ if self.style == Style::Generator => twin_name(self.set, callee),
+        let name = Expr::name(function_name(self.set, callee));
+        let generator = match self.conventions[callee] {
+            Convention::Plain => return name.call(args),
+            Convention::Generator => name.call(args),
+            _ if self.style == Style::Generator => Expr::name(twin_name(self.set, callee)).call(args),
             _ => {
-                args.push(Expr::raw("depth - 1", Precedence::Sum));
-                return call(&function_name(self.set, callee), args);
+                args.push(deeper());
+                return name.call(args);
             }
         };
-        if is_tail { call(&name, args) } else { yielding(call(&name, args)) }
+        if is_tail { generator } else { yielding(generator) }
     }
 
     /// The callee is checked after the arguments have been evaluated.
@@ -78,7 +78,7 @@ impl Speller<'_> {
         let callee = args.remove(0);
         if self.style == Style::Ordinary {
             let code = call("plain_callee", [callee, Expr::integer(args.len() as i128)]);
-            return code.call(args.into_iter().chain([Expr::raw("depth - 1", Precedence::Sum)]));
+            return code.call(args.into_iter().chain([deeper()]));
         }
         let tail = is_tail.then(|| Expr::name("True"));
         delegating(call("call_value", [callee, Expr::tuple(args), self.task_root()].into_iter().chain(tail)))
@@ -94,6 +94,7 @@ pub(super) fn nop(pace: Pace, out: &mut Statements<'_>) {
         Pace::Loop => TURNS,
         Pace::Call => "pace.left",
     };
+    out.need("pace");
     out.line(format!("{counter} -= 1"));
     out.when(Expr::name(counter).negated(), |out| {
         out.line(format!("{counter} = pace.period"));

@@ -40,61 +40,73 @@ pub(super) fn tag_key(primitive: Primitive, args: &mut [Expr], types: &[Type]) {
 
 /// `mark` goes before each statement that may fail.
 pub(super) fn spell(
-    (primitive, layout): (Primitive, Layout),
+    primitive: Primitive,
+    layout: Layout,
     mut args: Vec<Expr>,
     types: &[Type],
     mark: &str,
     out: &mut Statements<'_>,
 ) -> Option<Expr> {
     use Primitive::*;
-    let class = if layout == Layout::Table { "Table" } else { "dict" };
     tag_key(primitive, &mut args, types);
-    let entry = |key: &Expr| args[0].clone().index(key.clone());
-    let contains = |key: &Expr| {
-        let [key, owner] = [key, &args[0]].map(|operand| operand.clone().binding(Precedence::BitOr));
-        Expr::raw(format!("{key} in {owner}"), Precedence::Comparison)
-    };
-    let mut add = |mut key: Expr, value: &Expr| {
-        if !key.is_atom() {
-            // Not `t`, which the value may use.
-            out.line(format!("key = {mark}{key}"));
-            key = Expr::name("key");
+    let length = || call("len", [args[0].clone()]);
+    let entry = |key: Expr| args[0].clone().index(key);
+    match (primitive, layout) {
+        (DictAdd, _) => add(&args[0], args[1].clone(), &args[2], mark, out),
+        (ListAppend, Layout::Dict | Layout::Table) => add(&args[0], length(), &args[1], mark, out),
+        (ListAppend, Layout::Array) => out.assign(entry(length()), args[1].clone()),
+        (DictOverwrite, _) => {
+            out.line(format!("{mark}{} = {}", out.text_of(entry(args[1].clone())), args[2]))
         }
-        out.when(contains(&key), |out| out.line(format!("{mark}fail_present_key({key})")));
-        format!("{} = {value}", entry(&key))
-    };
-    let statement = match (primitive, layout) {
-        (DictAdd, _) => add(args[1].clone(), &args[2]),
-        (ListAppend, Layout::Dict | Layout::Table) => add(call("len", [args[0].clone()]), &args[1]),
-        (ListAppend, Layout::Array) => format!("{} = {}", entry(&call("len", [args[0].clone()])), args[1]),
-        (DictOverwrite, _) => format!("{mark}{} = {}", entry(&args[1]), args[2]),
-        (DictDelete, _) => format!("{mark}del {}", entry(&args[1])),
-        _ => {
-            let method = |name, rest: &[Expr]| args[0].clone().attribute(name).call(rest.to_vec());
-            return Some(match (primitive, layout) {
-                (CreateNode, Layout::Table) => call(class, []),
-                (CreateNode, _) => {
-                    Expr::raw(if layout == Layout::List { "[]" } else { "{}" }, Precedence::Postfix)
-                }
-                (StringSplit, Layout::List) => call("split_string", args),
-                (StringSplit, _) => call(class, [call("enumerate", [call("split_string", args)])]),
-                (DictKeys, _) => call(class, [call("native_key_pairs", args)]),
-                (DictRead, Layout::List) => is_within(&args[1], &args[0])
-                    .choose(entry(&args[1]), call("fail_missing_key", [args[1].clone()])),
-                (DictRead, _) => entry(&args[1]),
-                (DictIn, Layout::List) => is_within(&args[1], &args[0]),
-                (DictIn, _) => contains(&args[1]),
-                (DictLen | ListLen, _) => call("len", args),
-                (ListAppend, _) => method("append", &args[1..]),
-                (SetAdd, _) => method("setdefault", &args[1..]),
-                (SetPop, _) => {
-                    let value = method("popitem", &[Expr::name("False")]).index(Expr::integer(1));
-                    args[0].clone().choose(value, call("fail_empty_set", []))
-                }
-                _ => call(&format!("native_{}", primitive.name()), args),
-            });
-        }
-    };
-    out.line(statement);
+        (DictDelete, _) => out.line(format!("{mark}del {}", out.text_of(entry(args[1].clone())))),
+        _ => return Some(expression(primitive, layout, args)),
+    }
     None
+}
+
+fn contains(container: &Expr, key: &Expr) -> Expr {
+    let [item, owner] = [key, container].map(|operand| operand.clone().binding(Precedence::BitOr));
+    Expr::raw(format!("{item} in {owner}"), Precedence::Comparison).including(key).including(container)
+}
+
+/// Adds an entry, whose key must be new.
+fn add(container: &Expr, mut key: Expr, value: &Expr, mark: &str, out: &mut Statements<'_>) {
+    if !key.is_atom() {
+        // Not `t`, which the value may use.
+        out.line(format!("key = {mark}{}", out.text_of(key)));
+        key = Expr::name("key");
+    }
+    out.when(contains(container, &key), |out| {
+        out.line(format!("{mark}{}", out.text_of(call("fail_present_key", [key.clone()]))))
+    });
+    out.assign(container.clone().index(key), value.clone());
+}
+
+fn expression(primitive: Primitive, layout: Layout, args: Vec<Expr>) -> Expr {
+    use Primitive::*;
+    let class = if layout == Layout::Table { "Table" } else { "dict" };
+    let entry = || args[0].clone().index(args[1].clone());
+    let method = |name, rest: &[Expr]| args[0].clone().attribute(name).call(rest.to_vec());
+    match (primitive, layout) {
+        (CreateNode, Layout::Table) => call(class, []),
+        (CreateNode, Layout::List) => Expr::list([]),
+        (CreateNode, _) => Expr::dict([]),
+        (StringSplit, Layout::List) => call("split_string", args),
+        (StringSplit, _) => call(class, [call("enumerate", [call("split_string", args)])]),
+        (DictKeys, _) => call(class, [call("native_key_pairs", args)]),
+        (DictRead, Layout::List) => {
+            is_within(&args[1], &args[0]).choose(entry(), call("fail_missing_key", [args[1].clone()]))
+        }
+        (DictRead, _) => entry(),
+        (DictIn, Layout::List) => is_within(&args[1], &args[0]),
+        (DictIn, _) => contains(&args[0], &args[1]),
+        (DictLen | ListLen, _) => call("len", args),
+        (ListAppend, _) => method("append", &args[1..]),
+        (SetAdd, _) => method("setdefault", &args[1..]),
+        (SetPop, _) => {
+            let value = method("popitem", &[Expr::name("False")]).index(Expr::integer(1));
+            args[0].clone().choose(value, call("fail_empty_set", []))
+        }
+        _ => call(format!("native_{}", primitive.name()), args),
+    }
 }

@@ -60,7 +60,7 @@ pub(super) fn spell_constant(set: &Modelverse, constant: &Constant) -> Expr {
         Constant::Literal(index) => Expr::name(format!("literal{index}")),
         Constant::Function(index) => Expr::name(value_name(set, *index as usize)),
         Constant::Held(index) => Expr::name(format!("held{index}")),
-        Constant::Void => Expr::name("VOID"),
+        Constant::Void => Expr::runtime("VOID"),
         Constant::TaskRoot => Expr::name("task_root"),
     }
 }
@@ -76,7 +76,7 @@ fn held(value: Expr) -> (Expr, Expr) {
     if value.is_atom() {
         (value.clone(), value)
     } else {
-        (Expr::raw(format!("t := {value}"), Precedence::Conditional), Expr::name("t"))
+        (value.surrounded("t := ", "", Precedence::Conditional), Expr::name("t"))
     }
 }
 
@@ -126,27 +126,24 @@ impl Dialect<Modelverse> for Speller<'_> {
         let may_fail = self.set.effects(func, inst).may_exit();
         let mark = if may_fail { lines::mark(func.position(inst)) } else { String::new() };
         let result = self.spell(func, inst, args, &mark, out)?;
-        Some(if may_fail {
-            Expr::raw(mark + result.text(), result.precedence().min(Precedence::Postfix))
-        } else {
-            result
-        })
+        let precedence = result.precedence().min(Precedence::Postfix);
+        Some(if may_fail { result.surrounded(&mark, "", precedence) } else { result })
     }
 
     fn tail_call(&mut self, func: &Function, inst: Inst, args: Vec<Expr>, out: &mut Statements<'_>) {
         let mark = lines::mark(func.position(inst));
         out.exit(match func.op(inst) {
-            Op::CallValue(_) => format!("{mark}return {}", self.call_value(args, true)),
+            Op::CallValue(_) => format!("{mark}return {}", out.text_of(self.call_value(args, true))),
             Op::Call(callee) if !self.style.is_protocol() => {
-                format!("{mark}return {}", self.native_call(callee, args, true))
+                format!("{mark}return {}", out.text_of(self.native_call(callee, args, true)))
             }
-            op => format!("{mark}yield [{}]", self.request(op, args, true)),
+            op => format!("{mark}yield [{}]", out.text_of(self.request(op, args, true))),
         });
     }
 
     fn return_values(&mut self, values: Vec<Expr>, out: &mut Statements<'_>) {
         out.exit(match self.style {
-            Style::Keywords => format!("raise {}", call("PrimitiveFinished", values)),
+            Style::Keywords => format!("raise {}", out.text_of(call("PrimitiveFinished", values))),
             _ => format!("return {}", values[0]),
         });
     }
@@ -159,13 +156,14 @@ impl Dialect<Modelverse> for Speller<'_> {
 impl Speller<'_> {
     /// A call of the kernel's function for the operation `name` on the store.
     fn on_store(&self, name: &str, args: impl IntoIterator<Item = Expr>) -> Expr {
-        let (direct, requested) = (format!("direct_{name}"), format!("requested_{name}"));
+        let direct = format!("direct_{name}");
+        let requested = format!("requested_{name}");
         if self.style.is_protocol() {
-            delegating(call(&requested, args))
+            delegating(call(requested, args))
         } else if KERNEL.defines(&direct) {
-            call(&direct, args)
+            call(direct, args)
         } else {
-            call("run_to_end", [call(&requested, args)])
+            call("run_to_end", [call(requested, args)])
         }
     }
 
@@ -181,10 +179,10 @@ impl Speller<'_> {
             return Some(has_type(first, ty).choose(again.clone(), call(insist, [again])));
         };
         if target != value {
-            out.line(format!("{target} = {value}"));
+            out.assign(target.clone(), value);
         }
         out.when(has_type(target.clone(), ty).negated(), |out| {
-            out.line(format!("{mark}{}", call(insist, [target])))
+            out.line(format!("{mark}{}", out.text_of(call(insist, [target]))))
         });
         None
     }
@@ -211,7 +209,7 @@ impl Speller<'_> {
                 self.on_store(primitive.name(), args)
             }
             Op::Collect(primitive, layout, _) => {
-                return containers::spell((primitive, layout), args, &types, mark, out);
+                return containers::spell(primitive, layout, args, &types, mark, out);
             }
             Op::KeyList(Layout::Store) => self.on_store("key_list", args),
             Op::KeyList(_) => call("native_keys", args),
@@ -259,7 +257,7 @@ impl Speller<'_> {
                 delegating(call("wait_for_input", []))
             }
             Op::Input => call("read_input", []),
-            Op::IsStale => Expr::name("is_stale"),
+            Op::IsStale => Expr::runtime("is_stale"),
             Op::Output => call("write_output", args),
             Op::Trace => {
                 let place = set.place(func.position(inst))?;
@@ -267,7 +265,7 @@ impl Speller<'_> {
                 call("write_trace", [Expr::string(&place.file), line, Expr::string(&place.function)])
             }
             Op::NoReturn => {
-                out.exit(format!("{mark}fail_no_return()"));
+                out.exit(format!("{mark}{}", out.text_of(call("fail_no_return", []))));
                 return None;
             }
             Op::Batch(batch) => self.batch(&set.batches[batch as usize], args),
@@ -275,9 +273,9 @@ impl Speller<'_> {
                 self.batch(&[(op, args.len())], args)
             }
             Op::RootIfElement => {
-                let is_element = call("isinstance", [args[2].clone(), Expr::name("Element")]);
+                let is_element = call("isinstance", [args[2].clone(), Expr::runtime("Element")]);
                 let request = self.request(Op::Request(Request::CD, Type::Any), args, false);
-                out.when(is_element, |out| out.line(format!("yield [{request}]")));
+                out.when(is_element, |out| out.line(format!("yield [{}]", out.text_of(request))));
                 return None;
             }
             Op::Nop(pace) => {
@@ -285,9 +283,9 @@ impl Speller<'_> {
                 return None;
             }
             Op::Descend => {
-                let descent = call("run_to_end", [call(&twin_name(set, self.function), args)]);
+                let descent = call("run_to_end", [Expr::name(twin_name(set, self.function)).call(args)]);
                 out.when(Expr::raw("depth <= 0", Precedence::Comparison), |out| {
-                    out.exit(format!("return {descent}"))
+                    out.exit(format!("return {}", out.text_of(descent)))
                 });
                 return None;
             }

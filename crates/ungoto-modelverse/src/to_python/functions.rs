@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use ungoto_ir::{FuncId, Result};
 use ungoto_opt::{Context, Pipeline};
-use ungoto_python::{FunctionStyle, write_function};
+use ungoto_python::{FunctionStyle, Needs, write_definition, write_function};
 
 use super::calls::TURNS;
 use super::conventions::{Convention, Conventions};
@@ -19,6 +19,8 @@ pub(super) struct FunctionWriter<'a> {
     pub is_baseline: bool,
     pub pipeline: &'a Pipeline,
     pub literals: BTreeSet<u32>,
+    /// What the code uses of the kernel.
+    pub needs: Needs,
     /// With the marks of [`lines`].
     pub code: String,
     /// The code of a function that is watched, with the marks of its values too.
@@ -71,6 +73,9 @@ impl FunctionWriter<'_> {
         let mut layout = FunctionStyle::default();
         layout.label_loop = self.is_baseline;
         layout.extra_params.extend(extra.map(String::from));
+        if style == Style::Keywords {
+            layout.param_names = (0..func.params(func.entry()).len()).map(parameter_name).collect();
+        }
         let stored = instructions(&func).into_iter().filter_map(|inst| match func.op(inst) {
             Op::StoreGlobal(global) if set.globals[global as usize].is_slot => Some(global),
             _ => None,
@@ -81,31 +86,20 @@ impl FunctionWriter<'_> {
             // A twin has no nops. Without a `yield`, its tail calls would be made on Python's stack.
             layout.prologue.push("if False: yield".into());
         } else if instructions(&func).into_iter().any(|inst| func.op(inst) == Op::Nop(Pace::Loop)) {
+            self.needs.add("pace");
             layout.prologue.push(format!("{TURNS} = pace.period"));
         }
         let stands_alone = lines::standing_alone(set, &func);
         let (conventions, literals) = (self.conventions, &mut self.literals);
         let mut speller = Speller { set, conventions, function, style, stands_alone, literals };
-        let text = write_function(set, &mut func, &mut speller, name, &layout);
+        let definition = write_definition(set, &mut func, &mut speller, name, &layout);
         if self.pipeline.is_watched(&Context::new(set, function)) {
             layout.marks_values = true;
             self.marked += &write_function(set, &mut func, &mut speller, name, &layout);
         }
         self.code += "\n\n";
-        self.code += &if style == Style::Keywords { with_named_parameters(&text) } else { text };
+        self.code += &definition.text;
+        self.needs.merge(definition.needs);
         Ok(())
-    }
-}
-
-/// Gives the parameters of a `def` the names by which the kernel passes them.
-fn with_named_parameters(definition: &str) -> String {
-    let parts =
-        definition.split_once('(').and_then(|(head, rest)| Some((head, rest.split_once(", task_root):\n")?)));
-    match parts.filter(|(_, (variables, _))| !variables.contains('\n')) {
-        Some((head, (variables, body))) => {
-            let names = (0..variables.split(',').count()).map(parameter_name).collect::<Vec<_>>().join(", ");
-            format!("{head}({names}, task_root):\n    {variables} = {names}\n{body}")
-        }
-        None => definition.to_owned(),
     }
 }

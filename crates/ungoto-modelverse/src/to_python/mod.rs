@@ -19,7 +19,7 @@ use ungoto_ir::stored::checksum;
 use ungoto_ir::{FuncId, Result};
 use ungoto_opt::watch::Sight;
 use ungoto_opt::{Context, Pipeline};
-use ungoto_python::{Expr, Runtime, decorated_name, identifiers, string_literal};
+use ungoto_python::{Expr, Needs, Operator, Precedence, Runtime, decorated_name, string_literal};
 
 use self::conventions::{Convention, Conventions};
 use self::dialect::spell_constant;
@@ -68,15 +68,23 @@ fn slot_name(set: &Modelverse, global: u32) -> String {
 }
 
 /// An expression for the functions of `graph`, by name.
-fn loaded_graph(graph: &Graph) -> String {
+fn loaded_graph(graph: &Graph) -> Expr {
     let lines: String =
         graph.to_json().lines().map(|line| format!("\n            {}", string_literal(line))).collect();
-    format!("load_graph({lines}\n        )")
+    Expr::runtime("load_graph").call([Expr::name(lines + "\n        ")])
+}
+
+/// `name=value`, as an argument.
+fn keyword(name: &str, value: Expr) -> Expr {
+    value.surrounded(&format!("{name}="), "", Precedence::Conditional)
 }
 
 /// The `main` that runs the program, with these arguments for the kernel's `Program`.
-fn start(settings: &[String], options: &Options) -> String {
-    let settings: String = settings.iter().map(|setting| format!("        {setting},\n")).collect();
+fn start(settings: Vec<Expr>, options: &Options, needs: &mut Needs) -> String {
+    needs.add("Program");
+    needs.add("sys");
+    let settings: String =
+        settings.into_iter().map(|setting| format!("        {},\n", needs.note(setting))).collect();
     let arguments: String =
         options.arguments.iter().map(|argument| string_literal(argument) + ", ").collect();
     format!(
@@ -85,18 +93,21 @@ fn start(settings: &[String], options: &Options) -> String {
     )
 }
 
-/// The start of the file, for code that uses the names in `parts`.
-fn kernel_for(parts: &[&str]) -> String {
-    let preparation = "\n\nallow_long_integers()\n";
-    let names = parts.iter().chain([&preparation]).flat_map(|part| identifiers(part));
-    [HEADER, &KERNEL.bundle(names), preparation].concat()
+/// The start of the file, for code that uses `names` of the kernel.
+fn kernel_for<'a>(names: impl Iterator<Item = &'a str>) -> String {
+    const PREPARATION: &str = "allow_long_integers";
+    format!("{HEADER}{}\n\n{PREPARATION}()\n", KERNEL.bundle(names.chain([PREPARATION])))
 }
 
 pub(crate) fn interpreted_program(graph: &Graph, options: &Options) -> String {
-    let mut settings = vec![loaded_graph(graph), "binds_functions=True".into()];
-    settings.extend(options.trace.then(|| "trace=True".into()));
-    let start = start(&settings, options);
-    kernel_for(&[&start]) + &start
+    let mut settings = vec![loaded_graph(graph), keyword("binds_functions", Expr::name("True"))];
+    if options.trace {
+        settings.push(keyword("trace", Expr::name("True")));
+    }
+
+    let mut needs = Needs::default();
+    let start = start(settings, options, &mut needs);
+    kernel_for(needs.iter()) + &start
 }
 
 pub(crate) fn compiled_program(module: Module, pipeline: &Pipeline, options: &Options) -> Result<String> {
@@ -120,6 +131,7 @@ pub(crate) fn compiled_program(module: Module, pipeline: &Pipeline, options: &Op
         is_baseline: options.engine == Engine::Baseline,
         pipeline,
         literals: Default::default(),
+        needs: Needs::default(),
         code: String::new(),
         marked: String::new(),
     };
@@ -135,23 +147,20 @@ pub(crate) fn compiled_program(module: Module, pipeline: &Pipeline, options: &Op
             });
         }
     }
-    let FunctionWriter { mut code, literals, .. } = writer;
+    let FunctionWriter { mut code, literals, mut needs, .. } = writer;
     code += "\n\n";
     for index in literals {
-        let _ = writeln!(
-            code,
-            "literal{index} = literal({})",
-            spell_constant(&set, &set.literals[index as usize])
-        );
+        let node = Expr::runtime("literal").call([spell_constant(&set, &set.literals[index as usize])]);
+        let _ = writeln!(code, "literal{index} = {}", needs.note(node));
     }
     for &index in &reach.values {
-        let _ = writeln!(code, "{} = {}", value_name(&set, index), function_value(&set, &conventions, index));
+        let node = function_value(&set, &conventions, index);
+        let _ = writeln!(code, "{} = {}", value_name(&set, index), needs.note(node));
     }
 
-    let start = start(&settings(&set, &conventions, &reach.values), options);
+    let start = start(settings(&set, &conventions, &reach.values), options, &mut needs);
     // Code that is compiled at run time may use any part of the kernel.
-    let rest = KERNEL.names().filter(|_| has_jit(&set)).collect::<Vec<_>>().join(" ");
-    let mut out = kernel_for(&[&code, &start, &rest]);
+    let mut out = if has_jit(&set) { kernel_for(KERNEL.names()) } else { kernel_for(needs.iter()) };
     lines::resolve(&set, &code, &mut out);
     Ok(out + &start)
 }
@@ -160,40 +169,71 @@ fn has_jit(set: &Modelverse) -> bool {
     set.is_open && set.stage == Stage::Native
 }
 
-fn function_value(set: &Modelverse, conventions: &Conventions, index: usize) -> String {
+fn function_value(set: &Modelverse, conventions: &Conventions, index: usize) -> Expr {
     let declaration = &set.declarations[index];
-    let code = match declaration.code {
+    let mut args = vec![Expr::string(&declaration.name), Expr::integer(declaration.arity as i128)];
+    match declaration.code {
         Code::Primitive(primitive) => {
-            format!("PRIMITIVES[{}], is_primitive=True", string_literal(primitive.name()))
+            args.push(Expr::runtime("PRIMITIVES").index(Expr::string(primitive.name())));
+            args.push(keyword("is_primitive", Expr::name("True")));
         }
-        Code::Compiled(function) => match conventions[function] {
-            Convention::Generator => function_name(set, function),
-            Convention::Plain => format!("{0}, {0}", function_name(set, function)),
-            _ => format!("{}, {}", twin_name(set, function), function_name(set, function)),
-        },
-    };
-    format!("Opaque({}, {}, {code})", string_literal(&declaration.name), declaration.arity)
+        Code::Compiled(function) => {
+            let name = Expr::name(function_name(set, function));
+            match conventions[function] {
+                Convention::Generator => args.push(name),
+                Convention::Plain => args.extend([name.clone(), name]),
+                _ => args.extend([Expr::name(twin_name(set, function)), name]),
+            }
+        }
+    }
+    Expr::runtime("Opaque").call(args)
 }
 
-fn settings(set: &Modelverse, conventions: &Conventions, values: &[usize]) -> Vec<String> {
-    let entry = |function| match conventions[function] {
-        Convention::Plain | Convention::Generator => function_name(set, function),
-        _ => format!("lambda task_root: {}(DEPTH_BUDGET)", function_name(set, function)),
-    };
+/// What the kernel calls to run `function`.
+fn entry(set: &Modelverse, conventions: &Conventions, function: FuncId) -> Expr {
+    let name = Expr::name(function_name(set, function));
+    match conventions[function] {
+        Convention::Plain | Convention::Generator => name,
+        _ => name.call([Expr::runtime("DEPTH_BUDGET")]).surrounded(
+            "lambda task_root: ",
+            "",
+            Precedence::Conditional,
+        ),
+    }
+}
+
+/// The arguments of the kernel's `Program`.
+fn settings(set: &Modelverse, conventions: &Conventions, values: &[usize]) -> Vec<Expr> {
     let values = Expr::tuple(values.iter().map(|&index| Expr::name(value_name(set, index))));
-    let interpreted = set.interpreted.as_ref().map(|graph| format!(" | {}", loaded_graph(graph)));
-    let mut settings = vec![format!("by_name({values}){}", interpreted.unwrap_or_default())];
-    settings.push(format!("initializer={}", entry(set.initializer)));
-    settings.extend(set.main.map(|main| format!("main={}", entry(main))));
+    let mut functions = Expr::runtime("by_name").call([values]);
+    if let Some(graph) = &set.interpreted {
+        functions = functions.binary(Operator::BitOr, loaded_graph(graph));
+    }
+
+    let mut settings = vec![functions, keyword("initializer", entry(set, conventions, set.initializer))];
+    if let Some(main) = set.main {
+        settings.push(keyword("main", entry(set, conventions, main)));
+    }
+
     let slots = (0..set.globals.len() as u32).filter(|&global| set.globals[global as usize].is_slot);
-    let slots = Expr::tuple(slots.map(|global| Expr::string(&slot_name(set, global))));
-    settings.extend([format!("slots={slots}"), "namespace=globals()".into()]);
-    settings.extend(has_jit(set).then(|| format!("jit=Jit(\"{}\", globals())", kernel_fingerprint())));
-    let flags = [
-        (set.is_open, "binds_functions=True"),
-        (set.stage == Stage::Native, "roots_its_values=False"),
-        (set.is_traced, "trace=True"),
-    ];
-    settings.extend(flags.into_iter().filter(|flag| flag.0).map(|flag| flag.1.into()));
+    settings.push(keyword("slots", Expr::tuple(slots.map(|global| Expr::string(&slot_name(set, global))))));
+    let namespace = Expr::name("globals").call([]);
+    settings.push(keyword("namespace", namespace.clone()));
+
+    if has_jit(set) {
+        settings.push(keyword(
+            "jit",
+            Expr::runtime("Jit").call([Expr::string(&kernel_fingerprint()), namespace]),
+        ));
+    }
+    if set.is_open {
+        settings.push(keyword("binds_functions", Expr::name("True")));
+    }
+    if set.stage == Stage::Native {
+        settings.push(keyword("roots_its_values", Expr::name("False")));
+    }
+    if set.is_traced {
+        settings.push(keyword("trace", Expr::name("True")));
+    }
     settings
 }

@@ -1,12 +1,15 @@
 //! Primitives that touch no container, as Python expressions.
 
+use std::borrow::Cow;
+
 use ungoto_python::{Expr, Operand, Operands, Operator, Precedence};
 
 use crate::ir::Type;
 use crate::primitives::Primitive;
 
-pub(super) fn call(name: &str, args: impl IntoIterator<Item = Expr>) -> Expr {
-    Expr::name(name).call(args)
+/// A call of a function of the kernel, or of one of Python's own, which the kernel then passes over.
+pub(super) fn call(name: impl Into<Cow<'static, str>>, args: impl IntoIterator<Item = Expr>) -> Expr {
+    Expr::runtime(name).call(args)
 }
 
 /// The Python class of an exact scalar, and the kernel's function that insists on `ty`.
@@ -26,16 +29,18 @@ pub(super) fn has_type(value: Expr, ty: Type) -> Expr {
     let class = call("type", [value]);
     match class_and_check(ty).0 {
         Some(name) => class.binary(Operator::Is, Expr::name(name)),
-        None if ty == Type::Container => {
-            Expr::raw(format!("{class} not in NON_CONTAINER_TYPES"), Precedence::Comparison)
-        }
-        None => Expr::raw(format!("{class} in SCALAR_TYPES"), Precedence::Comparison),
+        None if ty == Type::Container => class
+            .surrounded("", " not in NON_CONTAINER_TYPES", Precedence::Comparison)
+            .needing("NON_CONTAINER_TYPES"),
+        None => class.surrounded("", " in SCALAR_TYPES", Precedence::Comparison).needing("SCALAR_TYPES"),
     }
 }
 
 /// Whether `index` is one of the list or string `sequence`. Both are evaluated at most once.
 pub(super) fn is_within(index: &Expr, sequence: &Expr) -> Expr {
     Expr::raw(format!("0 <= {index} < len({sequence})"), Precedence::Comparison)
+        .including(index)
+        .including(sequence)
 }
 
 /// If a number or a Boolean is compared with a value of unknown type: which of the two that is.

@@ -34,6 +34,7 @@ pub(crate) fn compiled_unit(graph: &Graph, mut unit: Unit, pipeline: &Pipeline) 
         is_baseline: false,
         pipeline,
         literals,
+        needs: Default::default(),
         code,
         marked: String::new(),
     };
