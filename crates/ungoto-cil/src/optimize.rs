@@ -131,7 +131,7 @@ impl<'a> Optimizer<'a> {
             name => Some(name),
         };
         Ok(Optimizer {
-            set: Cil { metadata, keeps_order: false },
+            set: Cil { metadata },
             pipeline: pipeline.clone(),
             frugal: pipeline.with_passes(&pipeline.names().filter_map(frugal).collect::<Vec<_>>())?,
             threading: pipeline.with_passes(&["dce", "thread"])?,

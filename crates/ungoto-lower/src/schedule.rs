@@ -59,6 +59,11 @@ pub trait Evaluation<S: InstructionSet> {
     fn can_tee(&self) -> bool {
         false
     }
+
+    /// Whether instructions keep their order, even where effects would let them change places.
+    fn keeps_order(&self) -> bool {
+        false
+    }
 }
 
 /// One action of a stack machine.
@@ -103,7 +108,8 @@ impl Schedule {
         let mut spans = vec![(0, 0); func.block_count()];
         for &block in func.loops().order() {
             let start = scheduler.steps.len();
-            scheduler.pending.reset(func.insts(block).iter().map(|&inst| set.effects(func, inst)));
+            let effects = |&inst| if target.keeps_order() { Effects::ANY } else { set.effects(func, inst) };
+            scheduler.pending.reset(func.insts(block).iter().map(effects));
             scheduler.block(block);
             scheduler.steps[start..].reverse();
             spans[block.index()] = (start as u32, scheduler.steps.len() as u32);

@@ -46,11 +46,32 @@ impl Slots {
         func: &Function<S>,
         schedule: &Schedule,
         kind: impl Fn(S::Type) -> K,
+        is_apart: impl FnMut(&[Value]) -> bool,
+    ) -> Self {
+        Self::allocate(func, schedule, kind, is_apart, |_| false)
+    }
+
+    /// Gives each group of parameters and their arguments a variable to itself, for a target that packs them on
+    /// its own. Nothing joins a parameter of the function that `is_read_only`, so its variable is never assigned.
+    pub fn compute_unshared<S: InstructionSet>(
+        func: &Function<S>,
+        schedule: &Schedule,
+        is_read_only: impl Fn(Value) -> bool,
+    ) -> Self {
+        Self::allocate(func, schedule, |ty| ty, |_| true, is_read_only)
+    }
+
+    fn allocate<S: InstructionSet, K: Eq + Hash>(
+        func: &Function<S>,
+        schedule: &Schedule,
+        kind: impl Fn(S::Type) -> K,
         mut is_apart: impl FnMut(&[Value]) -> bool,
+        is_read_only: impl Fn(Value) -> bool,
     ) -> Self {
         let (liveness, values, block_starts) = lives(func, schedule);
         let kind_of = |value: Value| kind(func.value_type(value));
-        let (mut classes, mut merged) = coalesce(func, &liveness, &kind_of);
+        let may_join = |param, arg| kind_of(param) == kind_of(arg) && !is_read_only(arg);
+        let (mut classes, mut merged) = coalesce(func, &liveness, may_join);
         let members: Vec<_> =
             values.iter().map(|&value| (classes.find(value.index()) as u32, value)).collect();
         let groups = Groups::new(func.value_count(), &members);
@@ -60,6 +81,7 @@ impl Slots {
             busy: Vec::new(),
             block_starts,
         };
+
         let mut pools = FxHashMap::<K, Pool>::default();
         // Values come in the order of their definitions, the function's parameters first. They interfere with
         // each other, so each founds a variable.
@@ -82,9 +104,14 @@ impl Slots {
                 slots.busy.push(Vec::new());
             }
             slots.busy[slot.0 as usize].extend_from_slice(spans);
-            groups.get(root).iter().for_each(|member| slots.of_value[member.index()] = Some(slot));
+            for member in groups.get(root) {
+                slots.of_value[member.index()] = Some(slot);
+            }
         }
-        slots.busy.iter_mut().for_each(|spans| spans.sort_unstable());
+
+        for spans in &mut slots.busy {
+            spans.sort_unstable();
+        }
         slots
     }
 
@@ -154,10 +181,10 @@ fn lives<S: InstructionSet>(func: &Function<S>, schedule: &Schedule) -> (Livenes
 type SpanSet = BTreeMap<u32, u32>;
 
 /// Gives the classes, and the spans of those with more than one value.
-fn coalesce<S: InstructionSet, K: Eq>(
+fn coalesce<S: InstructionSet>(
     func: &Function<S>,
     liveness: &Liveness,
-    kind_of: &impl Fn(Value) -> K,
+    may_join: impl Fn(Value, Value) -> bool,
 ) -> (UnionFind, FxHashMap<usize, SpanSet>) {
     let (cfg, loops) = (func.cfg(), func.loops());
     let mut wishes = Vec::new();
@@ -170,9 +197,10 @@ fn coalesce<S: InstructionSet, K: Eq>(
         }
     }
     wishes.retain(|&(_, param, arg)| {
-        !liveness.spans(param).is_empty() && !liveness.spans(arg).is_empty() && kind_of(param) == kind_of(arg)
+        !liveness.spans(param).is_empty() && !liveness.spans(arg).is_empty() && may_join(param, arg)
     });
     wishes.sort_by_key(|wish| wish.0);
+
     let mut classes = UnionFind::new(func.value_count());
     let mut merged = FxHashMap::<usize, SpanSet>::default();
     let mut refused = rustc_hash::FxHashSet::default();

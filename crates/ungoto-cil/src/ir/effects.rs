@@ -13,7 +13,7 @@ const MEMORY: Heap = Heap::new(0);
 impl Cil<'_> {
     pub(super) fn effects_of(&self, func: &Function<'_>, inst: Inst) -> Effects {
         let (op, args) = (func.op(inst), func.args(inst));
-        if self.keeps_order || op.has(flags::VOLATILE | flags::PINNED) && !op.code.is_alloca() {
+        if op.has(flags::VOLATILE | flags::PINNED) && !op.code.is_alloca() {
             return Effects::ANY;
         }
         let first = || func.value_type(args[0]).kind;

@@ -24,8 +24,6 @@ use crate::metadata::{Kind, Metadata, Type};
 
 pub(crate) struct Cil<'a> {
     pub metadata: &'a Metadata<'a>,
-    /// Makes every instruction conflict with every other, so that a scheduler keeps their order.
-    pub keeps_order: bool,
 }
 
 pub(crate) type Function<'a> = ungoto_ir::Function<Cil<'a>>;

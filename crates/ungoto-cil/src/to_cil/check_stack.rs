@@ -30,8 +30,9 @@ pub(super) fn is_faithful(func: &Function<'_>, machine: &Machine, arrived: &FxHa
                 .rev()
                 .try_for_each(|value| stack.pop().filter(|names| names.contains(value)).map(drop))
         };
-        let operands =
-            |inst| Stack.operands(func, inst).iter().map(|it| func.args(inst)[it.index]).collect::<Names>();
+        let operands = |inst| {
+            Stack::Nested.operands(func, inst).iter().map(|it| func.args(inst)[it.index]).collect::<Names>()
+        };
         require(stack.len() == machine.node(machine.start(block)).depth as usize)?;
         for node in machine.body(block) {
             require(stack.len() == node.depth as usize)?;

@@ -48,7 +48,7 @@ struct Class {
 pub(super) fn find<'a>(
     backend: &Backend<'_, 'a>,
     method: &Method<'a>,
-    func: &mut Function<'a>,
+    func: &Function<'a>,
     machine: &Machine,
     schedule: &mut Schedule,
     widths: &Widths,
@@ -75,7 +75,7 @@ pub(super) fn find<'a>(
     let params = func.params(func.entry()).to_vec();
     let mut read_only = FxHashSet::from_iter(params.first().copied().filter(|_| method.has_this));
     let (slots, classes) = loop {
-        let slots = slots(func, schedule, &read_only);
+        let slots = Slots::compute_unshared(func, schedule, |value| read_only.contains(&value));
         let classes = classes(func, machine, &slots, widths);
         let must_be_read_only = |&index: &usize| {
             let (class, ty) = (&classes[index], method.arguments[index]);
@@ -140,15 +140,6 @@ pub(super) fn find<'a>(
         }
     }
     Ok(Homes { signature: allocation.signature, slots, of_slot, of_alloca })
-}
-
-/// A variable for each group of values that are passed to each other. No other value joins one of `read_only`.
-fn slots(func: &mut Function<'_>, schedule: &Schedule, read_only: &FxHashSet<Value>) -> Slots {
-    let types: Vec<_> = read_only.iter().map(|&param| (param, func.value_type(param))).collect();
-    types.iter().for_each(|&(param, _)| func.set_value_type(param, Type::VOID));
-    let slots = Slots::compute_apart(func, schedule, |ty| ty, |_| true);
-    types.iter().for_each(|&(param, ty)| func.set_value_type(param, ty));
-    slots
 }
 
 fn classes(func: &Function<'_>, machine: &Machine, slots: &Slots, widths: &Widths) -> Vec<Class> {

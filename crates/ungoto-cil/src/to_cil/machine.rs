@@ -8,7 +8,13 @@ use ungoto_lower::{Evaluation, Operand, Operands, Schedule, Step};
 
 use crate::ir::{Cil, Code, Function, narrowing};
 
-pub(super) struct Stack;
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Stack {
+    /// Operands are nested in their users wherever effects allow.
+    Nested,
+    /// Instructions keep their order, which for code that came from a stack often needs no local.
+    InOrder,
+}
 
 impl<'a> Evaluation<Cil<'a>> for Stack {
     fn operands(&self, func: &Function<'a>, inst: Inst) -> Operands {
@@ -28,6 +34,10 @@ impl<'a> Evaluation<Cil<'a>> for Stack {
 
     fn max_depth(&self) -> u32 {
         u32::MAX
+    }
+
+    fn keeps_order(&self) -> bool {
+        *self == Stack::InOrder
     }
 
     fn can_tee(&self) -> bool {
@@ -127,7 +137,7 @@ impl Machine {
                     let is_barrier = matches!(func.op(inst).code, Code::AllocaArray | Code::Capture);
                     push(
                         Item::Run(inst),
-                        Stack.operands(func, inst).len(),
+                        Stack::Nested.operands(func, inst).len(),
                         func.results(inst).len(),
                         is_barrier,
                     );

@@ -78,16 +78,16 @@ impl<'a> Backend<'_, 'a> {
             prepare::prepare(self.set, &mut func, lowers_switches)?;
             let handlers = regions::handlers(&func)?;
             let graph = Graph { method, func, handlers, ordered_blocks: lifted.ordered_blocks };
-            match self.write_scheduled(&graph, false) {
+            match self.write_scheduled(&graph, Stack::Nested) {
                 Ok(written) if written.has_no_locals => Ok(written),
-                nested => smaller(nested, self.write_scheduled(&graph, true)),
+                nested => smaller(nested, self.write_scheduled(&graph, Stack::InOrder)),
             }
         };
         if has_switch { smaller(write(true), write(false)) } else { write(false) }
     }
 
-    fn write_scheduled(&self, graph: &Graph<'_, 'a>, keeps_order: bool) -> Result<Written, Kept> {
-        let schedule = Schedule::compute(&Cil { keeps_order, ..*self.set }, &graph.func, &Stack);
+    fn write_scheduled(&self, graph: &Graph<'_, 'a>, stack: Stack) -> Result<Written, Kept> {
+        let schedule = Schedule::compute(self.set, &graph.func, &stack);
         let widths = Widths::compute(self.set, &graph.func, &graph.method.arguments);
         let mut homeless = FxHashSet::default();
         for _ in 0..=MAX_RETRIES {
@@ -102,7 +102,7 @@ impl<'a> Backend<'_, 'a> {
                 arrived.contains(&param)
                     || func.defining_block(param).is_some_and(|block| is_handler_entry(func, block))
             });
-            match homes::find(self, graph.method, &mut func, &machine, &mut schedule.clone(), &widths) {
+            match homes::find(self, graph.method, &func, &machine, &mut schedule.clone(), &widths) {
                 Ok(homes) => return graph.finish(&func, &machine, &homes, self),
                 Err(values) if values.iter().all(|value| homeless.contains(value)) => break,
                 Err(values) => homeless.extend(values),
