@@ -2,7 +2,8 @@
 //!
 //! Only method bodies change, each in its place. The metadata stays the same byte for byte.
 
-mod assembly;
+mod analysis;
+mod attempts;
 mod image;
 mod ir;
 mod lift;
@@ -10,18 +11,16 @@ mod listing;
 mod metadata;
 mod method;
 mod opcodes;
-mod optimize;
 mod outcome;
 mod passes;
+mod pipeline;
 mod stored;
-mod symbols;
 mod to_cil;
 
-pub use assembly::{Output, Progress};
-pub use optimize::passes;
 pub use outcome::Stats;
+pub use pipeline::passes;
 pub use stored::{Module, SET_NAME};
-pub use symbols::MonoSymbols;
+pub use to_cil::{MonoSymbols, Output};
 
 /// Whether `input` starts as an assembly does.
 pub fn is_assembly(input: &[u8]) -> bool {

@@ -1,7 +1,7 @@
 //! A method's body as text, for `ungoto explain`.
 
 use ungoto_ir::stored::function_name;
-use ungoto_ir::{InstructionSet, Listing, Position, Values};
+use ungoto_ir::{InstructionSet, Listing, Position};
 
 use crate::image::Reader;
 use crate::image::body::{Body, Clause, Handles};
@@ -10,9 +10,6 @@ use crate::lift::decode::{Instruction, Variable, decode};
 use crate::metadata::Kind;
 use crate::method::Method;
 use crate::to_cil::Written;
-
-/// An operation that was written, with its results and arguments.
-pub(crate) type Run = (Op, Values);
 
 fn label(offset: u32) -> String {
     format!("IL_{offset:04x}")

@@ -73,14 +73,68 @@ impl<'a> Method<'a> {
         }))
     }
 
-    /// Every method with a body, in the order of the table.
-    pub fn read_all(metadata: &'a Metadata<'a>) -> Result<Vec<Self>> {
-        let tokens = metadata.image.tables.tokens(METHOD);
-        tokens.filter_map(|token| Self::read(metadata, token).transpose()).collect()
+    /// The types of its function's parameters.
+    pub fn param_types(&self) -> impl Iterator<Item = Type> {
+        self.arguments.iter().map(|ty| ty.on_stack())
+    }
+
+    /// The types of its function's results.
+    pub fn result_types(&self) -> &'static [Type] {
+        if self.result.kind == Kind::Void { &[] } else { &[Type::ANY] }
     }
 
     /// Its row in the table of methods.
     pub fn id(&self) -> FuncId {
         FuncId::from_u32(self.token.row())
+    }
+}
+
+/// Every method with a body, in the order of the bodies.
+pub(crate) struct Methods<'a>(Vec<Method<'a>>);
+
+impl<'a> Methods<'a> {
+    /// Also checks that each body can be overwritten without harm to anything else.
+    pub fn read(metadata: &'a Metadata<'a>) -> Result<Self> {
+        let mut methods = Vec::new();
+        for token in metadata.image.tables.tokens(METHOD) {
+            methods.extend(Method::read(metadata, token)?);
+        }
+        methods.sort_by_key(|method| method.body.span.start);
+
+        let tables = &metadata.image.metadata;
+        for (index, span) in methods.iter().map(|method| &method.body.span).enumerate() {
+            let next = methods.get(index + 1).map(|next| &next.body.span);
+            let overlaps_next = next.is_some_and(|next| next != span && next.start < span.end);
+            if overlaps_next || span.start < tables.end && tables.start < span.end {
+                return Err(damaged(span.start, "a method body overlaps another, or the metadata"));
+            }
+        }
+        Ok(Methods(methods))
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Method<'a>> {
+        self.0.iter()
+    }
+
+    pub fn bodies(&self) -> impl Iterator<Item = SharedBody<'_, 'a>> {
+        self.0.chunk_by(|one, other| one.body.span == other.body.span).map(|methods| SharedBody { methods })
+    }
+}
+
+/// One body, by the one or more methods that have it.
+#[derive(Clone, Copy)]
+pub(crate) struct SharedBody<'m, 'a> {
+    pub methods: &'m [Method<'a>],
+}
+
+impl SharedBody<'_, '_> {
+    pub fn size(&self) -> usize {
+        self.methods[0].body.span.len()
+    }
+
+    /// Compilers share only short bodies. A longer one is not lifted again for each method that has it.
+    pub fn is_too_costly(&self) -> bool {
+        const MAX_SHARED_SIZE: usize = 256;
+        self.methods.len() > 1 && self.size() > MAX_SHARED_SIZE
     }
 }

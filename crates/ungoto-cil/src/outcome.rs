@@ -46,8 +46,30 @@ impl From<Kept> for Failure {
     }
 }
 
+/// Sets an error, which ends the work on the assembly, apart from a reason to keep one method.
+pub(crate) fn sorted_out<T>(outcome: Result<T, Failure>) -> Result<Result<T, Kept>, Error> {
+    match outcome {
+        Ok(value) => Ok(Ok(value)),
+        Err(Failure::Kept(reason)) => Ok(Err(reason)),
+        Err(Failure::Error(error)) => Err(error),
+    }
+}
+
 pub(crate) fn unsupported<T, E: From<Kept>>(what: &'static str) -> Result<T, E> {
     Err(Kept::Unsupported(what).into())
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Change {
+    before: usize,
+    after: usize,
+}
+
+impl Change {
+    pub fn add(&mut self, before: usize, after: usize) {
+        self.before += before;
+        self.after += after;
+    }
 }
 
 /// What became of an assembly's methods. `Display` writes a line for each figure.
@@ -55,10 +77,9 @@ pub(crate) fn unsupported<T, E: From<Kept>>(what: &'static str) -> Result<T, E> 
 pub struct Stats {
     pub(crate) rewritten: usize,
     pub(crate) kept: BTreeMap<Kept, usize>,
-    /// Before and after.
-    pub(crate) code_bytes: [usize; 2],
+    pub(crate) code_bytes: Change,
     /// With headers and exception clauses.
-    pub(crate) body_bytes: [usize; 2],
+    pub(crate) body_bytes: Change,
 }
 
 impl fmt::Display for Stats {
@@ -71,7 +92,7 @@ impl fmt::Display for Stats {
         writeln!(out, "through SSA and back: {through} ({:.1}%)", percent(through, all))?;
         writeln!(out, "rewritten: {}", self.rewritten)?;
         self.kept.iter().try_for_each(|(reason, count)| writeln!(out, "kept, {reason}: {count}"))?;
-        for (what, [before, after]) in
+        for (what, Change { before, after }) in
             [("IL bytes", self.code_bytes), ("with headers and clauses", self.body_bytes)]
         {
             writeln!(out, "{what}: {before} -> {after} ({:+.1}%)", percent(after, before) - 100.0)?;

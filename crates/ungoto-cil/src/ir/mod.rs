@@ -7,17 +7,18 @@ mod codes;
 mod coerce;
 mod effects;
 mod fold;
+pub(crate) mod hex;
 mod notation;
 mod regions;
 mod set;
+mod small_integers;
 mod typing;
-mod widths;
 
 pub(crate) use codes::{COMPARISONS, Code, Does, Gives, Names};
 pub(crate) use coerce::{coerce, retype, truncate};
 pub(crate) use regions::{MAX_REGION_DEPTH, enclosing, is_handler_entry, tags, unseen_region};
+pub(crate) use small_integers::narrowing;
 use ungoto_ir::{Comparison, Value};
-pub(crate) use widths::{Fits, Widths, narrowing};
 
 use crate::image::tables::Token;
 use crate::metadata::{Kind, Metadata, Type};

@@ -5,10 +5,10 @@ use std::fmt::Write;
 use ungoto_ir::stored::{Notation, function_name, words};
 use ungoto_ir::{Definition, Flow, Inst, Value};
 
+use super::hex::{from_hex, write_hex};
 use super::{Cil, Code, Constant, Function, Gives, Op, flags, is_alloca, source};
 use crate::image::tables::{Token, USER_STRING};
 use crate::metadata::{Kind, Metadata, Type};
-use crate::stored::{from_hex, write_hex};
 
 const KIND_NAMES: [&str; 16] = [
     "void",

@@ -18,7 +18,6 @@ use crate::ir::{Builder, Cil, Code, Function, Op, coerce, flags, is_zero, retype
 use crate::metadata::{Kind, Type};
 use crate::method::Method;
 use crate::outcome::{Failure, Kept, unsupported};
-use crate::passes;
 
 const MAX_STACK: usize = 4096;
 /// How many values on the stack all of a method's branches may carry, for each of its instructions.
@@ -58,9 +57,7 @@ pub(crate) fn lift<'a>(set: &Cil<'a>, method: &Method<'a>) -> Result<Lifted<'a>,
         return unsupported("a static field of a generic type with a static constructor");
     }
 
-    let params: Vec<Type> = method.arguments.iter().map(|ty| ty.on_stack()).collect();
-    let results: &[Type] = if method.result.kind == Kind::Void { &[] } else { &[Type::ANY] };
-    let mut func = Function::new(&params, results);
+    let mut func = Function::new(&Vec::from_iter(method.param_types()), method.result_types());
     let mut builder = Builder::new(set, &mut func);
     let outline = Outline::new(&mut builder, &method.body, &code)?;
     let ordered_blocks = builder.func().block_count();
@@ -96,7 +93,6 @@ pub(crate) fn lift<'a>(set: &Cil<'a>, method: &Method<'a>) -> Result<Lifted<'a>,
         }
     }
     edit::remove_trivial_params(&mut func);
-    passes::drop_narrowings(set, &mut func, &method.arguments);
     Ok(Lifted { func, ordered_blocks })
 }
 

@@ -3,6 +3,7 @@
 use rustc_hash::FxHashSet;
 use ungoto_ir::Result;
 
+use super::members::STATIC;
 use super::signatures::{FIELD_MARK, PRIMITIVES, primitive};
 use super::types::Kind;
 use crate::image::damaged;
@@ -17,7 +18,6 @@ const MAX_CHAIN: usize = 64;
 const EXPLICIT_LAYOUT: u32 = 0x10;
 const INTERFACE: u32 = 0x20;
 const BEFORE_FIELD_INIT: u32 = 0x10_0000;
-const STATIC: u32 = 0x10;
 const ALLOWS_BY_REF_LIKE: u32 = 0x20;
 
 #[derive(Clone, Default)]

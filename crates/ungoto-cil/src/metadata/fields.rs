@@ -5,12 +5,11 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::members::STATIC;
 use super::types::Types;
 use super::{Definitions, Field, Named, signatures};
 use crate::image::Reader;
 use crate::image::tables::{FIELD, MEMBER_REF, TYPE_DEF, TYPE_SPEC, Tables, Token};
-
-const STATIC: u32 = 0x10;
 
 pub(super) fn instance_fields(
     tables: &Tables<'_>,

@@ -3,48 +3,18 @@
 mod definitions;
 mod fields;
 mod load;
+mod members;
 mod names;
 mod signatures;
 mod types;
 
 pub(crate) use definitions::Definitions;
+pub(crate) use members::{Callable, Field, Local, Named};
 use rustc_hash::{FxHashMap, FxHashSet};
 pub(crate) use types::{Kind, Type};
 
 use crate::image::Image;
 use crate::image::tables::{TYPE_DEF, Token};
-
-/// A method, or the signature of an indirect call.
-pub(crate) struct Callable {
-    /// The type that has it.
-    pub owner: Token,
-    pub has_this: bool,
-    /// Neither generic nor with a variable number of arguments.
-    pub is_plain: bool,
-    pub params: Box<[Type]>,
-    pub result: Type,
-}
-
-/// A type, with those that instructions make of it.
-#[derive(Clone, Copy)]
-pub(crate) struct Named {
-    pub ty: Type,
-    pub address: Type,
-    pub vector: Type,
-}
-
-#[derive(Clone, Copy)]
-pub(crate) struct Field {
-    pub owner: Token,
-    pub ty: Type,
-    pub address: Type,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct Local {
-    pub ty: Type,
-    pub is_pinned: bool,
-}
 
 pub(crate) struct Metadata<'a> {
     pub image: Image<'a>,

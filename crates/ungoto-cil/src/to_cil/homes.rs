@@ -4,12 +4,12 @@ use rustc_hash::FxHashSet;
 use ungoto_ir::{Block, Region, SecondaryMap, Value};
 use ungoto_lower::{Schedule, Slot, Slots, Step, edge_copies};
 
-use super::Backend;
-use super::locals::{Need, Request};
+use super::locals::{Need, Request, Signatures};
 use super::machine::{Item, Machine};
+use crate::analysis::{Fits, Widths};
 use crate::image::tables::Token;
-use crate::ir::{Code, Fits, Function, Widths, flags, is_alloca, is_handler_entry, unseen_region};
-use crate::metadata::{Kind, Local, Type};
+use crate::ir::{Code, Function, flags, is_alloca, is_handler_entry, unseen_region};
+use crate::metadata::{Kind, Local, Metadata, Type};
 use crate::method::Method;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -46,7 +46,8 @@ struct Class {
 
 /// `Err` has the values for which there is no room.
 pub(super) fn find<'a>(
-    backend: &Backend<'_, 'a>,
+    metadata: &Metadata<'_>,
+    signatures: &Signatures,
     method: &Method<'a>,
     func: &Function<'a>,
     machine: &Machine,
@@ -130,7 +131,7 @@ pub(super) fn find<'a>(
         Some(slot) => classes[slot.0 as usize].members.clone(),
         None => Vec::new(),
     };
-    let allocation = backend.signatures.allocate(backend.set.metadata, method.body.frame.locals, &requests);
+    let allocation = signatures.allocate(metadata, method.body.frame.locals, &requests);
     let allocation = allocation.map_err(|unmet| unmet.into_iter().flat_map(members).collect::<Vec<_>>())?;
     for (&asker, &(index, local)) in askers.iter().zip(&allocation.locals) {
         let home = Some(Home { is_argument: false, index, kind: local.ty.kind });

@@ -10,8 +10,8 @@ use rustc_hash::FxHashMap;
 use ungoto_ir::Region;
 use ungoto_ir::analysis::Span;
 
+use crate::analysis::Fits;
 use crate::image::tables::{SIGNATURE, Token};
-use crate::ir::Fits;
 use crate::metadata::{Local, Metadata, Type};
 
 /// How many signatures of other methods are tried.

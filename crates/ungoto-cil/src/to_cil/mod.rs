@@ -1,10 +1,12 @@
-//! SSA to a method body.
+//! SSA to a method body, and bodies to an assembly.
 //!
 //! `prepare` lowers switches and splits edges. The shared scheduler nests expressions, and `carry` keeps what it
 //! can of the rest on the stack. `homes` and `locals` place what is left. `chunks` writes each block, `layout`
 //! orders them, `tails` finds their common ends, and `assemble` adds branches and exception clauses.
+//! `assembly` puts the bodies in the file.
 
 mod assemble;
+mod assembly;
 mod carry;
 mod check_homes;
 mod check_stack;
@@ -16,49 +18,31 @@ mod locals;
 mod machine;
 mod prepare;
 mod regions;
+mod symbols;
 mod tails;
+mod written;
 
+pub use assembly::Output;
+pub(crate) use assembly::rewrite;
 pub(crate) use encode::{constant_size, operation_size};
 pub(crate) use locals::Signatures;
 use machine::{Item, Machine, Stack};
 use rustc_hash::FxHashSet;
+pub use symbols::MonoSymbols;
 use ungoto_ir::{Block, Flow, edit};
 use ungoto_lower::Schedule;
+use written::Run;
+pub(crate) use written::{Written, fits, smaller};
 
+use crate::analysis::Widths;
 use crate::image::body::Frame;
-use crate::ir::{Cil, Code, Function, Widths, is_handler_entry};
+use crate::ir::{Cil, Code, Function, is_handler_entry};
 use crate::lift::Lifted;
-use crate::listing::Run;
 use crate::method::{Method, attributes};
 use crate::outcome::{Kept, unsupported};
 
 /// How often values that found no local are forced onto the stack.
 const MAX_RETRIES: usize = 4;
-
-pub(crate) struct Written {
-    /// With its header and clauses.
-    pub body: Vec<u8>,
-    pub code_size: usize,
-    /// Whether every value stayed on the stack or in an argument.
-    pub has_no_locals: bool,
-    /// In the order of the code, if the back end [lists](Backend::lists) them.
-    pub runs: Vec<Run>,
-}
-
-impl Written {
-    pub fn size(&self) -> (usize, usize) {
-        (self.body.len(), self.code_size)
-    }
-}
-
-/// The smaller body, or the reason why there is neither.
-pub(crate) fn smaller(one: Result<Written, Kept>, other: Result<Written, Kept>) -> Result<Written, Kept> {
-    match (one, other) {
-        (Ok(one), Ok(other)) => Ok(if other.size() < one.size() { other } else { one }),
-        (Ok(only), Err(_)) | (Err(_), Ok(only)) => Ok(only),
-        (Err(_), Err(reason)) => Err(reason),
-    }
-}
 
 pub(crate) struct Backend<'b, 'a> {
     pub set: &'b Cil<'a>,
@@ -102,7 +86,15 @@ impl<'a> Backend<'_, 'a> {
                 arrived.contains(&param)
                     || func.defining_block(param).is_some_and(|block| is_handler_entry(func, block))
             });
-            match homes::find(self, graph.method, &func, &machine, &mut schedule.clone(), &widths) {
+            match homes::find(
+                self.set.metadata,
+                self.signatures,
+                graph.method,
+                &func,
+                &machine,
+                &mut schedule.clone(),
+                &widths,
+            ) {
                 Ok(homes) => return graph.finish(&func, &machine, &homes, self),
                 Err(values) if values.iter().all(|value| homeless.contains(value)) => break,
                 Err(values) => homeless.extend(values),

@@ -8,7 +8,7 @@ use super::encode::constant_size;
 use crate::ir::{Builder, Cil, Code, Constant, Function, Op, flags, source};
 use crate::metadata::{Kind, Type};
 use crate::outcome::{Kept, unsupported};
-use crate::passes::test_directly;
+use crate::passes::direct_tests;
 
 /// A table's entry takes four bytes, and a test four to eight.
 const SWITCH_COSTS: SwitchCosts = SwitchCosts {
@@ -24,7 +24,7 @@ pub(super) fn prepare<'a>(set: &Cil<'a>, func: &mut Function<'a>, lowers_switche
     if lowers_switches {
         lower_switches(set, func, SWITCH_COSTS);
     }
-    test_directly(func);
+    direct_tests::run(func);
     let (cfg, uses) = (func.cfg(), UseCounts::compute(func));
     let mut builder = Builder::new(set, func);
     for &block in cfg.blocks() {

@@ -5,17 +5,17 @@
 
 use ungoto_ir::Result;
 use ungoto_opt::watch::Sight;
-use ungoto_opt::{Context, Level, Levels, NamedPass, PassList, Pipeline};
+use ungoto_opt::{Context, Level, NamedPass, Pipeline};
 
-use crate::assembly::fits;
 use crate::ir::{Cil, Function};
 use crate::lift::{Lifted, lift};
 use crate::listing;
 use crate::metadata::Metadata;
 use crate::method::{Method, implementation};
-use crate::outcome::{Failure, Kept, unsupported};
-use crate::passes::{self, Inliner, Variables};
-use crate::to_cil::{Backend, Signatures, Written, smaller};
+use crate::outcome::{Failure, Kept, sorted_out, unsupported};
+use crate::passes::inline_leaves::Inliner;
+use crate::passes::narrowings;
+use crate::to_cil::{Backend, Signatures, Written, fits, smaller};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Effort {
@@ -28,89 +28,21 @@ pub(crate) enum Effort {
     Full,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Work {
-    Promote(Variables),
-    DirectTests,
-    NullChecks,
-    Boxes,
-    InlineLeaves,
-    DeadFields,
-    Narrowings,
+/// What a pass may know beside the function.
+pub(crate) struct Scope<'s, 'a> {
+    pub set: &'s Cil<'a>,
+    pub method: &'s Method<'a>,
+    pub inliner: &'s Inliner<'a>,
 }
 
-struct Run {
-    work: Work,
+/// How one of CIL's own passes is run.
+pub(crate) struct Run {
+    /// Says whether it changed the function. After an error, the function is broken.
+    pub work: for<'a> fn(&Scope<'_, 'a>, &mut Function<'a>) -> Result<bool, Kept>,
     /// An attempt with less effort leaves the pass out.
-    least_effort: Effort,
-}
-
-/// CIL's own passes, which run before the generic ones.
-const PASSES: &[NamedPass<Run>] = &[
-    // First, so that threading joins the branches before any variable needs a parameter there.
-    NamedPass {
-        name: "conditions",
-        summary: "Turns the variables that only carry a condition to its branch into values",
-        levels: Levels::FromO1,
-        run: Run { work: Work::Promote(Variables::Conditions), least_effort: Effort::InPlace },
-    },
-    // The passes below see through values, and not through variables.
-    NamedPass {
-        name: "registers",
-        summary: "Turns arguments and locals whose address is not taken into values",
-        levels: Levels::FromO1,
-        run: Run { work: Work::Promote(Variables::Whole), least_effort: Effort::Registers },
-    },
-    NamedPass {
-        name: "direct-tests",
-        summary: "Branches on a value itself, instead of on its comparison with zero or null",
-        levels: Levels::FromO1,
-        run: Run { work: Work::DirectTests, least_effort: Effort::InPlace },
-    },
-    // After `direct-tests`, since a branch on an object proves that it exists.
-    NamedPass {
-        name: "null-checks",
-        summary: "Drops the null checks of objects that are known to exist",
-        levels: Levels::FromO1,
-        run: Run { work: Work::NullChecks, least_effort: Effort::InPlace },
-    },
-    NamedPass {
-        name: "boxes",
-        summary: "Cancels a box against the unboxing of it",
-        levels: Levels::FromO1,
-        run: Run { work: Work::Boxes, least_effort: Effort::InPlace },
-    },
-    NamedPass {
-        name: "inline-leaves",
-        summary: "Replaces calls of tiny methods, such as getters, by their bodies",
-        levels: Levels::FromO2,
-        run: Run { work: Work::InlineLeaves, least_effort: Effort::InPlace },
-    },
-    // After inlining, which turns calls on a struct's address into uses of its fields.
-    NamedPass {
-        name: "structs",
-        summary: "Splits local structs into a value for each field",
-        levels: Levels::FromO1,
-        run: Run { work: Work::Promote(Variables::Split), least_effort: Effort::Full },
-    },
-    NamedPass {
-        name: "dead-fields",
-        summary: "Removes a store to a field that the next effect overwrites",
-        levels: Levels::FromO1,
-        run: Run { work: Work::DeadFields, least_effort: Effort::InPlace },
-    },
-    // Last, since promoting and inlining add such cuts.
-    NamedPass {
-        name: "narrowings",
-        summary: "Removes cuts to a small integer that change nothing",
-        levels: Levels::FromO1,
-        run: Run { work: Work::Narrowings, least_effort: Effort::InPlace },
-    },
-];
-
-/// The passes that only assemblies have.
-pub fn passes() -> PassList {
-    PassList::new(".NET assemblies", PASSES)
+    pub least_effort: Effort,
+    /// The generic passes that follow if it changed the function, unless passes were chosen by name.
+    pub then: &'static [&'static str],
 }
 
 pub(crate) struct Optimizer<'a> {
@@ -118,13 +50,17 @@ pub(crate) struct Optimizer<'a> {
     pipeline: Pipeline,
     /// The same, without the passes that make values live longer.
     frugal: Pipeline,
-    threading: Pipeline,
+    passes: &'static [NamedPass<Run>],
     inliner: Inliner<'a>,
     signatures: Signatures,
 }
 
 impl<'a> Optimizer<'a> {
-    pub fn new(metadata: &'a Metadata<'a>, pipeline: &Pipeline) -> Result<Self> {
+    pub fn new(
+        metadata: &'a Metadata<'a>,
+        pipeline: &Pipeline,
+        passes: &'static [NamedPass<Run>],
+    ) -> Result<Self> {
         let frugal = |name| match name {
             "simplify" => Some("fold"),
             "cse" | "loads" | "switches" => None,
@@ -134,7 +70,7 @@ impl<'a> Optimizer<'a> {
             set: Cil { metadata },
             pipeline: pipeline.clone(),
             frugal: pipeline.with_passes(&pipeline.names().filter_map(frugal).collect::<Vec<_>>())?,
-            threading: pipeline.with_passes(&["dce", "thread"])?,
+            passes,
             inliner: Inliner::new(metadata),
             signatures: Signatures::new(metadata),
         })
@@ -150,7 +86,15 @@ impl<'a> Optimizer<'a> {
         if method.implementation & implementation::ASYNC != 0 {
             return unsupported("a method that the runtime makes asynchronous");
         }
-        let lifted = self.pipeline.phase("lift", &self.context(method), || Ok(lift(&self.set, method)))??;
+
+        let lift = || -> Result<_, Failure> {
+            let mut lifted = lift(&self.set, method)?;
+            // Each store to a small variable is lifted with a cut, which the input most often did not need.
+            narrowings::run(&self.set, &mut lifted.func, &method.arguments);
+            Ok(lifted)
+        };
+        let lifted = self.pipeline.phase("lift", &self.context(method), || Ok(lift()))??;
+
         if method.implementation & implementation::NO_OPTIMIZATION != 0 {
             Err(Kept::OptedOut.into())
         } else {
@@ -165,32 +109,37 @@ impl<'a> Optimizer<'a> {
             _ if self.pipeline.is_custom() => &[Effort::Full, Effort::Literal],
             _ => &[Effort::Full, Effort::Registers, Effort::InPlace, Effort::Literal],
         };
-        let (pipeline, cx) = (&self.pipeline, self.context(method));
+        let pipeline = &self.pipeline;
+        let cx = self.context(method);
         let backend = Backend {
             set: &self.set,
             signatures: &self.signatures,
             lists: pipeline.is_watched(&cx),
             verifies: pipeline.verifies_each(),
         };
-        let (mut best, mut chosen) = (Err(Kept::NoLocal), 0);
+
+        let mut best = Err(Kept::NoLocal);
+        let mut chosen = 0;
         for (number, &effort) in efforts.iter().enumerate() {
             if best.as_ref().is_ok_and(|best: &Written| best.has_no_locals || effort == Effort::Literal) {
                 break;
             }
             let mut attempt = lifted.clone();
-            match self.optimize(method, &mut attempt.func, effort) {
-                Ok(()) => {}
-                Err(Failure::Kept(reason)) => return Ok(Err(reason)),
-                Err(Failure::Error(error)) => return Err(error),
+            if let Err(reason) = sorted_out(self.optimize(method, &mut attempt.func, effort))? {
+                return Ok(Err(reason));
             }
+
             let written = pipeline.phase("write", &cx, || Ok(backend.write(method, &attempt)))?;
             // Half-optimized code stays although it is longer, or a bisection would blame a later step.
             if pipeline.is_cut_short() && written.as_ref().is_ok_and(|written| fits(method, written)) {
                 return Ok(written);
             }
+
             let size = best.as_ref().map(Written::size).ok();
             best = smaller(best, written);
-            chosen = if best.as_ref().map(Written::size).ok() == size { chosen } else { number };
+            if best.as_ref().map(Written::size).ok() != size {
+                chosen = number;
+            }
         }
         pipeline.show(&cx, || Sight::Chosen(chosen));
         Ok(best)
@@ -227,32 +176,21 @@ impl<'a> Optimizer<'a> {
             return Ok(());
         }
 
-        for pass in PASSES.iter().filter(|pass| pipeline.selects(pass) && effort >= pass.run.least_effort) {
+        let scope = Scope { set: &self.set, method, inliner: &self.inliner };
+        for pass in
+            self.passes.iter().filter(|pass| pipeline.selects(pass) && effort >= pass.run.least_effort)
+        {
             let mut outcome = Ok(false);
             let changed = pipeline.step(pass.name, func, &cx, |func| {
-                outcome = self.apply(pass.run.work, method, func);
+                outcome = (pass.run.work)(&scope, func);
                 // A broken function must not be verified or shown.
                 outcome == Ok(true)
             })?;
             outcome?;
-            if changed && pass.run.work == Work::Promote(Variables::Conditions) && !pipeline.is_custom() {
-                self.threading.run(func, &cx)?;
+            if changed && !pass.run.then.is_empty() && !pipeline.is_custom() {
+                pipeline.with_passes(pass.run.then)?.run(func, &cx)?;
             }
         }
         Ok(pipeline.run(func, &cx)?)
-    }
-
-    /// Says whether it changed the function.
-    fn apply(&self, work: Work, method: &Method<'a>, func: &mut Function<'a>) -> Result<bool, Kept> {
-        let set = &self.set;
-        Ok(match work {
-            Work::Promote(which) => passes::promote_variables(set, func, method.has_this, which)?,
-            Work::DirectTests => passes::test_directly(func),
-            Work::NullChecks => passes::drop_null_checks(set, func),
-            Work::Boxes => passes::cancel_boxes(set, func),
-            Work::InlineLeaves => self.inliner.run(set, func, method),
-            Work::DeadFields => passes::drop_overwritten_fields(set, func),
-            Work::Narrowings => passes::drop_narrowings(set, func, &method.arguments),
-        })
     }
 }

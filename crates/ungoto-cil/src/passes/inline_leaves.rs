@@ -10,7 +10,8 @@ use ungoto_ir::analysis::UseCounts;
 use ungoto_ir::{Flow, FuncId, Inst, InstructionSet, Value, edit};
 use ungoto_opt::{Context, Level, Pipeline};
 
-use super::promote_variables;
+use super::narrowings;
+use super::registers::{self, Variables};
 use crate::image::tables::{CUSTOM_ATTRIBUTE, FIELD, METHOD, Token};
 use crate::ir::{Builder, Cil, Code, Function, Names, coerce, is_alloca, uncast};
 use crate::lift::lift;
@@ -172,14 +173,15 @@ impl<'a> Inliner<'a> {
 /// The method as one block that returns its declared type.
 fn straight_line<'a>(set: &Cil<'a>, method: &Method<'a>) -> Option<Function<'a>> {
     let mut func = lift(set, method).ok()?.func;
-    promote_variables(set, &mut func, method.has_this, super::Variables::Whole).ok()?;
+    narrowings::run(set, &mut func, &method.arguments);
+    registers::run(set, &mut func, method.has_this, Variables::Whole).ok()?;
     Pipeline::for_level(Level::O1).run(&mut func, &Context::new(set, FuncId::from_u32(0))).ok()?;
     let Flow::Return(values) = func.flow(func.entry()).clone() else { return None };
     let mut builder = Builder::new(set, &mut func);
     let values =
         values.into_iter().map(|value| coerce(&mut builder, value, method.result)).collect::<Option<_>>()?;
     builder.end(Flow::Return(values));
-    super::drop_narrowings(set, &mut func, &method.arguments);
+    narrowings::run(set, &mut func, &method.arguments);
     Some(func)
 }
 

@@ -1,8 +1,8 @@
 //! Which small integer variables hold each `int32` unchanged. Linear time.
 
-use ungoto_ir::{Inst, Value};
+use ungoto_ir::Value;
 
-use super::{Cil, Code, Does, Function, Op, flags, source};
+use crate::ir::{Cil, Code, Function, flags, source};
 use crate::metadata::{Kind, Type};
 
 const KINDS: [Kind; 5] = [Kind::I8, Kind::U8, Kind::I16, Kind::U16, Kind::I32];
@@ -31,33 +31,6 @@ impl Fits {
     pub fn count(self) -> u32 {
         self.0.count_ones()
     }
-}
-
-impl Cil<'_> {
-    /// The bounds of an `int32` result, whatever the arguments.
-    pub(super) fn result_bounds(&self, op: Op) -> Option<(i32, i32)> {
-        let is_test = op.code.comparison().is_some() || op.code == Code::IsZero;
-        match op.code.row().does {
-            _ if is_test => Some((0, 1)),
-            // Runtimes differ on a float that the result can't hold.
-            Does::Pure if op.has(flags::FLOAT) => None,
-            _ => self.stored_result(op)?.kind.bounds(),
-        }
-    }
-}
-
-/// The kind that `inst` cuts an `int32` down to, and that `int32`.
-pub(crate) fn narrowing(func: &Function<'_>, inst: Inst) -> Option<(Kind, Value)> {
-    let (op, args) = (func.op(inst), func.args(inst));
-    let kind = match op.code {
-        _ if !op.has(flags::INTEGER) || func.value_type(args[0]) != Type::I32 => return None,
-        Code::ConvI1 => Kind::I8,
-        Code::ConvI2 => Kind::I16,
-        Code::And if func.constant(args[1])?.bits == 0xFF => Kind::U8,
-        Code::And if func.constant(args[1])?.bits == 0xFFFF => Kind::U16,
-        _ => return None,
-    };
-    Some((kind, args[0]))
 }
 
 pub(crate) struct Widths(Vec<Fits>);

@@ -1,0 +1,267 @@
+//! The whole way, from an assembly to an assembly. Methods take it one at a time, in parallel.
+//!
+//! | Stage | Where | Gives |
+//! |---|---|---|
+//! | Load | `image/`, `metadata/` | What each token means, and each method's bytes |
+//! | Lift | `lift/`, or `stored.rs` for IR | Typed SSA, with variables still in memory |
+//! | Optimize | [`PASSES`], then the generic passes | SSA at each [`Effort`] that `attempts.rs` tries |
+//! | Write | `to_cil/` | A body for each attempt. The smallest replaces the old one, if it fits there |
+
+use std::sync::Mutex;
+
+use ungoto_ir::Result;
+use ungoto_ir::stored::Style;
+use ungoto_opt::{Level, Levels, NO_PROGRESS, NamedPass, PassList, Pipeline, Progress, for_each_function};
+
+use crate::attempts::{Effort, Optimizer, Run, Scope};
+use crate::image::tables::Token;
+use crate::ir::Function;
+use crate::lift::{Lifted, lift};
+use crate::method::{Method, SharedBody};
+use crate::outcome::{Failure, Kept, sorted_out};
+use crate::passes::registers::{self, Variables};
+use crate::passes::{boxes, dead_fields, direct_tests, narrowings, null_checks};
+use crate::stored::{Module, Origin, Printed};
+use crate::to_cil::{MonoSymbols, Output, Written, fits, rewrite};
+
+/// CIL's own passes, which run before the generic ones.
+const PASSES: &[NamedPass<Run>] = &[
+    // First, so that threading joins the branches before any variable needs a parameter there.
+    NamedPass {
+        name: "conditions",
+        summary: "Turns the variables that only carry a condition to its branch into values",
+        levels: Levels::FromO1,
+        run: Run {
+            work: |scope, func| promote(scope, func, Variables::Conditions),
+            least_effort: Effort::InPlace,
+            then: &["dce", "thread"],
+        },
+    },
+    // The passes below see through values, and not through variables.
+    NamedPass {
+        name: "registers",
+        summary: "Turns arguments and locals whose address is not taken into values",
+        levels: Levels::FromO1,
+        run: Run {
+            work: |scope, func| promote(scope, func, Variables::Whole),
+            least_effort: Effort::Registers,
+            then: &[],
+        },
+    },
+    NamedPass {
+        name: "direct-tests",
+        summary: "Branches on a value itself, instead of on its comparison with zero or null",
+        levels: Levels::FromO1,
+        run: Run { work: |_, func| Ok(direct_tests::run(func)), least_effort: Effort::InPlace, then: &[] },
+    },
+    // After `direct-tests`, since a branch on an object proves that it exists.
+    NamedPass {
+        name: "null-checks",
+        summary: "Drops the null checks of objects that are known to exist",
+        levels: Levels::FromO1,
+        run: Run {
+            work: |scope, func| Ok(null_checks::run(scope.set, func)),
+            least_effort: Effort::InPlace,
+            then: &[],
+        },
+    },
+    NamedPass {
+        name: "boxes",
+        summary: "Cancels a box against the unboxing of it",
+        levels: Levels::FromO1,
+        run: Run {
+            work: |scope, func| Ok(boxes::run(scope.set, func)),
+            least_effort: Effort::InPlace,
+            then: &[],
+        },
+    },
+    NamedPass {
+        name: "inline-leaves",
+        summary: "Replaces calls of tiny methods, such as getters, by their bodies",
+        levels: Levels::FromO2,
+        run: Run {
+            work: |scope, func| Ok(scope.inliner.run(scope.set, func, scope.method)),
+            least_effort: Effort::InPlace,
+            then: &[],
+        },
+    },
+    // After inlining, which turns calls on a struct's address into uses of its fields.
+    NamedPass {
+        name: "structs",
+        summary: "Splits local structs into a value for each field",
+        levels: Levels::FromO1,
+        run: Run {
+            work: |scope, func| promote(scope, func, Variables::Split),
+            least_effort: Effort::Full,
+            then: &[],
+        },
+    },
+    NamedPass {
+        name: "dead-fields",
+        summary: "Removes a store to a field that the next effect overwrites",
+        levels: Levels::FromO1,
+        run: Run {
+            work: |scope, func| Ok(dead_fields::run(scope.set, func)),
+            least_effort: Effort::InPlace,
+            then: &[],
+        },
+    },
+    // Last, since promoting and inlining add such cuts.
+    NamedPass {
+        name: "narrowings",
+        summary: "Removes cuts to a small integer that change nothing",
+        levels: Levels::FromO1,
+        run: Run {
+            work: |scope, func| Ok(narrowings::run(scope.set, func, &scope.method.arguments)),
+            least_effort: Effort::InPlace,
+            then: &[],
+        },
+    },
+];
+
+/// The passes that only assemblies have.
+pub fn passes() -> PassList {
+    PassList::new(".NET assemblies", PASSES)
+}
+
+fn promote<'a>(scope: &Scope<'_, 'a>, func: &mut Function<'a>, which: Variables) -> Result<bool, Kept> {
+    registers::run(scope.set, func, scope.method.has_this, which)
+}
+
+/// What became of a stored function that was edited.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Edit {
+    method: Token,
+    /// Where the method's body is in the file.
+    start: usize,
+    body: Result<Vec<u8>, Kept>,
+}
+
+impl Module<'_> {
+    /// Optimizes each function, and writes the assembly.
+    pub fn to_assembly(
+        &self,
+        pipeline: &Pipeline,
+        mono: MonoSymbols,
+        progress: Progress<'_>,
+    ) -> Result<Output> {
+        let metadata = self.metadata()?;
+        let methods = self.methods(&metadata)?;
+        let optimizer = Optimizer::new(&metadata, pipeline, PASSES)?;
+
+        let edits = Mutex::new(Vec::new());
+        let compile = |method: &_| -> Result<Written, Failure> {
+            let (lifted, origin) = self.function(&optimizer, method)?;
+            if origin == Origin::Image && !pipeline.admits("rewrite", &optimizer.context(method)) {
+                return Err(Kept::PastLimit.into());
+            }
+            let written =
+                optimizer.compile(method, &lifted)?.and_then(|written| judge(method, origin, written));
+            if origin == Origin::Edited
+                && let Ok(mut edits) = edits.lock()
+            {
+                let body = written.as_ref().map(|written| written.body.clone()).map_err(|&reason| reason);
+                edits.push(Edit { method: method.token, start: method.body.span.start, body });
+            }
+            Ok(written?)
+        };
+        let output = rewrite(&metadata, &methods, mono, progress, |method| {
+            optimizer.show_input(method);
+            let outcome = compile(method);
+            optimizer.show_output(method, &outcome);
+            outcome
+        })?;
+
+        self.check_edits(edits.into_inner().unwrap_or_default(), &output)?;
+        Ok(output)
+    }
+
+    /// Optimizes each function, and writes a `.uirb` file or else the text of a `.uir` file.
+    pub fn to_ir(&self, pipeline: &Pipeline, is_binary: bool, keeps_positions: bool) -> Result<Vec<u8>> {
+        let metadata = self.metadata()?;
+        let methods = self.methods(&metadata)?;
+        let optimizer = Optimizer::new(&metadata, pipeline, PASSES)?;
+        let mut style = Style::default();
+        style.positions = keeps_positions;
+
+        let mut in_table_order = Vec::from_iter(methods.iter());
+        in_table_order.sort_by_key(|method| method.token);
+        let printed = for_each_function(
+            in_table_order,
+            |method| method.body.span.len(),
+            NO_PROGRESS,
+            |method| {
+                let Ok((lifted, origin)) = sorted_out(self.function(&optimizer, method))? else {
+                    return Ok(None);
+                };
+                let mut func = lifted.func.clone();
+                if sorted_out(optimizer.optimize(method, &mut func, Effort::Full))?.is_err() {
+                    func = lifted.func;
+                }
+                Ok(Some(Printed::new(&optimizer.set, method.token, &func, origin, style)))
+            },
+        )?;
+        self.write(printed.into_iter().flatten().collect(), is_binary)
+    }
+
+    /// Verifies every function.
+    pub fn check(&self) -> Result<()> {
+        let metadata = self.metadata()?;
+        let methods = self.methods(&metadata)?;
+        let pipeline = Pipeline::for_level(Level::O0).verify_each(true);
+        let optimizer = Optimizer::new(&metadata, &pipeline, PASSES)?;
+
+        let bodies = methods.bodies().filter(|shared| !shared.is_too_costly());
+        for_each_function(bodies, SharedBody::size, NO_PROGRESS, |shared| {
+            for method in shared.methods {
+                if let Ok((lifted, _)) = sorted_out(self.function(&optimizer, method))? {
+                    pipeline.inspect(None, &lifted.func, &optimizer.context(method))?;
+                }
+            }
+            Ok(())
+        })?;
+        Ok(())
+    }
+
+    /// The stored function of `method`, or else its body lifted.
+    fn function<'a>(
+        &self,
+        optimizer: &Optimizer<'a>,
+        method: &Method<'a>,
+    ) -> Result<(Lifted<'a>, Origin), Failure> {
+        let Some((func, origin)) = self.stored(&optimizer.set, method)? else {
+            let lifted = sorted_out(optimizer.lift(method)).map_err(|error| self.about_image(error))??;
+            return Ok((lifted, Origin::Image));
+        };
+
+        // The image's body may be what gets written, so it must be sound too.
+        if origin == Origin::Image
+            && let Err(Failure::Error(error)) = lift(&optimizer.set, method)
+        {
+            return Err(self.about_image(error).into());
+        }
+        Ok((Lifted { ordered_blocks: func.block_count(), func }, origin))
+    }
+
+    /// Refuses an `output` in which old bytes stand for a function that was edited.
+    fn check_edits(&self, mut edits: Vec<Edit>, output: &Output) -> Result<()> {
+        edits.sort();
+        for Edit { method, start, body } in edits {
+            let reason = match body {
+                Ok(body) if output.bytes[start..].starts_with(&body) => continue,
+                Ok(_) => Kept::SharedBody.to_string(),
+                Err(Kept::NotSmaller) => "is longer than the body that it replaces".into(),
+                Err(reason) => reason.to_string(),
+            };
+            return Err(self.error_in(method, &format!("this edited function can't be written: {reason}")));
+        }
+        Ok(())
+    }
+}
+
+/// `written`, if it is to replace the body of `method`.
+fn judge(method: &Method<'_>, origin: Origin, written: Written) -> Result<Written, Kept> {
+    // An equal size may still have lost a call or a null check.
+    let is_wanted = origin == Origin::Edited || written.code_size <= method.body.code.rest().len();
+    if is_wanted && fits(method, &written) { Ok(written) } else { Err(Kept::NotSmaller) }
+}
