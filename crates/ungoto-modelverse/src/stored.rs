@@ -9,10 +9,9 @@ use serde_json::{Value as Json, from_value, json};
 use ungoto_ir::stored::{self, Document, Draft, Notation, Style};
 use ungoto_ir::{Error, FuncId, InstructionSet, Result};
 
-use crate::Module;
 use crate::graph::{Graph, can_be_slot};
 use crate::ir::{
-    Code, Declaration, Global, Modelverse, Place, Signature, Stage, Type, scalar, variant, word,
+    Code, Declaration, Global, Modelverse, Module, Place, Signature, Stage, Type, scalar, variant, word,
 };
 use crate::primitives::Primitive;
 

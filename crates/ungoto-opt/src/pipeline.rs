@@ -122,6 +122,12 @@ impl Pipeline {
         Ok(Pipeline { passes: Self::from_names(names)?.passes, ..self.clone() })
     }
 
+    /// The same settings with the level and the passes of `level`.
+    pub fn at_level(&self, level: Level) -> Self {
+        let Pipeline { passes, own_names, is_custom, .. } = Self::for_level(level);
+        Pipeline { passes, own_names, level, is_custom, ..self.clone() }
+    }
+
     /// The level, by which back ends choose their own effort. A list of names counts as `O1`.
     pub fn level(&self) -> Level {
         self.level

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 use ungoto_ir::{Block, Builder, Flow, Result, Value, Variable};
 
 use super::guards::{Guards, Subject};
-use super::{Lifter, action_of, operand, text_of, unliftable};
+use super::tables::{Lifter, action_of, operand, text_of, unliftable};
 use crate::graph::{INITIALIZER, Node, parameter_name};
 use crate::ir::{Constant, Function, Modelverse, Op, Request, Stage, Type, check};
 

@@ -5,7 +5,7 @@ use ungoto_ir::{Flow, Inst, Result, Value};
 
 use super::body::Body;
 use super::guards::PendingCall;
-use super::{action_of, operand, unliftable};
+use super::tables::{action_of, operand, unliftable};
 use crate::graph::{Graph, MAX_ARITY, Node};
 use crate::ir::{Code, Constant, Op, Stage, Type, check, expand_primitive};
 use crate::primitives::Conduct;

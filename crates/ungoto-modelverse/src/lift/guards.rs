@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use ungoto_ir::{Block, Builder, Flow, Position, Result, Value, Variable};
 
 use super::body::Body;
-use super::{action_of, operand, unliftable};
+use super::tables::{action_of, operand, unliftable};
 use crate::graph::Node;
 use crate::ir::{Constant, Modelverse, Op, Pace, Type, check};
 

@@ -6,11 +6,11 @@
 
 use ungoto_ir::{FuncId, Result};
 
+use super::body;
 use super::guards::{Exit, LoopEntry, Subject};
-use super::{Lifter, body, operand, text_of, unliftable};
-use crate::Module;
+use super::tables::{Lifter, operand, text_of, unliftable};
 use crate::graph::{Content, Graph, Node};
-use crate::ir::{Code, Constant, Declaration, Modelverse, Signature, Stage, Type};
+use crate::ir::{Code, Constant, Declaration, Modelverse, Module, Signature, Stage, Type};
 use crate::primitives::Primitive;
 
 /// A module of one function, and how it meets the kernel.

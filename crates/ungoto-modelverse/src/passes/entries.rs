@@ -7,12 +7,12 @@ use rustc_hash::FxHashMap;
 use ungoto_ir::analysis::{User, Uses};
 use ungoto_ir::{FuncId, Inst};
 
-use crate::Module;
-use crate::ir::{Code, Function, Op, instructions};
+use crate::analysis::Reach;
+use crate::ir::{Code, Function, Module, Op, instructions};
 
 pub(super) fn run(module: &mut Module) {
     let mut copier = Copier { copies: FxHashMap::default(), unvisited: Vec::new() };
-    for index in module.reach().values {
+    for index in Reach::of(module).values {
         if let Code::Compiled(original) = module.set.declarations[index].code {
             module.set.declarations[index].code = Code::Compiled(copier.copy(module, original));
         }

@@ -7,8 +7,7 @@ use std::collections::BTreeMap;
 
 use ungoto_ir::{Block, Builder, Edge, Flow, SecondaryMap, edit};
 
-use crate::Module;
-use crate::ir::{Constant, Function, Modelverse, Op, Type};
+use crate::ir::{Constant, Function, Modelverse, Module, Op, Type};
 
 const MAX_KEPT: usize = 16;
 
@@ -21,7 +20,7 @@ struct QuietLoop {
     globals: BTreeMap<u32, bool>,
 }
 
-pub(super) fn run(module: &mut Module) {
+pub(crate) fn run(module: &mut Module) {
     let set = &mut module.set;
     // For each global, the name that its error has.
     let mut names = vec![None; set.globals.len()];

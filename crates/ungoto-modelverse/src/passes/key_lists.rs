@@ -6,7 +6,7 @@ use ungoto_ir::{Inst, Value};
 use crate::ir::{Function, Modelverse, Op, Type, instructions};
 use crate::primitives::Primitive;
 
-pub(super) fn run(_: &Modelverse, func: &mut Function) {
+pub(crate) fn run(_: &Modelverse, func: &mut Function) {
     let uses = Uses::compute(func);
     for inst in instructions(func) {
         let Op::Collect(Primitive::DictKeys, layout, _) = func.op(inst) else { continue };

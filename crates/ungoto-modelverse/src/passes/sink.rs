@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use ungoto_ir::analysis::{User, Uses};
 use ungoto_ir::{Block, Definition, Flow, SecondaryMap, Value};
 
-use super::reads::{is_read, receiver};
+use super::merges::{is_read, receiver};
 use crate::ir::{Constant, Function, Modelverse, Op, Type};
 
 const MAX_SOURCES: usize = 16;
@@ -26,7 +26,7 @@ struct Web {
     escapes: Vec<(Value, User)>,
 }
 
-pub(super) fn run(set: &Modelverse, func: &mut Function) {
+pub(crate) fn run(set: &Modelverse, func: &mut Function) {
     let (cfg, loops, uses) = (func.cfg(), func.loops(), Uses::compute(func));
     let mut is_visited = SecondaryMap::new();
     let mut plans = Vec::new();

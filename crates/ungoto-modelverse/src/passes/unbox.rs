@@ -1,4 +1,4 @@
-//! Holds every value as [inference](super::inference) allows: in plain form unless its identity can be seen.
+//! Holds every value as [inference](crate::analysis::inference) allows: in plain form unless its identity can be seen.
 //!
 //! Parameters, results, globals and containers get their new types. A value keeps the form of the place that
 //! it comes from, and is converted where a use wants the other; value numbering then shares the conversions.
@@ -8,13 +8,13 @@ use smallvec::SmallVec;
 use ungoto_ir::{Block, Edge, Flow, FuncId, Inst, SecondaryMap, Value};
 
 use super::entries;
-use super::flows::{Flows, Spot};
-use super::inference::Facts;
-use crate::Module;
-use crate::ir::{Constant, Function, Layout, Op, Stage, Type};
+use crate::analysis::Reach;
+use crate::analysis::flows::{Flows, Spot, WORLD};
+use crate::analysis::inference::Facts;
+use crate::ir::{Constant, Function, Layout, Module, Op, Stage, Type};
 use crate::primitives::Primitive;
 
-pub(super) fn run(module: &mut Module, stage: Stage) {
+pub(crate) fn run(module: &mut Module, stage: Stage) {
     let mut is_open = module.set.interpreted.is_some() || module.set.main.is_none();
     let (before, reach, flows, mut facts) = loop {
         let mut trial = module.clone();
@@ -22,7 +22,7 @@ pub(super) fn run(module: &mut Module, stage: Stage) {
         if !trial.set.is_unit {
             entries::run(&mut trial);
         }
-        let reach = trial.reach();
+        let reach = Reach::of(&trial);
         let flows = Flows::collect(&trial, &reach);
         let mut facts = Facts::infer(&flows);
         // A container that is called is a function that the program has built, which can name anything.
@@ -41,7 +41,7 @@ pub(super) fn run(module: &mut Module, stage: Stage) {
         let cell = flows.global(index);
         let ty = facts.best_type(Spot::Cell(cell));
         // Below `Native` the collector must find every element, so those stay in cells.
-        global.is_slot = if stage == Stage::Native { cell != super::flows::WORLD } else { ty.is_scalar() };
+        global.is_slot = if stage == Stage::Native { cell != WORLD } else { ty.is_scalar() };
         global.ty = if global.is_slot { ty } else { Type::Element };
     }
     for ((signature, body), index) in set.signatures.iter_mut().zip(&before.bodies).zip(0..) {

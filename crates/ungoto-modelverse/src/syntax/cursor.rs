@@ -2,7 +2,7 @@
 
 use ungoto_ir::{Error, Result};
 
-use super::Declared;
+use super::declared::Declared;
 use super::source::{Kind, Source, Token};
 
 #[derive(Clone, Copy)]

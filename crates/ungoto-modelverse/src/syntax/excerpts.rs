@@ -9,8 +9,8 @@ use ungoto_opt::{Context, Pipeline};
 
 use super::outline::{Definition, Item, Outline};
 use super::source::{Kind, Source};
-use crate::Module;
 use crate::graph::INITIALIZER;
+use crate::ir::Module;
 
 /// The line on which `item` ends.
 fn last_line(source: &Source, item: &Item) -> usize {

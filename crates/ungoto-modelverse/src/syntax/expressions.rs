@@ -2,9 +2,10 @@
 
 use ungoto_ir::{Error, Result};
 
+use super::declared::{Declared, count_arguments};
+use super::program::Binding;
 use super::source::{Kind, Token, unescape};
 use super::statements::Code;
-use super::{Binding, Declared, count_arguments};
 use crate::graph::{Content, MAX_ARITY, Node, parameter_name};
 use crate::primitives::Primitive;
 

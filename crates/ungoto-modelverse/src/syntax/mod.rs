@@ -5,9 +5,11 @@
 //! are loops. Only nesting recurses, and it is bounded.
 
 mod cursor;
+mod declared;
 mod excerpts;
 mod expressions;
 mod outline;
+mod program;
 mod source;
 mod statements;
 
@@ -17,84 +19,12 @@ use rustc_hash::FxHashMap;
 use ungoto_ir::{Error, Result};
 
 use self::cursor::Cursor;
+use self::declared::Declared;
 use self::outline::{Definition, Item, Outline};
-use self::source::PRIMITIVE_PREFIX;
+use self::program::{Binding, Header, Program};
 use self::statements::{Chain, Code};
-use crate::graph::{Content, Graph, INITIALIZER, Node, parameter_name};
+use crate::graph::{Content, Graph, INITIALIZER};
 use crate::primitives::Primitive;
-
-/// A type as the source writes it. It chooses operators, and promises nothing at run time.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Declared {
-    Integer,
-    Float,
-    Boolean,
-    String,
-    Element,
-    Void,
-}
-
-impl Declared {
-    const ALL: [Self; 6] =
-        [Self::Integer, Self::Float, Self::Boolean, Self::String, Self::Element, Self::Void];
-
-    fn name(self) -> &'static str {
-        ["Integer", "Float", "Boolean", "String", "Element", "Void"][self as usize]
-    }
-
-    /// For a letter of the table of primitives.
-    fn of_letter(letter: char) -> Self {
-        match letter {
-            'I' => Self::Integer,
-            'F' => Self::Float,
-            'B' => Self::Boolean,
-            'S' => Self::String,
-            '-' => Self::Void,
-            _ => Self::Element,
-        }
-    }
-}
-
-fn count_arguments(count: usize) -> String {
-    format!("{count} argument{}", if count == 1 { "" } else { "s" })
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-struct Header {
-    params: Vec<Declared>,
-    result: Declared,
-    is_mutable: bool,
-}
-
-impl Header {
-    fn of_item(item: &Item) -> Self {
-        let params = item.params.iter().map(|param| param.1).collect();
-        Header { params, result: item.ty, is_mutable: item.is_mutable }
-    }
-
-    fn of_primitive(primitive: Primitive) -> Self {
-        let params = primitive.operands().chars().map(Declared::of_letter).collect();
-        Header { params, result: Declared::of_letter(primitive.result()), is_mutable: false }
-    }
-}
-
-/// What a name stands for.
-#[derive(Clone, Debug)]
-struct Binding {
-    /// The node that holds the name.
-    variable: Node,
-    ty: Declared,
-    /// If it is a function's name.
-    header: Option<Header>,
-}
-
-/// The program so far.
-struct Program<'a> {
-    graph: Graph,
-    globals: FxHashMap<&'a str, Binding>,
-    /// The functions that operators call, which no global can hide.
-    operators: FxHashMap<Primitive, Node>,
-}
 
 /// Reads and checks a program. `path` names it in messages, and is where its includes start from.
 pub fn parse(path: &Path, source: &[u8]) -> Result<Graph> {
@@ -190,36 +120,5 @@ impl<'a> Program<'a> {
             None => Error::invalid("the program has no function `main`").in_file(&outline.sources[0].path),
         };
         Err(error.with_help("a program starts at `Void function main():`"))
-    }
-
-    fn add_function(&mut self, name: &str, variables: &[Node], is_opaque: bool) -> Node {
-        let params = self.graph.add(Content::Nothing, &[]);
-        for (index, &variable) in variables.iter().enumerate() {
-            self.graph.link(params, parameter_name(index), variable);
-        }
-        let content = if is_opaque { Content::Opaque(name.to_owned()) } else { Content::Nothing };
-        let label = self.graph.add_string(name);
-        let function = self.graph.add(content, &[("name", label), ("params", params)]);
-        self.graph.link(Graph::ROOT, name.to_owned(), function);
-        function
-    }
-
-    fn add_primitive(&mut self, name: &str, primitive: Primitive) -> Node {
-        let arity = primitive.operands().len();
-        let variables: Vec<_> =
-            (0..arity).map(|index| self.graph.add_string(&parameter_name(index))).collect();
-        let function = self.add_function(name, &variables, true);
-        let implementation = self.graph.add_string(primitive.name());
-        self.graph.link(function, "primitive", implementation);
-        function
-    }
-
-    fn operator(&mut self, primitive: Primitive) -> Node {
-        if let Some(&function) = self.operators.get(&primitive) {
-            return function;
-        }
-        let function = self.add_primitive(&format!("{PRIMITIVE_PREFIX}{}", primitive.name()), primitive);
-        self.operators.insert(primitive, function);
-        function
     }
 }

@@ -6,8 +6,8 @@ use rustc_hash::FxHashSet;
 use ungoto_ir::limits::{read_at_most, too_large};
 use ungoto_ir::{Error, Location, Result};
 
-use super::Declared;
 use super::cursor::Cursor;
+use super::declared::Declared;
 use super::source::{Kind, PRIMITIVE_PREFIX, Source, Token, unescape};
 use crate::graph::MAX_ARITY;
 use crate::primitives::Primitive;
@@ -168,7 +168,7 @@ fn primitive(cursor: &mut Cursor, arity: usize) -> Result<Primitive> {
         .ok_or_else(|| cursor.error(token, format!("there is no primitive `{name}`")))?;
     let wanted = primitive.operands().len();
     if wanted != arity {
-        let takes = super::count_arguments(wanted);
+        let takes = super::declared::count_arguments(wanted);
         return Err(cursor.error(token, format!("`{name}` takes {takes}, but the header has {arity}")));
     }
     cursor.end_line()?;

@@ -4,10 +4,11 @@ use rustc_hash::FxHashMap;
 use ungoto_ir::Result;
 
 use super::cursor::Cursor;
+use super::declared::Declared;
 use super::expressions::Form;
 use super::outline::Item;
+use super::program::{Binding, Program};
 use super::source::{Kind, Token};
-use super::{Binding, Declared, Program};
 use crate::graph::{Content, Graph, Node};
 use crate::primitives::Primitive;
 

@@ -5,8 +5,8 @@ use ungoto_python::{Expr, Precedence, Statements};
 
 use super::conventions::Convention;
 use super::dialect::{Speller, Style};
+use super::names::{function_name, twin_name};
 use super::scalars::call;
-use super::{function_name, twin_name};
 use crate::graph::parameter_name;
 use crate::ir::{Op, Pace};
 

@@ -5,12 +5,11 @@
 //! may recurse counts down a budget, and when that is spent goes on in a generator twin. With more tasks,
 //! whatever may run for long or wait is a generator.
 
-use ungoto_ir::analysis::{Groups, strong_components};
+use ungoto_ir::analysis::{CallGraph, Summary};
 use ungoto_ir::{FuncId, SecondaryMap};
 
-use crate::Module;
-use crate::ir::{Code, Function, Op, Stage, instructions};
-use crate::module::{Reach, callees};
+use crate::analysis::Reach;
+use crate::ir::{Code, Function, Module, Op, Stage, instructions};
 
 /// The longest chain of ordinary calls that needs no budget.
 const MAX_HEIGHT: u32 = 100;
@@ -37,45 +36,44 @@ pub(super) fn choose(module: &Module, reach: &Reach) -> Conventions {
     if module.set.stage != Stage::Native {
         return Conventions::with_default(Convention::Generator);
     }
-    let (count, has_tasks) = (module.bodies.len(), module.set.may_start_tasks);
-    let calls_of = |caller: &FuncId| {
-        let caller = *caller;
-        callees(&module.bodies[caller.index()]).map(move |callee| (caller.as_u32(), callee.as_u32()))
-    };
-    let calls = Groups::new(count, &reach.functions.iter().flat_map(calls_of).collect::<Vec<_>>());
-    let components = strong_components(count, &calls);
-    let mut bottom_up = reach.functions.clone();
-    bottom_up.sort_by_key(|function| components[function.index()]);
 
-    let (mut conventions, mut heights) = (Conventions::new(), vec![0; count]);
+    let mut summaries = vec![None; module.bodies.len()];
+    for function in &reach.functions {
+        summaries[function.index()] = Some(Summary::of(&module.set, &module.bodies[function.index()]));
+    }
+    let graph = CallGraph::new(&summaries);
+
+    let mut conventions = Conventions::new();
     let mut unbounded = Vec::new();
-    for &function in &bottom_up {
-        let (index, body) = (function.index(), &module.bodies[function.index()]);
-        let below = || calls.get(index).iter().map(|&callee| callee as usize);
+    for &function in graph.bottom_up().iter().filter(|function| summaries[function.index()].is_some()) {
+        let body = &module.bodies[function.index()];
         let does = |wanted: fn(Op) -> bool| instructions(body).into_iter().any(|inst| wanted(body.op(inst)));
-        heights[index] = below().map(|callee| heights[callee] + 1).max().unwrap_or(0);
-        let is_unbounded = heights[index] > MAX_HEIGHT
-            || below().any(|callee| components[callee] == components[index])
+        let is_unbounded = graph.height(function) > MAX_HEIGHT
+            || graph.is_recursive(function)
             || does(|op| matches!(op, Op::CallValue(_)));
-        let leads_there =
-            below().any(|callee| conventions[FuncId::from_u32(callee as u32)] != Convention::Plain);
-        if has_tasks && (is_unbounded || leads_there || has_cycle(body) || does(|op| op == Op::Input)) {
+        let may_go_deep =
+            is_unbounded || graph.callees(function).any(|callee| conventions[callee] != Convention::Plain);
+
+        if module.set.may_start_tasks && (may_go_deep || has_cycle(body) || does(|op| op == Op::Input)) {
             conventions[function] = Convention::Generator;
-        } else if is_unbounded || leads_there {
+        } else if may_go_deep {
             conventions[function] = Convention::Budgeted;
-            unbounded.extend(is_unbounded.then_some(function));
+            if is_unbounded {
+                unbounded.push(function);
+            }
         }
     }
 
     // A twin calls only twins, by name or through a value.
-    unbounded.extend(reach.values.iter().filter_map(|&index| match module.set.declarations[index].code {
-        Code::Compiled(function) => Some(function),
-        Code::Primitive(_) => None,
-    }));
+    for &index in &reach.values {
+        if let Code::Compiled(function) = module.set.declarations[index].code {
+            unbounded.push(function);
+        }
+    }
     while let Some(function) = unbounded.pop() {
         if conventions[function] == Convention::Budgeted {
             conventions[function] = Convention::Twinned;
-            unbounded.extend(calls.get(function.index()).iter().map(|&callee| FuncId::from_u32(callee)));
+            unbounded.extend(graph.callees(function));
         }
     }
     conventions

@@ -8,8 +8,10 @@ use ungoto_python::{Dialect, Evaluation, Expr, Operand, Operands, Operator, Prec
 
 use super::calls::{delegating, nop};
 use super::conventions::Conventions;
+use super::kernel::KERNEL;
+use super::names::{slot_name, twin_name, value_name};
 use super::scalars::{self, call, class_and_check, has_type};
-use super::{KERNEL, containers, lines, slot_name, twin_name, value_name};
+use super::{containers, lines};
 use crate::ir::{Constant, Function, Layout, Modelverse, Op, Request, Type};
 
 /// CPython may refuse a literal with over 640 digits.

@@ -9,7 +9,8 @@ use ungoto_python::{FunctionStyle, Needs, write_definition, write_function};
 use super::calls::TURNS;
 use super::conventions::{Convention, Conventions};
 use super::dialect::{Speller, Style};
-use super::{batches, function_name, lines, nops, roots, slot_name, twin_name};
+use super::names::{function_name, slot_name, twin_name};
+use super::{batches, lines, nops, roots};
 use crate::graph::parameter_name;
 use crate::ir::{Function, Modelverse, Op, Pace, Stage, instructions};
 

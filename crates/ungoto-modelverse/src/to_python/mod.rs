@@ -6,66 +6,32 @@ mod containers;
 mod conventions;
 mod dialect;
 mod functions;
+mod kernel;
 mod lines;
+mod names;
 mod nops;
 mod roots;
 mod scalars;
 mod unit;
 
 use std::fmt::Write;
-use std::sync::LazyLock;
 
-use ungoto_ir::stored::checksum;
 use ungoto_ir::{FuncId, Result};
 use ungoto_opt::watch::Sight;
 use ungoto_opt::{Context, Pipeline};
-use ungoto_python::{Expr, Needs, Operator, Precedence, Runtime, decorated_name, string_literal};
+use ungoto_python::{Expr, Needs, Operator, Precedence, string_literal};
 
 use self::conventions::{Convention, Conventions};
 use self::dialect::spell_constant;
 use self::functions::FunctionWriter;
+pub use self::kernel::kernel_fingerprint;
+use self::kernel::{KERNEL, kernel_for};
+use self::names::{function_name, slot_name, twin_name, value_name};
 pub(crate) use self::unit::compiled_unit;
+use crate::analysis::Reach;
 use crate::graph::Graph;
-use crate::ir::{Code, Modelverse, Stage};
-use crate::{Engine, Module, Options};
-
-macro_rules! kernel_files {
-    ($($name:literal)*) => { &[$(include_str!(concat!("../kernel/", $name, ".py"))),*] };
-}
-
-const KERNEL_FILES: &[&str] = kernel_files!(
-    "stats" "elements" "heap" "store" "errors" "scalars" "signals" "console" "handler" "requested" "direct"
-    "tasks" "calls" "state" "state_file" "primitives" "graph" "snapshot" "jit" "program"
-);
-
-static KERNEL: LazyLock<Runtime> = LazyLock::new(|| Runtime::new(KERNEL_FILES));
-
-/// Tells one kernel from another. [`compile_function`](crate::compile_function) writes code only for its own.
-pub fn kernel_fingerprint() -> String {
-    format!("{:08x}", u32::from_le_bytes(checksum(KERNEL_FILES.concat().as_bytes())))
-}
-
-const HEADER: &str = "\"\"\"A Modelverse program, compiled by ungoto. `--help` lists its options.\"\"\"\n\n";
-
-/// The kernel tells compiled code from its own by this name, and by that of a twin.
-fn function_name(set: &Modelverse, function: FuncId) -> String {
-    decorated_name(&format!("f{}", function.index()), &set.signatures[function.index()].name)
-}
-
-/// The generator that does what a function does, at any depth.
-fn twin_name(set: &Modelverse, function: FuncId) -> String {
-    format!("deep_{}", function_name(set, function))
-}
-
-/// The node of a declaration.
-fn value_name(set: &Modelverse, declaration: usize) -> String {
-    decorated_name(&format!("function{declaration}"), &set.declarations[declaration].name)
-}
-
-/// The kernel reads the source's name back from this one.
-fn slot_name(set: &Modelverse, global: u32) -> String {
-    format!("g{global}_{}", set.globals[global as usize].name)
-}
+use crate::ir::{Code, Modelverse, Module, Stage};
+use crate::options::{Engine, Options};
 
 /// An expression for the functions of `graph`, by name.
 fn loaded_graph(graph: &Graph) -> Expr {
@@ -93,12 +59,6 @@ fn start(settings: Vec<Expr>, options: &Options, needs: &mut Needs) -> String {
     )
 }
 
-/// The start of the file, for code that uses `names` of the kernel.
-fn kernel_for<'a>(names: impl Iterator<Item = &'a str>) -> String {
-    const PREPARATION: &str = "allow_long_integers";
-    format!("{HEADER}{}\n\n{PREPARATION}()\n", KERNEL.bundle(names.chain([PREPARATION])))
-}
-
 pub(crate) fn interpreted_program(graph: &Graph, options: &Options) -> String {
     let mut settings = vec![loaded_graph(graph), keyword("binds_functions", Expr::name("True"))];
     if options.trace {
@@ -111,7 +71,7 @@ pub(crate) fn interpreted_program(graph: &Graph, options: &Options) -> String {
 }
 
 pub(crate) fn compiled_program(module: Module, pipeline: &Pipeline, options: &Options) -> Result<String> {
-    let reach = module.reach();
+    let reach = Reach::of(&module);
     let conventions = conventions::choose(&module, &reach);
     let Module { mut set, bodies } = module;
     let mut is_entry = vec![false; bodies.len()];

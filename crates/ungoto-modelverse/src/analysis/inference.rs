@@ -15,7 +15,7 @@ use crate::ir::{Layout, Type};
 /// After this many rounds every container is stored, which needs no more.
 const MAX_ROUNDS: usize = 12;
 
-pub(super) struct Facts {
+pub(crate) struct Facts {
     classes: Classes,
     kinds: Vec<Kinds>,
     is_seen: Vec<bool>,

@@ -6,7 +6,7 @@ const MEMBERS: [Type; 6] =
     [Type::Integer, Type::Float, Type::String, Type::Boolean, Type::Container, Type::Opaque];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct Kinds(u8);
+pub(crate) struct Kinds(u8);
 
 impl Kinds {
     /// Those of the plain forms of type `ty`.

@@ -6,20 +6,19 @@
 use rustc_hash::FxHashMap;
 use ungoto_ir::{Flow, FuncId, Inst, InstructionSet, Value};
 
+use super::Reach;
 use super::kinds::Kinds;
-use crate::Module;
 use crate::graph::can_be_slot;
-use crate::ir::{Code, Constant, Function, Op, Type, instructions, used_values};
-use crate::module::Reach;
+use crate::ir::{Code, Constant, Function, Module, Op, Type, instructions, used_values};
 use crate::primitives::Primitive;
 
-pub(super) type Cell = u32;
+pub(crate) type Cell = u32;
 
-pub(super) const WORLD: Cell = 0;
+pub(crate) const WORLD: Cell = 0;
 
 /// A cell, or a part of the containers in one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Spot {
+pub(crate) enum Spot {
     Cell(Cell),
     Keys(Cell),
     Values(Cell),
@@ -27,7 +26,7 @@ pub(super) enum Spot {
 
 /// What containers are used for. It decides their layout.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Usage {
+pub(crate) enum Usage {
     /// Keys are chosen freely, or removed.
     Keyed,
     Shifted,
@@ -37,7 +36,7 @@ pub(super) enum Usage {
 }
 
 #[derive(Default)]
-pub(super) struct Flows {
+pub(crate) struct Flows {
     /// The cell of each function's result. Those of its values follow.
     bases: Vec<Cell>,
     globals: Vec<Cell>,
