@@ -4,12 +4,12 @@ use rustc_hash::FxHashSet;
 use ungoto_ir::{Block, Region, SecondaryMap, Value};
 use ungoto_lower::{Schedule, Slot, Slots, Step, edge_copies};
 
-use super::Backend;
-use super::locals::{Need, Request};
+use super::locals::{Need, Request, Signatures};
 use super::machine::{Item, Machine};
+use crate::analysis::{Fits, Widths};
 use crate::image::tables::Token;
-use crate::ir::{Code, Fits, Function, Widths, flags, is_alloca, is_handler_entry, unseen_region};
-use crate::metadata::{Kind, Local, Type};
+use crate::ir::{Code, Function, flags, is_alloca, is_handler_entry, unseen_region};
+use crate::metadata::{Kind, Local, Metadata, Type};
 use crate::method::Method;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -46,9 +46,10 @@ struct Class {
 
 /// `Err` has the values for which there is no room.
 pub(super) fn find<'a>(
-    backend: &Backend<'_, 'a>,
+    metadata: &Metadata<'_>,
+    signatures: &Signatures,
     method: &Method<'a>,
-    func: &mut Function<'a>,
+    func: &Function<'a>,
     machine: &Machine,
     schedule: &mut Schedule,
     widths: &Widths,
@@ -75,7 +76,7 @@ pub(super) fn find<'a>(
     let params = func.params(func.entry()).to_vec();
     let mut read_only = FxHashSet::from_iter(params.first().copied().filter(|_| method.has_this));
     let (slots, classes) = loop {
-        let slots = slots(func, schedule, &read_only);
+        let slots = Slots::compute_unshared(func, schedule, |value| read_only.contains(&value));
         let classes = classes(func, machine, &slots, widths);
         let must_be_read_only = |&index: &usize| {
             let (class, ty) = (&classes[index], method.arguments[index]);
@@ -130,7 +131,7 @@ pub(super) fn find<'a>(
         Some(slot) => classes[slot.0 as usize].members.clone(),
         None => Vec::new(),
     };
-    let allocation = backend.signatures.allocate(backend.set.metadata, method.body.frame.locals, &requests);
+    let allocation = signatures.allocate(metadata, method.body.frame.locals, &requests);
     let allocation = allocation.map_err(|unmet| unmet.into_iter().flat_map(members).collect::<Vec<_>>())?;
     for (&asker, &(index, local)) in askers.iter().zip(&allocation.locals) {
         let home = Some(Home { is_argument: false, index, kind: local.ty.kind });
@@ -140,15 +141,6 @@ pub(super) fn find<'a>(
         }
     }
     Ok(Homes { signature: allocation.signature, slots, of_slot, of_alloca })
-}
-
-/// A variable for each group of values that are passed to each other. No other value joins one of `read_only`.
-fn slots(func: &mut Function<'_>, schedule: &Schedule, read_only: &FxHashSet<Value>) -> Slots {
-    let types: Vec<_> = read_only.iter().map(|&param| (param, func.value_type(param))).collect();
-    types.iter().for_each(|&(param, _)| func.set_value_type(param, Type::VOID));
-    let slots = Slots::compute_apart(func, schedule, |ty| ty, |_| true);
-    types.iter().for_each(|&(param, ty)| func.set_value_type(param, ty));
-    slots
 }
 
 fn classes(func: &Function<'_>, machine: &Machine, slots: &Slots, widths: &Widths) -> Vec<Class> {

@@ -6,77 +6,51 @@ mod containers;
 mod conventions;
 mod dialect;
 mod functions;
+mod kernel;
 mod lines;
+mod names;
 mod nops;
 mod roots;
 mod scalars;
 mod unit;
 
 use std::fmt::Write;
-use std::sync::LazyLock;
 
-use ungoto_ir::stored::checksum;
 use ungoto_ir::{FuncId, Result};
 use ungoto_opt::watch::Sight;
 use ungoto_opt::{Context, Pipeline};
-use ungoto_python::{Expr, Runtime, decorated_name, identifiers, string_literal};
+use ungoto_python::{Expr, Needs, Operator, Precedence, string_literal};
 
 use self::conventions::{Convention, Conventions};
 use self::dialect::spell_constant;
 use self::functions::FunctionWriter;
+pub use self::kernel::kernel_fingerprint;
+use self::kernel::{KERNEL, kernel_for};
+use self::names::{function_name, slot_name, twin_name, value_name};
 pub(crate) use self::unit::compiled_unit;
+use crate::analysis::Reach;
 use crate::graph::Graph;
-use crate::ir::{Code, Modelverse, Stage};
-use crate::{Engine, Module, Options};
-
-macro_rules! kernel_files {
-    ($($name:literal)*) => { &[$(include_str!(concat!("../kernel/", $name, ".py"))),*] };
-}
-
-const KERNEL_FILES: &[&str] = kernel_files!(
-    "stats" "elements" "heap" "store" "errors" "scalars" "signals" "console" "handler" "requested" "direct"
-    "tasks" "calls" "state" "state_file" "primitives" "graph" "snapshot" "jit" "program"
-);
-
-static KERNEL: LazyLock<Runtime> = LazyLock::new(|| Runtime::new(KERNEL_FILES));
-
-/// Tells one kernel from another. [`compile_function`](crate::compile_function) writes code only for its own.
-pub fn kernel_fingerprint() -> String {
-    format!("{:08x}", u32::from_le_bytes(checksum(KERNEL_FILES.concat().as_bytes())))
-}
-
-const HEADER: &str = "\"\"\"A Modelverse program, compiled by ungoto. `--help` lists its options.\"\"\"\n\n";
-
-/// The kernel tells compiled code from its own by this name, and by that of a twin.
-fn function_name(set: &Modelverse, function: FuncId) -> String {
-    decorated_name(&format!("f{}", function.index()), &set.signatures[function.index()].name)
-}
-
-/// The generator that does what a function does, at any depth.
-fn twin_name(set: &Modelverse, function: FuncId) -> String {
-    format!("deep_{}", function_name(set, function))
-}
-
-/// The node of a declaration.
-fn value_name(set: &Modelverse, declaration: usize) -> String {
-    decorated_name(&format!("function{declaration}"), &set.declarations[declaration].name)
-}
-
-/// The kernel reads the source's name back from this one.
-fn slot_name(set: &Modelverse, global: u32) -> String {
-    format!("g{global}_{}", set.globals[global as usize].name)
-}
+use crate::ir::{Code, Modelverse, Module, Stage};
+use crate::options::{Engine, Options};
 
 /// An expression for the functions of `graph`, by name.
-fn loaded_graph(graph: &Graph) -> String {
+fn loaded_graph(graph: &Graph) -> Expr {
     let lines: String =
         graph.to_json().lines().map(|line| format!("\n            {}", string_literal(line))).collect();
-    format!("load_graph({lines}\n        )")
+    Expr::runtime("load_graph").call([Expr::name(lines + "\n        ")])
+}
+
+/// `name=value`, as an argument.
+fn keyword(name: &str, value: Expr) -> Expr {
+    value.surrounded(&format!("{name}="), "", Precedence::Conditional)
 }
 
 /// The `main` that runs the program, with these arguments for the kernel's `Program`.
-fn start(settings: &[String], options: &Options) -> String {
-    let settings: String = settings.iter().map(|setting| format!("        {setting},\n")).collect();
+fn start(settings: Vec<Expr>, options: &Options, needs: &mut Needs) -> String {
+    needs.add("Program");
+    needs.add("sys");
+    let settings: String =
+        settings.into_iter().map(|setting| format!("        {},\n", needs.note(setting))).collect();
     let arguments: String =
         options.arguments.iter().map(|argument| string_literal(argument) + ", ").collect();
     format!(
@@ -85,22 +59,19 @@ fn start(settings: &[String], options: &Options) -> String {
     )
 }
 
-/// The start of the file, for code that uses the names in `parts`.
-fn kernel_for(parts: &[&str]) -> String {
-    let preparation = "\n\nallow_long_integers()\n";
-    let names = parts.iter().chain([&preparation]).flat_map(|part| identifiers(part));
-    [HEADER, &KERNEL.bundle(names), preparation].concat()
-}
-
 pub(crate) fn interpreted_program(graph: &Graph, options: &Options) -> String {
-    let mut settings = vec![loaded_graph(graph), "binds_functions=True".into()];
-    settings.extend(options.trace.then(|| "trace=True".into()));
-    let start = start(&settings, options);
-    kernel_for(&[&start]) + &start
+    let mut settings = vec![loaded_graph(graph), keyword("binds_functions", Expr::name("True"))];
+    if options.trace {
+        settings.push(keyword("trace", Expr::name("True")));
+    }
+
+    let mut needs = Needs::default();
+    let start = start(settings, options, &mut needs);
+    kernel_for(needs.iter()) + &start
 }
 
 pub(crate) fn compiled_program(module: Module, pipeline: &Pipeline, options: &Options) -> Result<String> {
-    let reach = module.reach();
+    let reach = Reach::of(&module);
     let conventions = conventions::choose(&module, &reach);
     let Module { mut set, bodies } = module;
     let mut is_entry = vec![false; bodies.len()];
@@ -120,6 +91,7 @@ pub(crate) fn compiled_program(module: Module, pipeline: &Pipeline, options: &Op
         is_baseline: options.engine == Engine::Baseline,
         pipeline,
         literals: Default::default(),
+        needs: Needs::default(),
         code: String::new(),
         marked: String::new(),
     };
@@ -135,23 +107,20 @@ pub(crate) fn compiled_program(module: Module, pipeline: &Pipeline, options: &Op
             });
         }
     }
-    let FunctionWriter { mut code, literals, .. } = writer;
+    let FunctionWriter { mut code, literals, mut needs, .. } = writer;
     code += "\n\n";
     for index in literals {
-        let _ = writeln!(
-            code,
-            "literal{index} = literal({})",
-            spell_constant(&set, &set.literals[index as usize])
-        );
+        let node = Expr::runtime("literal").call([spell_constant(&set, &set.literals[index as usize])]);
+        let _ = writeln!(code, "literal{index} = {}", needs.note(node));
     }
     for &index in &reach.values {
-        let _ = writeln!(code, "{} = {}", value_name(&set, index), function_value(&set, &conventions, index));
+        let node = function_value(&set, &conventions, index);
+        let _ = writeln!(code, "{} = {}", value_name(&set, index), needs.note(node));
     }
 
-    let start = start(&settings(&set, &conventions, &reach.values), options);
+    let start = start(settings(&set, &conventions, &reach.values), options, &mut needs);
     // Code that is compiled at run time may use any part of the kernel.
-    let rest = KERNEL.names().filter(|_| has_jit(&set)).collect::<Vec<_>>().join(" ");
-    let mut out = kernel_for(&[&code, &start, &rest]);
+    let mut out = if has_jit(&set) { kernel_for(KERNEL.names()) } else { kernel_for(needs.iter()) };
     lines::resolve(&set, &code, &mut out);
     Ok(out + &start)
 }
@@ -160,40 +129,71 @@ fn has_jit(set: &Modelverse) -> bool {
     set.is_open && set.stage == Stage::Native
 }
 
-fn function_value(set: &Modelverse, conventions: &Conventions, index: usize) -> String {
+fn function_value(set: &Modelverse, conventions: &Conventions, index: usize) -> Expr {
     let declaration = &set.declarations[index];
-    let code = match declaration.code {
+    let mut args = vec![Expr::string(&declaration.name), Expr::integer(declaration.arity as i128)];
+    match declaration.code {
         Code::Primitive(primitive) => {
-            format!("PRIMITIVES[{}], is_primitive=True", string_literal(primitive.name()))
+            args.push(Expr::runtime("PRIMITIVES").index(Expr::string(primitive.name())));
+            args.push(keyword("is_primitive", Expr::name("True")));
         }
-        Code::Compiled(function) => match conventions[function] {
-            Convention::Generator => function_name(set, function),
-            Convention::Plain => format!("{0}, {0}", function_name(set, function)),
-            _ => format!("{}, {}", twin_name(set, function), function_name(set, function)),
-        },
-    };
-    format!("Opaque({}, {}, {code})", string_literal(&declaration.name), declaration.arity)
+        Code::Compiled(function) => {
+            let name = Expr::name(function_name(set, function));
+            match conventions[function] {
+                Convention::Generator => args.push(name),
+                Convention::Plain => args.extend([name.clone(), name]),
+                _ => args.extend([Expr::name(twin_name(set, function)), name]),
+            }
+        }
+    }
+    Expr::runtime("Opaque").call(args)
 }
 
-fn settings(set: &Modelverse, conventions: &Conventions, values: &[usize]) -> Vec<String> {
-    let entry = |function| match conventions[function] {
-        Convention::Plain | Convention::Generator => function_name(set, function),
-        _ => format!("lambda task_root: {}(DEPTH_BUDGET)", function_name(set, function)),
-    };
+/// What the kernel calls to run `function`.
+fn entry(set: &Modelverse, conventions: &Conventions, function: FuncId) -> Expr {
+    let name = Expr::name(function_name(set, function));
+    match conventions[function] {
+        Convention::Plain | Convention::Generator => name,
+        _ => name.call([Expr::runtime("DEPTH_BUDGET")]).surrounded(
+            "lambda task_root: ",
+            "",
+            Precedence::Conditional,
+        ),
+    }
+}
+
+/// The arguments of the kernel's `Program`.
+fn settings(set: &Modelverse, conventions: &Conventions, values: &[usize]) -> Vec<Expr> {
     let values = Expr::tuple(values.iter().map(|&index| Expr::name(value_name(set, index))));
-    let interpreted = set.interpreted.as_ref().map(|graph| format!(" | {}", loaded_graph(graph)));
-    let mut settings = vec![format!("by_name({values}){}", interpreted.unwrap_or_default())];
-    settings.push(format!("initializer={}", entry(set.initializer)));
-    settings.extend(set.main.map(|main| format!("main={}", entry(main))));
+    let mut functions = Expr::runtime("by_name").call([values]);
+    if let Some(graph) = &set.interpreted {
+        functions = functions.binary(Operator::BitOr, loaded_graph(graph));
+    }
+
+    let mut settings = vec![functions, keyword("initializer", entry(set, conventions, set.initializer))];
+    if let Some(main) = set.main {
+        settings.push(keyword("main", entry(set, conventions, main)));
+    }
+
     let slots = (0..set.globals.len() as u32).filter(|&global| set.globals[global as usize].is_slot);
-    let slots = Expr::tuple(slots.map(|global| Expr::string(&slot_name(set, global))));
-    settings.extend([format!("slots={slots}"), "namespace=globals()".into()]);
-    settings.extend(has_jit(set).then(|| format!("jit=Jit(\"{}\", globals())", kernel_fingerprint())));
-    let flags = [
-        (set.is_open, "binds_functions=True"),
-        (set.stage == Stage::Native, "roots_its_values=False"),
-        (set.is_traced, "trace=True"),
-    ];
-    settings.extend(flags.into_iter().filter(|flag| flag.0).map(|flag| flag.1.into()));
+    settings.push(keyword("slots", Expr::tuple(slots.map(|global| Expr::string(&slot_name(set, global))))));
+    let namespace = Expr::name("globals").call([]);
+    settings.push(keyword("namespace", namespace.clone()));
+
+    if has_jit(set) {
+        settings.push(keyword(
+            "jit",
+            Expr::runtime("Jit").call([Expr::string(&kernel_fingerprint()), namespace]),
+        ));
+    }
+    if set.is_open {
+        settings.push(keyword("binds_functions", Expr::name("True")));
+    }
+    if set.stage == Stage::Native {
+        settings.push(keyword("roots_its_values", Expr::name("False")));
+    }
+    if set.is_traced {
+        settings.push(keyword("trace", Expr::name("True")));
+    }
     settings
 }

@@ -10,8 +10,9 @@ use ungoto_python::Expr;
 use super::conventions::{Convention, Conventions};
 use super::dialect::spell_constant;
 use super::functions::FunctionWriter;
+use super::lines;
+use super::names::function_name;
 use super::scalars::call;
-use super::{function_name, lines};
 use crate::graph::{Graph, Node};
 use crate::ir::Constant;
 use crate::lift::Unit;
@@ -34,6 +35,7 @@ pub(crate) fn compiled_unit(graph: &Graph, mut unit: Unit, pipeline: &Pipeline) 
         is_baseline: false,
         pipeline,
         literals,
+        needs: Default::default(),
         code,
         marked: String::new(),
     };
