@@ -1,21 +1,24 @@
-//! The WebAssembly front end and back ends of ungoto.
+//! WebAssembly for ungoto: its front end, its passes, its interpreter, and the back end that writes it again.
 //!
 //! [`Module::decode`] validates a module and reads its declarations. Bodies are lifted to the IR one at a
-//! time, as a back end asks for them.
+//! time, as a back end asks for them. `pipeline.rs` shows the whole way.
 
-mod eval;
+pub mod analysis;
+mod encoded;
+mod interpret;
+pub mod ir;
 mod lift;
 mod listing;
 mod module;
-mod ops;
-mod optimize;
-mod to_python;
+mod passes;
+mod pipeline;
+mod stored;
 mod to_wasm;
-mod wasi_calls;
-mod work;
+pub mod wasi_calls;
 
-pub use eval::{Extern, Instance, Prepared, Reference, Stop, Store, Val, Wasi};
-pub use module::{IrOptions, Module, lexer};
-pub use to_python::{OnDemand, PythonOptions};
+pub use interpret::{Extern, Instance, Prepared, Reference, Stop, Store, Val, Wasi};
+pub use lift::decode::lexer;
+pub use module::{Module, Source};
+pub use pipeline::passes;
+pub use stored::IrOptions;
 pub use to_wasm::{WasmOptions, WasmOutput};
-pub use work::Progress;

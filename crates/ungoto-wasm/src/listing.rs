@@ -7,8 +7,8 @@ use ungoto_ir::{Arithmetic, Inst, InstructionSet, Listing, Position};
 use wasm_encoder::{CodeSection, FunctionSection, TypeSection};
 use wasmparser::{BinaryReader, FunctionBody};
 
-use crate::module::{Module, Source, Wasm};
-use crate::ops::{Body, Op, Type, type_name};
+use crate::ir::{Body, Op, Type, Wasm, type_name};
+use crate::{Module, Source};
 
 fn header(set: &Wasm, function: u32) -> String {
     let list = |keyword, types: &[Type]| match types {
@@ -76,7 +76,7 @@ pub(crate) fn of_output(set: &Wasm, function: u32, code: &[u8], body: &Body, ord
 
 impl Module {
     /// A function as it came.
-    pub(crate) fn listing(&self, function: u32) -> Listing {
+    pub fn listing(&self, function: u32) -> Listing {
         match self.source(function) {
             Source { ir: Some(ir), .. } => {
                 let mut style = Style::default();

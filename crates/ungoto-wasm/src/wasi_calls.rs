@@ -2,11 +2,10 @@
 
 use wasmparser::{ExternalKind, FuncType};
 
-use crate::module::{Export, Wasm};
-use crate::ops::Type;
+use crate::ir::{Type, Wasm};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Snapshot {
+pub enum Snapshot {
     /// `wasi_unstable`, which has other numbers for `whence` and other layouts of two records.
     Unstable,
     Preview1,
@@ -24,7 +23,7 @@ impl Snapshot {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Call {
+pub struct Call {
     pub snapshot: Snapshot,
     pub name: &'static str,
 }
@@ -41,7 +40,7 @@ const CALLS: &str = "args_get:ii args_sizes_get:ii environ_get:ii environ_sizes_
     sock_recv:iiiiii sock_send:iiiii sock_shutdown:ii";
 
 /// The call of this name, or what is wrong with importing it as `ty`.
-pub(crate) fn find(snapshot: Snapshot, name: &str, ty: &FuncType) -> Result<Call, &'static str> {
+pub fn find(snapshot: Snapshot, name: &str, ty: &FuncType) -> Result<Call, &'static str> {
     if snapshot == Snapshot::Unstable && name == "sock_accept" {
         return Err("unknown import");
     }
@@ -54,7 +53,6 @@ pub(crate) fn find(snapshot: Snapshot, name: &str, ty: &FuncType) -> Result<Call
 }
 
 /// The index of the memory that WASI's pointers are into: the one exported as `memory`, or else the first.
-pub(crate) fn memory(set: &Wasm) -> u32 {
-    let is_named = |export: &&Export| export.name == "memory" && export.kind == ExternalKind::Memory;
-    set.exports.iter().find(is_named).map_or(0, |export| export.index)
+pub fn memory(set: &Wasm) -> u32 {
+    set.export("memory", ExternalKind::Memory).unwrap_or(0)
 }

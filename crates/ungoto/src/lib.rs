@@ -183,7 +183,7 @@ pub fn compile_with_stubs(input: &[u8], options: &Options) -> Result<(String, St
             return Err(Error::new(ErrorKind::Usage, "only WebAssembly has type stubs"));
         }
         let module = input::wasm::read(input, kind == InputKind::WasmIr)?;
-        Ok((input::wasm::to_python(&module, options, pipeline)?, module.python_stubs()))
+        Ok((input::wasm::to_python(&module, options, pipeline)?, ungoto_wasm_python::stubs(&module)))
     })
 }
 

@@ -8,14 +8,14 @@ use crate::input::wasm;
 use crate::{Options, workers};
 
 /// A WebAssembly module on its way to Python.
-pub struct OnDemand(ungoto_wasm::OnDemand);
+pub struct OnDemand(ungoto_wasm_python::OnDemand);
 
 impl OnDemand {
     /// Validates `input`, which is binary or text WebAssembly.
     pub fn new(input: &[u8], options: &Options) -> Result<Self> {
         let make = || {
             crate::input::check_size(input)?;
-            ungoto_wasm::OnDemand::new(
+            ungoto_wasm_python::OnDemand::new(
                 wasm::read(input, false)?,
                 options.pipeline()?,
                 &wasm::python_options(options),

@@ -6,7 +6,7 @@ use wasmparser::{BlockType, Operator, RefType};
 
 use super::Lifter;
 use super::exceptions::Handler;
-use crate::ops::{Code, Op, Type};
+use crate::ir::{Code, Op, Type};
 
 /// An open `block`, `loop`, `if` or `try`, or the function itself.
 pub(super) struct Frame {

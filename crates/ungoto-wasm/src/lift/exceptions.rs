@@ -7,7 +7,7 @@ use ungoto_ir::{Block, Branch, Flow, Inst, Value, Values};
 use wasmparser::{BlockType, Catch};
 
 use super::Lifter;
-use crate::ops::{Code, EXCEPTION, Op};
+use crate::ir::{Code, EXCEPTION, Op};
 
 pub(super) struct Handler {
     /// The clauses of a `try_table`.

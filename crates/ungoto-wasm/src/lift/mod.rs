@@ -1,6 +1,8 @@
 //! From a validated function body to SSA: the operand stack holds values, and locals are variables.
 
 mod control;
+pub(crate) mod decode;
+pub(crate) mod errors;
 mod exceptions;
 
 use std::ops::Range;
@@ -12,8 +14,7 @@ use ungoto_ir::{
 };
 use wasmparser::{BinaryReader, FunctionBody, Operator};
 
-use crate::module::{Wasm, errors};
-use crate::ops::{Body, Code, Constant, Kind, Op, Type};
+use crate::ir::{Body, Code, Constant, Kind, Op, Type, Wasm};
 
 /// Lifts `function`, whose code is at `range` of `bytes`. Positions are offsets into `bytes`.
 pub(crate) fn lift(set: &Wasm, function: u32, bytes: &[u8], range: Range<usize>) -> Result<Body> {

@@ -4,9 +4,9 @@ use ungoto_ir::{Error, Location, Result};
 use wasm_encoder::{NameMap, NameSection};
 use wasmparser::{BinaryReader, Name, NameSectionReader};
 
-use super::code::Space;
 use super::layout::Layout;
-use crate::module::Wasm;
+use crate::encoded::code::Space;
+use crate::ir::Wasm;
 
 /// What the section is, if it describes the code as it came, and so would now be wrong.
 pub(super) fn outdated(name: &str) -> Option<&'static str> {
@@ -21,7 +21,7 @@ pub(super) fn outdated(name: &str) -> Option<&'static str> {
     }
 }
 
-pub(super) fn refuse_relocatable(set: &Wasm) -> Result<()> {
+pub(crate) fn refuse_relocatable(set: &Wasm) -> Result<()> {
     let Some((_, range)) =
         set.custom_sections.iter().find(|(name, _)| name == "linking" || name.starts_with("reloc."))
     else {

@@ -3,10 +3,9 @@
 //! That is exact only if the memory starts as zeros, so is not imported, and if no segment can fail or be
 //! named by an instruction. Later segments overwrite earlier ones first, since their zeros count.
 
-use super::code::Space;
-use super::program::Program;
-use crate::module::{Mode, Term};
-use crate::ops::Constant;
+use crate::encoded::Program;
+use crate::encoded::code::Space;
+use crate::ir::{Constant, Mode, Term};
 
 /// A new segment costs about this many bytes.
 const MIN_GAP: usize = 9;

@@ -1,61 +1,14 @@
-//! Keeps recursion as deep as it was: finds the functions that may recurse, and estimates their frames.
+//! Keeps recursion as deep as it was: estimates the frames of the functions that may recurse.
 //!
 //! An engine gives a function one frame, with room for its most demanding part. So a callee that is inlined
 //! on a cold path, or a value that is now kept across a call, costs stack at every level of a recursion.
 
-use rustc_hash::FxHashMap;
-use ungoto_ir::analysis::{Groups, Liveness, strong_components};
+use ungoto_ir::analysis::Liveness;
 use ungoto_ir::{Result, Value};
-use wasmparser::FuncType;
 
-use super::code::{self, Encoded, Space};
-use super::program::Program;
-use crate::ops::{Body, Code, Type};
-
-/// For each function, whether it is on a cycle of calls.
-///
-/// An indirect call may reach any function of its type that escapes. Where the module imports a table, an
-/// imported function may belong to a module that shares it, and so lead to any function that escapes.
-pub(super) fn recursive_functions(program: &Program) -> Vec<bool> {
-    let set = &program.set;
-    // The nodes are the functions, then one for all other modules, then one for each kind of indirect call.
-    let outside = program.code.len() as u32;
-    let mut kinds = FxHashMap::default();
-    let mut node_of_type = |ty: u32| {
-        let next = outside + 1 + kinds.len() as u32;
-        *kinds.entry(outline(set.func_type(ty).expect("it is the type of a function"))).or_insert(next)
-    };
-
-    let mut edges = Vec::new();
-    for (function, code) in program.functions() {
-        edges.extend(code.named(Space::Function).map(|callee| (function, callee)));
-        edges.extend(code.called_types.iter().map(|&ty| (function, node_of_type(ty))));
-    }
-    for (function, escapes) in (0..).zip(program.escaping_functions()) {
-        if escapes {
-            edges.push((node_of_type(set.functions[function as usize]), function));
-            edges.push((outside, function));
-        }
-    }
-    if set.imported.tables > 0 {
-        edges.extend((0..set.imported.functions).map(|import| (import, outside)));
-    }
-
-    let count = program.code.len() + 1 + kinds.len();
-    let components = strong_components(count, &Groups::new(count, &edges));
-    let mut is_recursive = vec![false; count];
-    for (caller, callee) in edges {
-        is_recursive[caller as usize] |= components[caller as usize] == components[callee as usize];
-    }
-    is_recursive.truncate(program.code.len());
-    is_recursive
-}
-
-/// What a function type has in common with all its subtypes.
-fn outline(ty: &FuncType) -> FuncType {
-    let blurred = |&ty: &Type| if ty.is_reference_type() { Type::FUNCREF } else { ty };
-    FuncType::new(ty.params().iter().map(blurred), ty.results().iter().map(blurred))
-}
+use crate::encoded::Program;
+use crate::encoded::code::{self, Encoded, Space};
+use crate::ir::{Body, Code, Type};
 
 /// The return address and the frame pointer. Sizes are in words of eight bytes.
 const LINKAGE_WORDS: usize = 2;

@@ -5,23 +5,22 @@ use ungoto_ir::{Error, Flow, Result};
 use ungoto_opt::Level;
 use wasmparser::FuncType;
 
-use super::code::{Encoded, Space};
 use super::function;
-use super::program::Program;
 use crate::Module;
-use crate::ops::{Body, Code, Type};
-use crate::work::Bodies;
+use crate::encoded::Program;
+use crate::encoded::code::{Encoded, Space};
+use crate::ir::{Body, Code, Type};
 
 /// `map` renumbers what the code names, apart from the types that it adds.
 pub(super) fn program(module: &Module, map: impl Fn(Space, u32) -> u32 + Sync) -> Result<Program> {
     let count = module.set.functions.len();
-    let mut program = Program { set: module.set.clone(), code: Vec::new(), is_absorbed: vec![false; count] };
+    let mut program = Program::new(module.set.clone(), Vec::new());
     for ir in module.sources.iter().filter_map(|source| source.ir.as_ref()) {
         add_handler_types(&mut program, &ir.0);
     }
     let is_added = |space, index: u32| space == Space::Type && index as usize >= module.set.types.len();
     let encode = |index: u32| {
-        let code = function::write(&program.set, &mut module.body(index)?, Level::O0, &mut Vec::new())
+        let code = function::write(&program.set, &mut module.lifted(index)?, Level::O0, &mut Vec::new())
             .ok_or_else(|| {
                 Error::unsupported(format!("function {index} needs more locals than engines allow"))
             })?;

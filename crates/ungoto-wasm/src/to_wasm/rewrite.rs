@@ -1,16 +1,15 @@
 //! Sends each function through SSA, and keeps the result if it is better.
 
-use ungoto_ir::Result;
+use ungoto_ir::{FuncId, Result};
 use ungoto_opt::watch::{Sight, Snapshot};
-use ungoto_opt::{Level, Pipeline};
+use ungoto_opt::{Bodies, Goal, Level, Optimizer, Pipeline, Progress, for_each_function};
 
-use super::code::{Encoded, Space};
-use super::program::Program;
 use super::{frames, function};
-use crate::ops::Body;
-use crate::optimize::Optimizer;
-use crate::work::Bodies;
-use crate::{Progress, listing, work};
+use crate::analysis::recursive_functions;
+use crate::encoded::Program;
+use crate::encoded::code::{Encoded, Space};
+use crate::ir::{Body, Wasm};
+use crate::listing;
 
 /// Engines take no longer body.
 const MAX_BYTES: usize = 7_654_321;
@@ -23,21 +22,21 @@ enum Outcome {
 }
 
 /// When a function keeps its code, those that it would have absorbed are compiled by themselves.
-pub(super) fn functions(program: &mut Program, pipeline: &Pipeline, progress: Progress<'_>) -> Result<()> {
-    let is_recursive = frames::recursive_functions(program);
+pub(crate) fn functions(program: &mut Program, pipeline: &Pipeline, progress: Progress<'_>) -> Result<()> {
+    let is_recursive = recursive_functions(program);
     let mut roots: Vec<u32> = program
         .functions()
-        .map(|pair| pair.0)
+        .map(|(function, _)| function)
         .filter(|&function| !program.is_absorbed[function as usize])
         .collect();
     let mut finished = Vec::new();
     let mut progress = progress;
 
     while !roots.is_empty() {
-        let optimizer = Optimizer::new(program, pipeline, true);
+        let optimizer = Optimizer::new(program, pipeline, Goal::Size);
         let rewriter = Rewriter { program, optimizer, pipeline, is_recursive: &is_recursive };
-        let outcomes =
-            work::for_each_function(program, roots.clone(), progress, |function| rewriter.run(function))?;
+        let size = |&function: &u32| program.size(FuncId::from_u32(function)).unwrap_or(0);
+        let outcomes = for_each_function(roots.clone(), size, progress, |function| rewriter.run(function))?;
         progress = &|_, _| {};
 
         for (function, outcome) in std::mem::take(&mut roots).into_iter().zip(outcomes) {
@@ -67,7 +66,7 @@ pub(super) fn functions(program: &mut Program, pipeline: &Pipeline, progress: Pr
 
 struct Rewriter<'a> {
     program: &'a Program,
-    optimizer: Optimizer<'a>,
+    optimizer: Optimizer<'a, Wasm>,
     pipeline: &'a Pipeline,
     is_recursive: &'a [bool],
 }
@@ -85,11 +84,11 @@ impl Rewriter<'_> {
         if !old.has_handler && pipeline.admits("rewrite", &cx) {
             if pipeline.is_watched(&cx) {
                 pipeline.inspect(Some("lift"), &program.lifted(function)?, &cx)?;
-                pipeline.inspect(Some("absorb"), &program.body(function)?, &cx)?;
+                pipeline.inspect(Some("absorb"), &program.lifted_with_parts(function)?, &cx)?;
             }
-            outcome = self.write(function, self.optimizer.optimized(function)?)?;
+            outcome = self.write(function, self.optimizer.optimized(cx.id)?)?;
             if matches!(outcome, Outcome::Swollen) && program.absorbed_callees(function).next().is_none() {
-                outcome = self.write(function, self.optimizer.optimized_without_inlining(function)?)?;
+                outcome = self.write(function, self.optimizer.optimized_without_inlining(cx.id)?)?;
             }
         }
 

@@ -4,24 +4,13 @@ use std::borrow::Cow;
 
 use rayon::prelude::*;
 use wasm_encoder::reencode::Reencode;
-use wasm_encoder::{self as encoder, ConstExpr, EntityType, Instruction, Section, TagKind, TagType};
+use wasm_encoder::{self as encoder, ConstExpr, EntityType, Section, TagKind, TagType};
 use wasmparser::{ExternalKind, RefType};
 
-use super::code::{Encoded, Mapper, Space, VALID, constant_instruction};
 use super::layout::Layout;
-use super::program::Program;
-use crate::module::{Initializer, Mode, Term};
-use crate::ops::Constant;
-
-pub(super) fn term_instruction(
-    term: Term,
-    mapper: &mut Mapper<impl FnMut(Space, u32) -> u32>,
-) -> Instruction<'static> {
-    match term {
-        Term::Constant(constant) => constant_instruction(constant, mapper),
-        Term::Op(op) => mapper.instruction(op.to_operator().expect(VALID)).expect(VALID),
-    }
-}
+use crate::encoded::Program;
+use crate::encoded::code::{Encoded, Mapper, Space, VALID, term_instruction};
+use crate::ir::{Constant, Initializer, Mode, Term};
 
 pub(super) struct Sections<'a> {
     pub program: &'a Program,

@@ -14,7 +14,7 @@ pub fn pass_lists() -> Vec<PassList> {
 impl InputKind {
     fn own_passes(self) -> Option<PassList> {
         match self {
-            InputKind::Wasm | InputKind::WasmIr => None,
+            InputKind::Wasm | InputKind::WasmIr => Some(ungoto_wasm_python::passes()),
             InputKind::ActionCode | InputKind::ActionIr => None,
             InputKind::Assembly | InputKind::CilIr => Some(ungoto_cil::passes()),
         }

@@ -3,7 +3,8 @@
 use ungoto_ir::stored::Document;
 use ungoto_ir::{Result, without_mark};
 use ungoto_opt::Pipeline;
-use ungoto_wasm::{IrOptions, Module, PythonOptions, WasmOptions};
+use ungoto_wasm::{IrOptions, Module, WasmOptions};
+use ungoto_wasm_python::PythonOptions;
 
 use crate::{Options, Target};
 
@@ -46,7 +47,9 @@ pub(super) fn compile(module: &Module, options: &Options, pipeline: &Pipeline) -
 }
 
 pub(crate) fn to_python(module: &Module, options: &Options, pipeline: &Pipeline) -> Result<String> {
-    module.to_python(pipeline, &python_options(options), &|done, total| options.report_progress(done, total))
+    ungoto_wasm_python::compile(module, pipeline, &python_options(options), &|done, total| {
+        options.report_progress(done, total)
+    })
 }
 
 pub(crate) fn python_options(options: &Options) -> PythonOptions {

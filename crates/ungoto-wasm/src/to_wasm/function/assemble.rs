@@ -3,8 +3,8 @@
 use wasmparser::{Catch, Operator, TryTable};
 
 use super::{Ins, Label};
-use crate::ops::Type;
-use crate::to_wasm::code::{Encoded, plain_writer};
+use crate::encoded::code::{Encoded, plain_writer};
+use crate::ir::Type;
 
 /// Engines take no more.
 const MAX_LOCALS: usize = 50_000;

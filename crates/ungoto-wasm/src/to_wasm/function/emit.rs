@@ -12,8 +12,7 @@ use wasmparser::BlockType;
 
 use super::stack::Passed;
 use super::{Ins, Label};
-use crate::module::Wasm;
-use crate::ops::{Body, Code, Constant, Op, Type};
+use crate::ir::{Body, Code, Constant, Op, Type, Wasm};
 
 /// Where control goes when code runs off its end.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

@@ -13,9 +13,8 @@ use ungoto_lower::{
 use ungoto_opt::Level;
 use wasmparser::{BlockType, Catch};
 
-use super::code::Encoded;
-use crate::module::Wasm;
-use crate::ops::{Body, Constant, Op, Type};
+use crate::encoded::code::Encoded;
+use crate::ir::{Body, Constant, Op, Type, Wasm};
 
 /// Names the start of a loop, or the end of any other construct.
 type Label = u32;

@@ -6,9 +6,8 @@ use ungoto_ir::{
 };
 use ungoto_opt::Level;
 
-use crate::module::Wasm;
-use crate::ops::{Body, Code, Constant, Kind, Type};
-use crate::to_wasm::code::{constant_size, unsigned_size};
+use crate::encoded::code::{constant_size, unsigned_size};
+use crate::ir::{Body, Code, Constant, Kind, Type, Wasm};
 
 pub(super) fn run(set: &Wasm, func: &mut Body, level: Level) {
     if level != Level::O0 && make_selects(set, func) {

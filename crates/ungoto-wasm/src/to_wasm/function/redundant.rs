@@ -5,7 +5,7 @@
 use rustc_hash::FxHashMap;
 
 use super::{Ins, Label};
-use crate::ops::{Constant, Type};
+use crate::ir::{Constant, Type};
 
 const FOLLOWED: usize = 64;
 

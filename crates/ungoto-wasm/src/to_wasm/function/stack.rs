@@ -4,7 +4,7 @@
 use ungoto_ir::{Block, Edge, Flow, SecondaryMap, Value};
 use ungoto_lower::{Schedule, Step, Structure};
 
-use crate::ops::{Body, Type};
+use crate::ir::{Body, Type};
 
 /// Values that branches pass on the stack. They are no longer among the graph's parameters and arguments.
 #[derive(Default)]

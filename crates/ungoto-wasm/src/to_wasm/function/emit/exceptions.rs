@@ -4,7 +4,7 @@ use ungoto_ir::{Block, Inst, Value};
 use wasmparser::{BlockType, Catch, FuncType};
 
 use super::{Emitter, Ins, Landing};
-use crate::ops::{Code, Constant, Op, Type};
+use crate::ir::{Code, Constant, Op, Type};
 
 impl Emitter<'_> {
     /// The type of a construct from `params` to `results`, which the module has been given if it is needed.

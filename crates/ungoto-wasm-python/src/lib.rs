@@ -1,0 +1,31 @@
+//! Writes WebAssembly as one Python module, with the parts of the runtime that it uses.
+//!
+//! `pipeline.rs` shows the whole way.
+
+mod assemble;
+mod constants;
+mod demangle;
+mod forms;
+mod host;
+mod link;
+mod low;
+mod names;
+mod on_demand;
+mod options;
+mod passes;
+mod pipeline;
+mod runtime;
+mod script;
+mod segments;
+mod select;
+mod spell;
+mod stubs;
+mod tallies;
+mod templates;
+mod types;
+mod write;
+
+pub use on_demand::OnDemand;
+pub use options::PythonOptions;
+pub use pipeline::{compile, passes};
+pub use stubs::stubs;

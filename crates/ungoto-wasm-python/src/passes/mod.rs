@@ -1,0 +1,4 @@
+//! The passes that pay only in Python. `pipeline.rs` names and orders them.
+
+pub(crate) mod anchors;
+pub(crate) mod conventions;

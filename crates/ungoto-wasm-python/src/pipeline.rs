@@ -1,0 +1,150 @@
+//! The whole way from a module to Python.
+//!
+//! | Step | On | Why here |
+//! |---|---|---|
+//! | `conventions` | The module | Callers and callees are compiled apart, and must agree |
+//! | Lifting, and the generic passes | Each function | |
+//! | `anchors` | Each function | It hides the sums that the generic passes compare addresses by |
+//! | `select` | Each function | From here on the operations are Python's own |
+//! | `CLEANUP` | Each function | Masks and conversions are now instructions, which can be shared and hoisted |
+//! | `write` | Each function | |
+//! | `assemble` | The module | Only now is it known what the functions need of the runtime |
+
+use ungoto_ir::Result;
+use ungoto_opt::watch::Sight;
+use ungoto_opt::{Context, Goal, Level, Levels, NamedPass, Optimizer, PassList, Pipeline, Progress};
+use ungoto_wasm::Module;
+use ungoto_wasm::analysis::duration::Durations;
+use ungoto_wasm::ir::{Body, Wasm};
+
+use crate::assemble::assemble;
+use crate::low::Low;
+use crate::names::Names;
+use crate::options::{Loading, PythonOptions};
+use crate::passes::anchors;
+use crate::passes::conventions::Conventions;
+use crate::select::{self, Effort, Selected, Surroundings};
+use crate::write::{Writer, Written};
+
+/// From this many bytes of code, byte-compiling all of it would be felt at each start.
+const LAZY_FROM: usize = 24 << 10;
+
+const CONVENTIONS: NamedPass<fn(&Module) -> Conventions> = NamedPass {
+    name: "conventions",
+    summary: "To Python: passes as signed numbers the parameters that are compared so",
+    levels: Levels::FromO1,
+    run: Conventions::choose,
+};
+
+const ANCHORS: NamedPass<fn(&Wasm, &mut Body) -> bool> = NamedPass {
+    name: "anchors",
+    summary: "To Python: reaches addresses by static offsets from one that has been accessed",
+    levels: Levels::FromO1,
+    run: anchors::run,
+};
+
+/// The generic passes that run on Python's own operations.
+const CLEANUP: &[&str] = &["dce", "cse", "licm"];
+
+/// The passes over WebAssembly, with those that only this back end has.
+pub fn passes() -> PassList {
+    ungoto_wasm::passes().and([&CONVENTIONS]).and([&ANCHORS])
+}
+
+/// The source of a Python module that needs only the standard library.
+pub fn compile(
+    module: &Module,
+    pipeline: &Pipeline,
+    options: &PythonOptions,
+    progress: Progress<'_>,
+) -> Result<String> {
+    let is_large = module.sources.iter().map(|source| source.range.len()).sum::<usize>() >= LAZY_FROM;
+    let loading = if options.lazy.unwrap_or(is_large) { Loading::Lazy } else { Loading::Eager };
+    let compiler = Compiler::new(module, pipeline, options, loading)?;
+    let functions = module
+        .for_each_function(module.defined_functions(), progress, |function| compiler.function(function))?;
+    assemble(&compiler.surroundings, loading, functions)
+}
+
+/// Compiles one function at a time.
+pub(crate) struct Compiler<'a> {
+    pub surroundings: Surroundings<'a>,
+    loading: Loading,
+    optimizer: Optimizer<'a, Wasm>,
+    cleanup: Pipeline,
+    /// What removes the sums that anchors made needless.
+    sweep: Pipeline,
+}
+
+impl<'a> Compiler<'a> {
+    pub fn new(
+        module: &'a Module,
+        pipeline: &'a Pipeline,
+        options: &PythonOptions,
+        loading: Loading,
+    ) -> Result<Self> {
+        let mut conventions = None;
+        if pipeline.selects(&CONVENTIONS) {
+            conventions = pipeline.module_step(CONVENTIONS.name, || (CONVENTIONS.run)(module))?;
+        }
+        let mut durations = Durations::default();
+        if options.fuel || options.resumable {
+            durations = Durations::new(module, &module.call_graph());
+        }
+
+        let surroundings = Surroundings {
+            module,
+            names: Names::new(&module.set),
+            conventions: conventions.unwrap_or_else(Conventions::unsigned),
+            durations,
+            options: options.clone(),
+        };
+        Ok(Compiler {
+            surroundings,
+            loading,
+            optimizer: Optimizer::new(module, pipeline, Goal::Speed),
+            cleanup: pipeline.with_passes(if pipeline.level() == Level::O0 { &[] } else { CLEANUP })?,
+            sweep: pipeline.with_passes(&["dce"])?,
+        })
+    }
+
+    pub fn function(&self, function: u32) -> Result<Written> {
+        let pipeline = &self.cleanup;
+        let set = &self.surroundings.module.set;
+        let mut selected = self.optimize_and_select(function)?;
+
+        let mut cx = Context::new(&Low, set.context(function).id);
+        cx.name = set.name_of(function);
+        pipeline.inspect(Some("select"), &selected.func, &cx)?;
+        pipeline.run(&mut selected.func, &cx)?;
+
+        let writer = Writer::new(&self.surroundings, self.loading, function);
+        let written = pipeline.phase("write", &cx, || Ok(writer.write(&mut selected)))?;
+        if pipeline.is_watched(&cx) {
+            pipeline.inspect(Some("write"), &selected.func, &cx)?;
+            let marked = writer.marking_values().write(&mut selected);
+            pipeline.show(&cx, || Sight::Output(ungoto_python::listing(&written.text, &marked.text)));
+        }
+        Ok(written)
+    }
+
+    fn optimize_and_select(&self, function: u32) -> Result<Selected> {
+        let pipeline = &self.cleanup;
+        let module = self.surroundings.module;
+        let cx = module.set.context(function);
+        pipeline.show(&cx, || Sight::Input(module.listing(function)));
+
+        let mut body = self.optimizer.optimized(cx.id)?;
+        if pipeline.selects(&ANCHORS) {
+            pipeline.step(ANCHORS.name, &mut body, &cx, |body| (ANCHORS.run)(&module.set, body))?;
+            self.sweep.run(&mut body, &cx)?;
+        }
+
+        let is_tuned = pipeline.level() != Level::O0 && pipeline.admits("select", &cx);
+        let effort = if is_tuned { Effort::Tuned } else { Effort::Plain };
+        let selected =
+            pipeline.phase("select", &cx, || select::select(&self.surroundings, function, &body, effort))?;
+        pipeline.show(&cx, || Sight::Origins(selected.origins()));
+        Ok(selected)
+    }
+}

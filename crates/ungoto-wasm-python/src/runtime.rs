@@ -1,0 +1,78 @@
+//! The Python files that generated modules take their runtime from.
+
+use std::sync::LazyLock;
+
+use ungoto_python::Runtime;
+
+macro_rules! files {
+    ($($name:literal),*) => {
+        [$(include_str!(concat!("runtime/", $name, ".py"))),*]
+    };
+}
+
+pub(crate) static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
+    Runtime::new(&files![
+        "errors",
+        "numbers",
+        "references",
+        "vectors/lanes",
+        "vectors/operations",
+        "vectors/accesses",
+        "objects",
+        "process",
+        "stack",
+        "turns",
+        "calls",
+        "core",
+        "tail_calls",
+        "views",
+        "memory",
+        "segments",
+        "skips",
+        "traps",
+        "functions",
+        "tables",
+        "linker",
+        "lazy",
+        "exceptions",
+        "fuel",
+        "resumable",
+        "buffers",
+        "emscripten",
+        "wasi/errno",
+        "wasi/memory",
+        "wasi/descriptors",
+        "wasi/state",
+        "wasi/clocks",
+        "wasi/files",
+        "wasi/io",
+        "wasi/paths",
+        "wasi/process",
+        "wasi/sandbox",
+        "wasi/status",
+        "wasi/streams",
+        "wasi/unstable",
+        "instance"
+    ])
+});
+
+/// What every generated module offers.
+pub(crate) const PUBLIC_NAMES: [&str; 17] = [
+    "instantiate",
+    "with_caller",
+    "Instance",
+    "Exports",
+    "Function",
+    "Memory",
+    "Table",
+    "Global",
+    "Tag",
+    "Wasi",
+    "Trap",
+    "OutOfFuel",
+    "Timeout",
+    "LinkError",
+    "Exit",
+    "WasmException",
+    "_link",
+];

@@ -1,0 +1,1 @@
+"""Vectors, and the accesses of memory that no view does."""

@@ -1,0 +1,1 @@
+"""WASI preview 1. `state.py` says what a call is."""

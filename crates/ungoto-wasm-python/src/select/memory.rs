@@ -1,0 +1,116 @@
+//! Loads and stores: each is one subscript of a view, which checks the bounds and ignores alignment.
+//!
+//! An index must be the true address, since a negative one would count from the end.
+
+use ungoto_ir::analysis::Range;
+use ungoto_ir::{Effects, Inst, Value};
+use ungoto_python::Operator;
+use ungoto_wasm::ir::{Body, Kind, Op, Type, Wasm};
+
+use super::held::{Held, window};
+use super::{Selector, Use};
+use crate::low::{Action, View};
+
+/// The runtime lets no memory grow past this.
+const MAX_BYTES: i128 = 1 << 31;
+/// Views are made again whenever memory grows, so one function may ask for only so many.
+const MAX_VIEWS: usize = 400;
+
+/// The address of an access, and where it must have been for the access to complete.
+pub(super) fn accessed_range(set: &Wasm, func: &Body, inst: Inst) -> Option<(Value, Range)> {
+    let (op, info) = (func.op(inst), func.op(inst).code.info());
+    let memory = matches!(info.kind, Kind::Load | Kind::Store).then(|| set.memories[op.memory() as usize])?;
+    let size = memory.maximum.map_or(MAX_BYTES, |pages| MAX_BYTES.min(i128::from(pages) << 16));
+    let last = size - i128::from(op.offset()) - i128::from(info.width);
+    Some((func.args(inst)[0], Range::between(if memory.memory64 { 64 } else { 32 }, 0, last.max(0))))
+}
+
+impl Selector<'_> {
+    /// The view with the given letter for an access, and the index into it.
+    fn place(&mut self, op: Op, letter: char, address: Use) -> (View, Value) {
+        let mut view = View { letter, bits: 8 * op.code.info().width, memory: op.memory(), offset: 0 };
+        let offset = i128::from(op.offset());
+        if let Some(constant) = self.constant_of(address, false) {
+            return (view, self.number(constant + offset));
+        }
+        // A constant that is added without wrapping joins the offset, unless the sum is there anyway.
+        let (_, greatest) = window(address.range.bits(), false);
+        let is_exact = |&(base, amount): &(Held, i128)| {
+            base.low + amount.min(0) >= 0 && base.high + amount <= greatest && offset + amount >= 0
+        };
+        let split =
+            (self.uses.of(address.value) <= 2).then(|| self.split_offset(address)).flatten().filter(is_exact);
+        let (index, offset) =
+            split.map_or_else(|| (self.plain(address), offset), |(base, amount)| (base.raw, offset + amount));
+        view.offset = offset.min(MAX_BYTES) as u32;
+        if offset == 0
+            || self.views.contains(&view)
+            || self.views.len() < MAX_VIEWS && self.views.insert(view)
+        {
+            return (view, index);
+        }
+        (View { offset: 0, ..view }, self.with_number(index, Operator::Add, offset))
+    }
+
+    pub(super) fn load(&mut self, inst: Inst, effects: Effects, address: Use) -> Option<Held> {
+        let (op, result) = (self.source.op(inst), self.source.result(inst));
+        let (info, bits) = (op.code.info(), 8 * op.code.info().width);
+        let signed =
+            if self.bits(result) == Some(bits) { self.is_held_signed(result) } else { info.is_signed };
+        let letter = match info.result? {
+            Type::I32 | Type::I64 => ['U', 'S'][usize::from(signed)],
+            Type::F32 | Type::F64 => 'F',
+            _ => return None,
+        };
+        let (view, index) = self.place(op, letter, address);
+        let keeps_bits = info.result == Some(Type::F32) && self.forms.shows_bits(result);
+        let (low, high) = window(bits, signed);
+        Some(Held::new(
+            self.effectful(
+                if keeps_bits { Action::LoadExactly(view) } else { Action::Load(view) },
+                effects,
+                &[index],
+            ),
+            low,
+            high,
+        ))
+    }
+
+    pub(super) fn store(&mut self, op: Op, effects: Effects, address: Use, value: Use) -> Option<()> {
+        let (info, bits) = (op.code.info(), 8 * op.code.info().width);
+        let mut held = self.get(value);
+        let letter = match info.params[0] {
+            Type::I32 | Type::I64 => {
+                if let Some(constant) = self.constant_of(value, false).filter(|_| !held.is_wrapped(bits)) {
+                    held = Held::new(self.number(constant & window(bits, false).1), 0, 0);
+                } else if !held.is_wrapped(bits) {
+                    let signed = bits == value.range.bits() && self.is_held_signed(value.value);
+                    held = self.wrap(
+                        held,
+                        bits,
+                        signed,
+                        self.forms.is_mixed(value.value) || bits < value.range.bits(),
+                    );
+                }
+                if held.fits(bits, false) { 'U' } else { 'S' }
+            }
+            Type::F32 | Type::F64 => 'F',
+            _ => return None,
+        };
+        let (view, index) = self.place(op, letter, address);
+        let func = self.out.func();
+        let is_rounded = func
+            .defining_inst(held.raw)
+            .is_some_and(|inst| matches!(func.op(inst).action, Action::Through(..)));
+        let may_signal = info.params[0] == Type::F32
+            && !is_rounded
+            && self.source.constant(value.value).is_none_or(|constant| constant.is_nan());
+        self.emit(
+            if may_signal { Action::StoreExactly(view) } else { Action::Store(view) },
+            effects,
+            &[index, held.raw],
+            0,
+        );
+        Some(())
+    }
+}

@@ -1,0 +1,13 @@
+//! Facts about a module or a function, which any back end may use.
+
+mod calls;
+pub mod duration;
+pub mod idioms;
+pub(crate) mod needs;
+mod signs;
+pub mod stack_pointer;
+mod usage;
+
+pub(crate) use calls::{graph_of_edges, recursive_functions};
+pub use signs::Signs;
+pub use usage::Usage;

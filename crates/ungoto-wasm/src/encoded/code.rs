@@ -1,0 +1,253 @@
+//! A function's code as bytes, with a list of what it names, and the one way to edit such bytes.
+
+use std::convert::Infallible;
+
+use wasm_encoder::reencode::{self, Reencode};
+use wasm_encoder::{Encode, Instruction};
+use wasmparser::{BinaryReader, FunctionBody, Operator};
+
+use crate::ir::{Constant, Term, Type};
+
+/// An index space that may be renumbered.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Space {
+    Function,
+    Global,
+    Type,
+    Table,
+    Data,
+    Elements,
+}
+
+impl Space {
+    pub const COUNT: usize = 6;
+    /// In the order of their numbers.
+    pub const ALL: [Space; Space::COUNT] =
+        [Space::Function, Space::Global, Space::Type, Space::Table, Space::Data, Space::Elements];
+}
+
+/// Passes every index through a function.
+pub(crate) struct Mapper<F>(pub F);
+
+type Mapped = Result<u32, reencode::Error<Infallible>>;
+
+impl<F: FnMut(Space, u32) -> u32> Reencode for Mapper<F> {
+    type Error = Infallible;
+
+    fn function_index(&mut self, index: u32) -> Mapped {
+        Ok(self.0(Space::Function, index))
+    }
+
+    fn global_index(&mut self, index: u32) -> Mapped {
+        Ok(self.0(Space::Global, index))
+    }
+
+    fn type_index(&mut self, index: u32) -> Mapped {
+        Ok(self.0(Space::Type, index))
+    }
+
+    fn table_index(&mut self, index: u32) -> Mapped {
+        Ok(self.0(Space::Table, index))
+    }
+
+    fn data_index(&mut self, index: u32) -> Mapped {
+        Ok(self.0(Space::Data, index))
+    }
+
+    fn element_index(&mut self, index: u32) -> Mapped {
+        Ok(self.0(Space::Elements, index))
+    }
+}
+
+pub(crate) const VALID: &str = "the code has been validated";
+
+/// Locals and instructions, in the module's present numbering.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Encoded {
+    pub bytes: Vec<u8>,
+    /// Every index in the bytes, in order.
+    pub names: Vec<(Space, u32)>,
+    /// The functions of `ref.func`.
+    pub referenced: Vec<u32>,
+    /// The type of each indirect call.
+    pub called_types: Vec<u32>,
+    pub has_handler: bool,
+    /// A guess at the instructions run for each call.
+    pub work: u64,
+}
+
+pub(crate) fn body(bytes: &[u8]) -> FunctionBody<'_> {
+    FunctionBody::new(BinaryReader::new(bytes, 0))
+}
+
+pub(crate) fn locals(bytes: &[u8]) -> Vec<(u32, Type)> {
+    body(bytes).get_locals_reader().expect(VALID).into_iter().map(|group| group.expect(VALID)).collect()
+}
+
+pub(crate) fn operators(bytes: &[u8]) -> impl Iterator<Item = Operator<'_>> {
+    let mut reader = body(bytes).get_operators_reader().expect(VALID);
+    std::iter::from_fn(move || (!reader.eof()).then(|| reader.read().expect(VALID)))
+}
+
+impl Encoded {
+    /// `bytes` in the shortest encoding, with each index passed through `map`.
+    pub fn renumbered(bytes: &[u8], map: impl FnMut(Space, u32) -> u32) -> Self {
+        let mut writer = Writer::new(&locals(bytes), map);
+        operators(bytes).for_each(|operator| writer.operator(operator));
+        writer.finish()
+    }
+
+    pub fn named(&self, space: Space) -> impl Iterator<Item = u32> + '_ {
+        self.names.iter().filter(move |name| name.0 == space).map(|name| name.1)
+    }
+}
+
+/// Makes an [`Encoded`].
+pub(crate) struct Writer<F> {
+    code: Encoded,
+    map: F,
+    /// For each open construct, how often what is around it runs.
+    weights: Vec<u64>,
+    weight: u64,
+}
+
+/// A writer that renumbers nothing.
+pub(crate) fn plain_writer(locals: &[(u32, Type)]) -> Writer<impl FnMut(Space, u32) -> u32 + use<>> {
+    Writer::new(locals, |_, index| index)
+}
+
+impl<F: FnMut(Space, u32) -> u32> Writer<F> {
+    pub fn new(locals: &[(u32, Type)], map: F) -> Self {
+        let mut writer = Writer { code: Encoded::default(), map, weights: Vec::new(), weight: 1 };
+        let mut groups: Vec<(u32, Type)> = Vec::new();
+        for &(count, ty) in locals.iter().filter(|group| group.0 > 0) {
+            match groups.last_mut().filter(|last| last.1 == ty) {
+                Some(last) => last.0 += count,
+                None => groups.push((count, ty)),
+            }
+        }
+        groups.len().encode(&mut writer.code.bytes);
+        for (count, ty) in groups {
+            count.encode(&mut writer.code.bytes);
+            let ty = writer.mapper().val_type(ty).expect(VALID);
+            ty.encode(&mut writer.code.bytes);
+        }
+        writer
+    }
+
+    fn mapper(&mut self) -> Mapper<impl FnMut(Space, u32) -> u32> {
+        Mapper(|space, index| {
+            let index = (self.map)(space, index);
+            self.code.names.push((space, index));
+            index
+        })
+    }
+
+    pub fn operator(&mut self, operator: Operator<'_>) {
+        let mut cost = 1;
+        match operator {
+            Operator::LocalGet { local_index } => return self.short(0x20, local_index),
+            Operator::LocalSet { local_index } => return self.short(0x21, local_index),
+            Operator::LocalTee { local_index } => return self.short(0x22, local_index),
+            Operator::Block { .. }
+            | Operator::Loop { .. }
+            | Operator::If { .. }
+            | Operator::Try { .. }
+            | Operator::TryTable { .. } => {
+                self.weights.push(self.weight);
+                self.code.has_handler |= matches!(operator, Operator::Try { .. } | Operator::TryTable { .. });
+                self.weight = if matches!(operator, Operator::Loop { .. }) {
+                    (self.weight * 4).min(1 << 12)
+                } else {
+                    self.weight
+                };
+                cost = u64::from(matches!(operator, Operator::If { .. }));
+            }
+            Operator::End | Operator::Delegate { .. } => {
+                (self.weight, cost) = (self.weights.pop().unwrap_or(1), 0)
+            }
+            Operator::Else | Operator::Drop | Operator::Nop | Operator::Return | Operator::Unreachable => {
+                cost = 0
+            }
+            Operator::RefFunc { function_index } => {
+                self.code.referenced.push((self.map)(Space::Function, function_index))
+            }
+            Operator::CallIndirect { type_index, .. }
+            | Operator::ReturnCallIndirect { type_index, .. }
+            | Operator::CallRef { type_index }
+            | Operator::ReturnCallRef { type_index } => {
+                self.code.called_types.push((self.map)(Space::Type, type_index))
+            }
+            _ => {}
+        }
+        self.code.work += cost * self.weight;
+        let instruction = self.mapper().instruction(operator).expect(VALID);
+        instruction.encode(&mut self.code.bytes);
+    }
+
+    fn short(&mut self, opcode: u8, index: u32) {
+        self.code.work += self.weight;
+        self.code.bytes.push(opcode);
+        index.encode(&mut self.code.bytes);
+    }
+
+    pub fn constant(&mut self, constant: Constant) {
+        self.code.work += self.weight;
+        let instruction = constant_instruction(constant, &mut self.mapper());
+        instruction.encode(&mut self.code.bytes);
+    }
+
+    /// A `br_table`; the last depth is the default.
+    pub fn table(&mut self, depths: &[u32]) {
+        let (&default, depths) = depths.split_last().expect("a table has a default");
+        self.code.work += self.weight;
+        Instruction::BrTable(depths.into(), default).encode(&mut self.code.bytes);
+    }
+
+    pub fn finish(mut self) -> Encoded {
+        self.code.bytes.shrink_to_fit();
+        self.code.names.shrink_to_fit();
+        self.code
+    }
+}
+
+pub(crate) fn constant_instruction(
+    constant: Constant,
+    mapper: &mut Mapper<impl FnMut(Space, u32) -> u32>,
+) -> Instruction<'static> {
+    match constant {
+        Constant::I32(bits) => Instruction::I32Const(bits as i32),
+        Constant::I64(bits) => Instruction::I64Const(bits as i64),
+        Constant::F32(bits) => Instruction::F32Const(wasm_encoder::Ieee32::new(bits)),
+        Constant::F64(bits) => Instruction::F64Const(wasm_encoder::Ieee64::new(bits)),
+        Constant::V128(bytes) => Instruction::V128Const(i128::from_le_bytes(bytes)),
+        Constant::Null(ty) => Instruction::RefNull(mapper.heap_type(ty.heap_type()).expect(VALID)),
+    }
+}
+
+pub(crate) fn term_instruction(
+    term: Term,
+    mapper: &mut Mapper<impl FnMut(Space, u32) -> u32>,
+) -> Instruction<'static> {
+    match term {
+        Term::Constant(constant) => constant_instruction(constant, mapper),
+        Term::Op(op) => mapper.instruction(op.to_operator().expect(VALID)).expect(VALID),
+    }
+}
+
+/// How many bytes the instruction for `constant` takes.
+pub(crate) fn constant_size(constant: Constant) -> usize {
+    let signed = |value: i64| 1 + (65 - (value ^ value >> 63).leading_zeros() as usize).div_ceil(7);
+    match constant {
+        Constant::I32(bits) => signed((bits as i32).into()),
+        Constant::I64(bits) => signed(bits as i64),
+        Constant::F32(_) => 5,
+        Constant::F64(_) => 9,
+        Constant::V128(_) => 18,
+        Constant::Null(_) => 2,
+    }
+}
+
+pub(crate) fn unsigned_size(value: u64) -> usize {
+    (64 - (value | 1).leading_zeros() as usize).div_ceil(7)
+}

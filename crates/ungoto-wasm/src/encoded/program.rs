@@ -1,0 +1,190 @@
+//! A module on its way out. Bodies stay encoded, and are lifted one at a time, so that memory stays small.
+
+use rayon::prelude::*;
+use ungoto_ir::{FuncId, Result, edit};
+use ungoto_opt::{Bodies, Context};
+use wasmparser::{CompositeInnerType, CompositeType, ExternalKind, FuncType, SubType};
+
+use super::code::{Encoded, Space};
+use crate::analysis::needs::Keep;
+use crate::ir::{Body, Code, Op, Term, Wasm};
+use crate::lift::lift;
+
+pub(crate) struct Program {
+    pub set: Wasm,
+    /// For each function; `None` for an import, and for one that nothing needs.
+    pub code: Vec<Option<Encoded>>,
+    /// For each function, whether it is to be compiled as part of its only caller.
+    pub is_absorbed: Vec<bool>,
+    /// What the writer is to write.
+    pub keep: Keep,
+}
+
+impl Program {
+    pub fn new(set: Wasm, code: Vec<Option<Encoded>>) -> Self {
+        Program { is_absorbed: vec![false; set.functions.len()], keep: Keep::All, set, code }
+    }
+
+    /// The functions that have code, with it.
+    pub fn functions(&self) -> impl Iterator<Item = (u32, &Encoded)> {
+        (0..).zip(&self.code).filter_map(|(function, code)| Some((function, code.as_ref()?)))
+    }
+
+    /// Whether `function` is an import, or still has code.
+    pub fn has_function(&self, function: u32) -> bool {
+        function < self.set.imported.functions || self.code[function as usize].is_some()
+    }
+
+    /// The first index of the type that `function` has.
+    pub fn canonical_type_of(&self, function: u32) -> u32 {
+        self.set.canonical_types[self.set.functions[function as usize] as usize]
+    }
+
+    pub fn code_of(&self, function: u32) -> &Encoded {
+        self.code[function as usize].as_ref().expect("the function has code")
+    }
+
+    /// For each function, whether anything but a direct call names it.
+    pub fn escaping_functions(&self) -> Vec<bool> {
+        let mut escapes = self.set.escaping_functions();
+        self.functions()
+            .flat_map(|(_, code)| &code.referenced)
+            .for_each(|&function| escapes[function as usize] = true);
+        escapes
+    }
+
+    /// How often code names each function.
+    pub fn mention_counts(&self) -> Vec<u32> {
+        let mut counts = vec![0; self.code.len()];
+        self.functions()
+            .flat_map(|(_, code)| code.named(Space::Function))
+            .for_each(|function| counts[function as usize] += 1);
+        counts
+    }
+
+    /// The index of a plain function type, which is added if the module lacks it.
+    pub fn intern_type(&mut self, ty: FuncType) -> u32 {
+        let composite_type = CompositeType {
+            inner: CompositeInnerType::Func(ty),
+            shared: false,
+            descriptor_idx: None,
+            describes_idx: None,
+        };
+        let (wanted, set) =
+            (SubType { is_final: true, supertype_idxs: Vec::new(), composite_type }, &mut self.set);
+        // A type that names itself is another type than one that names it from outside.
+        let names_itself = |index: u32| {
+            let mut types = wanted.unwrap_func().params().iter().chain(wanted.unwrap_func().results());
+            types.any(|ty| {
+                ty.as_reference_type().and_then(|ty| ty.type_index()).and_then(|ty| ty.as_module_index())
+                    == Some(index)
+            })
+        };
+        let is_same = |group: &&std::ops::Range<u32>| {
+            group.len() == 1 && set.types[group.start as usize] == wanted && !names_itself(group.start)
+        };
+        set.groups.iter().find(is_same).map(|group| group.start).unwrap_or_else(|| {
+            let index = set.types.len() as u32;
+            set.types.push(wanted);
+            set.canonical_types.push(index);
+            set.groups.push(index..index + 1);
+            index
+        })
+    }
+
+    /// Makes everything that names a function name `replacements[function]` instead.
+    pub fn redirect(&mut self, replacements: &[u32]) {
+        let replace = |function: u32| replacements[function as usize];
+        self.code.par_iter_mut().enumerate().for_each(|(function, slot)| {
+            if replace(function as u32) != function as u32 {
+                *slot = None;
+            } else if let Some(code) =
+                slot.as_mut().filter(|code| code.named(Space::Function).any(|other| replace(other) != other))
+            {
+                *code = Encoded::renumbered(&code.bytes, |space, index| {
+                    if space == Space::Function { replace(index) } else { index }
+                });
+            }
+        });
+        let set = &mut self.set;
+        set.start = set.start.map(replace);
+        set.exports
+            .iter_mut()
+            .filter(|export| export.kind == ExternalKind::Func)
+            .for_each(|export| export.index = replace(export.index));
+        let contents = set.tables.iter_mut().filter_map(|table| table.fixed_contents.as_mut());
+        contents
+            .flat_map(|contents| contents.values_mut())
+            .for_each(|function| *function = replace(*function));
+        let items = set.elements.iter_mut().flat_map(|segment| &mut segment.items);
+        let own = set
+            .tables
+            .iter_mut()
+            .map(|table| &mut table.initializer)
+            .chain(set.globals.iter_mut().map(|global| &mut global.initializer));
+        for term in own.chain(items).flatten() {
+            *term = term
+                .function()
+                .map_or(*term, |function| Term::Op(Op::indexed(Code::RefFunc, replace(function))));
+        }
+    }
+
+    pub fn lifted(&self, function: u32) -> Result<Body> {
+        let bytes = &self.code_of(function).bytes;
+        lift(&self.set, function, bytes, 0..bytes.len())
+    }
+
+    pub fn absorbed_callees(&self, function: u32) -> impl Iterator<Item = u32> {
+        self.code_of(function).named(Space::Function).filter(|&callee| self.is_absorbed[callee as usize])
+    }
+
+    /// `function`, and all that is compiled as part of it.
+    pub fn parts(&self, function: u32) -> Vec<u32> {
+        let (mut parts, mut next) = (vec![function], 0);
+        while let Some(&part) = parts.get(next) {
+            parts.extend(self.absorbed_callees(part));
+            next += 1;
+        }
+        parts
+    }
+
+    /// The IR of `function`, with all that is absorbed in it.
+    pub fn lifted_with_parts(&self, function: u32) -> Result<Body> {
+        let mut body = self.lifted(function)?;
+        let mut blocks = body.cfg().blocks().to_vec();
+        while let Some(block) = blocks.pop() {
+            let is_absorbed = |op: Op| op.code == Code::Call && self.is_absorbed[op.index() as usize];
+            let calls: Vec<_> =
+                body.all_insts(block).rev().filter(|&inst| is_absorbed(body.op(inst))).collect();
+            for call in calls {
+                let callee = self.lifted(body.op(call).index())?;
+                blocks.extend(edit::replace_with_graph(&self.set, &mut body, call, &callee));
+            }
+        }
+        Ok(body)
+    }
+}
+
+impl Bodies<Wasm> for Program {
+    fn function_count(&self) -> usize {
+        self.code.len()
+    }
+
+    fn context(&self, function: FuncId) -> Context<'_, Wasm> {
+        Context::new(&self.set, function)
+    }
+
+    fn body(&self, function: FuncId) -> Result<Body> {
+        self.lifted_with_parts(function.as_u32())
+    }
+
+    fn size(&self, function: FuncId) -> Option<usize> {
+        self.code[function.index()].as_ref()?;
+        Some(self.parts(function.as_u32()).iter().map(|&part| self.code_of(part).bytes.len()).sum())
+    }
+
+    /// A handler would be written anew as `try_table`, which is longer, and which the input may not use.
+    fn may_inline(&self, function: FuncId) -> bool {
+        !self.code_of(function.as_u32()).has_handler
+    }
+}

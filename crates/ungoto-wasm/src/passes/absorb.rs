@@ -1,0 +1,44 @@
+//! Chooses the functions that are inlined into their only caller, which saves a call and a function's frame.
+
+use ungoto_ir::FuncId;
+
+use crate::analysis::graph_of_edges;
+use crate::encoded::Program;
+use crate::encoded::code::Space;
+
+/// The gain is the same for any callee, while a large result costs memory and long indices for its locals.
+const MAX_CALLEE_BYTES: usize = 6 << 10;
+const MAX_COMBINED_BYTES: usize = 48 << 10;
+
+pub(crate) fn choose(program: &mut Program) {
+    let escapes = program.escaping_functions();
+    let mentions = program.mention_counts();
+    let is_candidate = |function: u32| {
+        let index = function as usize;
+        mentions[index] == 1
+            && !escapes[index]
+            && program.code[index].as_ref().is_some_and(|code| !code.has_handler)
+    };
+    let mut calls = Vec::new();
+    for (caller, code) in program.functions().filter(|(_, code)| !code.has_handler) {
+        let callees = code.named(Space::Function).filter(|&callee| is_candidate(callee));
+        calls.extend(callees.map(|callee| (caller, callee)));
+    }
+
+    let graph = graph_of_edges(program.code.len(), calls.iter().copied());
+    let component = |function| graph.component(FuncId::from_u32(function));
+    let mut sizes: Vec<usize> =
+        program.code.iter().map(|code| code.as_ref().map_or(0, |code| code.bytes.len())).collect();
+
+    // Callees first, so that each one's size is final, and the smallest of each caller first.
+    calls.sort_by_key(|&(caller, callee)| (component(caller), sizes[callee as usize]));
+    for (caller, callee) in calls {
+        let callee_size = sizes[callee as usize];
+        let combined_size = sizes[caller as usize] + callee_size;
+        let fits = callee_size <= MAX_CALLEE_BYTES && combined_size <= MAX_COMBINED_BYTES;
+        if fits && component(caller) != component(callee) {
+            sizes[caller as usize] = combined_size;
+            program.is_absorbed[callee as usize] = true;
+        }
+    }
+}

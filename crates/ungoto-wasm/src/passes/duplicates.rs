@@ -1,0 +1,56 @@
+//! Merges functions that are the same but for calling functions that are the same.
+//!
+//! Functions start out grouped by their code without its callees, and groups are split until the members of
+//! each call the same groups. So recursive twins merge too.
+
+use super::groups;
+use crate::encoded::Program;
+use crate::encoded::code::{Encoded, Space, unsigned_size};
+
+/// Past this many rounds of splitting, whatever is still unsettled is left alone.
+const MAX_ROUNDS: usize = 12;
+
+pub(crate) fn merge(program: &mut Program) {
+    if let Some(replacements) = find(program) {
+        program.redirect(&replacements);
+    }
+}
+
+/// For each function, the first that is the same; `None` if that is always itself.
+fn find(program: &Program) -> Option<Vec<u32>> {
+    // Cheap sums come first, so that few functions have to be encoded again.
+    let outline = |function| {
+        let code = program.code_of(function);
+        let callee_bytes: usize =
+            code.named(Space::Function).map(|callee| unsigned_size(callee.into())).sum();
+        (program.canonical_type_of(function), code.bytes.len() - callee_bytes, code.names.len(), code.work)
+    };
+    let without_callees = |function| {
+        let blank = |space, index| if space == Space::Function { 0 } else { index };
+        Encoded::renumbered(&program.code_of(function).bytes, blank).bytes
+    };
+    let candidates = groups::by_key(program.functions().map(|(function, _)| function), outline);
+    let mut twins = groups::refined(&candidates, without_callees);
+
+    let mut replacements: Vec<u32> = (0..program.code.len() as u32).collect();
+    for round in 0.. {
+        for group in &twins {
+            for &member in group {
+                replacements[member as usize] = group[0];
+            }
+        }
+        // With the callees themselves for a key, the groups are right whatever else merges.
+        let callee_key =
+            |callee: u32| if round < MAX_ROUNDS { replacements[callee as usize] } else { callee };
+        let split = groups::refined(&twins, |function| {
+            program.code_of(function).named(Space::Function).map(callee_key).collect::<Vec<_>>()
+        });
+        if split == twins {
+            break;
+        }
+        for member in std::mem::replace(&mut twins, split).into_iter().flatten() {
+            replacements[member as usize] = member;
+        }
+    }
+    (!twins.is_empty()).then_some(replacements)
+}

@@ -1,0 +1,161 @@
+//! The whole way from a module to a smaller one.
+//!
+//! ```text
+//! bytes ─decode─▶ Module ─encode─▶ Program ─BEFORE─▶ each function: lift, generic passes, write ─AFTER─▶ assemble
+//! ```
+//!
+//! Bodies stay bytes, and are lifted one at a time on each thread, so that memory stays small.
+
+use ungoto_ir::{Error, Result};
+use ungoto_opt::{Level, Levels, NO_PROGRESS, NamedPass, PassList, Pipeline, Progress};
+
+use crate::Module;
+use crate::encoded::Program;
+use crate::passes::{absorb, declarations, duplicates, prune, signatures, similar};
+use crate::to_wasm::{self, Packing, Types, WasmOptions, WasmOutput, custom, rewrite};
+
+type ModulePass = NamedPass<fn(&mut Program)>;
+
+/// A choice in encoding, so it comes first. More functions then have the same bytes.
+const MERGE_TYPES: NamedPass<()> = NamedPass {
+    name: "merge-types",
+    summary: "Names each type by the first index that has it",
+    levels: Levels::FromO1,
+    run: (),
+};
+
+const PRUNE: ModulePass = NamedPass {
+    name: "prune",
+    summary: "Drops the functions, globals, types and segments that nothing reaches",
+    levels: Levels::FromO1,
+    run: prune::run,
+};
+
+const MERGE_DUPLICATES: ModulePass = NamedPass {
+    name: "merge-duplicates",
+    summary: "Merges functions that are the same",
+    levels: Levels::FromO1,
+    run: duplicates::merge,
+};
+
+/// What runs before each function is optimized.
+const BEFORE: &[ModulePass] = &[
+    // A declared function would otherwise count as escaping, and be neither pruned nor changed.
+    NamedPass {
+        name: "forget-declarations",
+        summary: "Empties the segments that only declare functions",
+        levels: Levels::FromO1,
+        run: declarations::forget,
+    },
+    // What these two remove need not be optimized, and its calls no longer count against the next two.
+    PRUNE,
+    MERGE_DUPLICATES,
+    // It leaves constants in the callees and dead values in the callers, for the generic passes to use.
+    NamedPass {
+        name: "narrow-signatures",
+        summary: "Removes constant and unread parameters, dropped results, and writes to unread globals",
+        levels: Levels::FromO2,
+        run: signatures::narrow,
+    },
+    // Last, since it only marks the functions that lifting is to splice in, by their final sizes.
+    NamedPass {
+        name: "absorb",
+        summary: "Inlines each function that has one caller",
+        levels: Levels::FromO2,
+        run: absorb::choose,
+    },
+];
+
+/// What runs after each function has been written again.
+const AFTER: &[ModulePass] = &[
+    // Inlining has left functions without callers, and optimizing has made others alike.
+    PRUNE,
+    MERGE_DUPLICATES,
+    // After the exact merges, which need no thunks. It adds calls, so it is only for size.
+    NamedPass {
+        name: "merge-similar",
+        summary: "Merges functions that differ only in constants",
+        levels: Levels::ForSize,
+        run: similar::merge,
+    },
+];
+
+/// A choice in assembling, so it comes last.
+const PACK: NamedPass<()> = NamedPass {
+    name: "pack",
+    summary: "Gives the shortest indices to what is named most, and drops zeros from the data",
+    levels: Levels::FromO1,
+    run: (),
+};
+
+/// The passes over a whole module.
+pub fn passes() -> PassList {
+    PassList::new("WebAssembly", [&MERGE_TYPES]).and(BEFORE).and(AFTER).and([&PACK])
+}
+
+impl Module {
+    /// The module, optimized. It needs no feature that this one doesn't.
+    pub fn to_wasm(
+        &self,
+        pipeline: &Pipeline,
+        options: &WasmOptions,
+        progress: Progress<'_>,
+    ) -> Result<WasmOutput> {
+        custom::refuse_relocatable(&self.set)?;
+
+        let types = run(pipeline, &MERGE_TYPES, || Types::ByFirstIndex)?.unwrap_or(Types::AsInInput);
+        let mut program = to_wasm::encode(self, types)?;
+        run_table(pipeline, BEFORE, &mut program)?;
+        rewrite::functions(&mut program, pipeline, progress)?;
+        run_table(pipeline, AFTER, &mut program)?;
+
+        let assemble = |program, packing| to_wasm::assemble(self, program, options, packing);
+        let packed = run(pipeline, &PACK, || assemble(&program, Packing::Packed))?;
+        let mut output = packed.unwrap_or_else(|| assemble(&program, Packing::Plain));
+
+        let has_grown = !self.has_ir() && output.bytes.len() > self.bytes.len();
+        if pipeline.level().favors_size() && has_grown && !pipeline.is_cut_short() {
+            // Only a tiny module gets here, by a new type or a longer index. Its own code can't grow.
+            output =
+                to_wasm::assemble(self, &to_wasm::encode(self, Types::AsInInput)?, options, Packing::Plain);
+        }
+        if pipeline.verifies_each() {
+            validate(&output.bytes)?;
+        }
+        Ok(output)
+    }
+
+    /// Lifts and verifies every function.
+    pub fn check(&self) -> Result<()> {
+        let pipeline = Pipeline::for_level(Level::O0).verify_each(true);
+        self.for_each_function(self.defined_functions(), NO_PROGRESS, |function| {
+            let cx = self.set.context(function);
+            let body = pipeline.phase("lift", &cx, || self.lifted(function))?;
+            pipeline.inspect(Some("lift"), &body, &cx)
+        })?;
+        Ok(())
+    }
+}
+
+/// `None` if the pass is not chosen, or the limit has been reached.
+fn run<Run, T>(pipeline: &Pipeline, pass: &NamedPass<Run>, work: impl FnOnce() -> T) -> Result<Option<T>> {
+    if pipeline.selects(pass) { pipeline.module_step(pass.name, work) } else { Ok(None) }
+}
+
+fn run_table(pipeline: &Pipeline, table: &[ModulePass], program: &mut Program) -> Result<()> {
+    for pass in table {
+        run(pipeline, pass, || (pass.run)(program))?;
+    }
+    Ok(())
+}
+
+fn validate(output: &[u8]) -> Result<()> {
+    match Module::decode(output) {
+        Ok(_) => Ok(()),
+        Err(error) => Err(Error::internal(format!(
+            "the output is invalid: {} at {:?}",
+            error.message(),
+            error.location()
+        ))),
+    }
+}
