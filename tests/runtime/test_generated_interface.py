@@ -114,6 +114,13 @@ def test_a_table_takes_a_python_callable(library, exports):
         exports.call(4, 0)
 
 
+def test_an_empty_element_is_named_by_its_number(load):
+    module = load("""(module (table 2 funcref)
+      (func (export "call") (param i32) (call_indirect (i32.eqz (local.get 0)))))""")
+    with pytest.raises(module.Trap, match=r"uninitialized element 1$"):
+        module.instantiate().exports.call(0)
+
+
 def test_the_instance_lives_on_after_a_trap(library, exports):
     with pytest.raises(library.Trap, match=r"^integer divide by zero$"):
         exports["store-then-divide"](0)

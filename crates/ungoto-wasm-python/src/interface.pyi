@@ -93,6 +93,7 @@ class Instance:
     exports: Exports
     fuel: int | None
     timeout: float | None
+    def __init__(self, core: Any) -> None: ...
     def buffer(
         self, content: ReadableBuffer | int, *, malloc: str = "malloc", free: str = "free"
     ) -> AbstractContextManager[int, None]: ...
