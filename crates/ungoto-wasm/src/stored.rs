@@ -6,7 +6,7 @@
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 use ungoto_ir::stored::{self, Document, Draft, Names, Style};
-use ungoto_ir::{Error, Flow, FuncId, Result};
+use ungoto_ir::{Effects, Error, Flow, FuncId, Result};
 use ungoto_opt::watch::Sight;
 use ungoto_opt::{Goal, Optimizer, Pipeline, Progress};
 use wasm_encoder::{CodeSection, CustomSection, RawSection};
@@ -153,9 +153,16 @@ impl Source {
         const BYTES_EACH: usize = 5;
         let (mut usage, cfg) = (Usage::default(), body.cfg());
         for &block in cfg.blocks() {
-            body.all_insts(block).for_each(|inst| usage.note_op(body.op(inst)));
+            for inst in body.all_insts(block) {
+                usage.note_op(body.op(inst));
+            }
             let flow = body.flow(block);
-            usage.has_loop |= flow.branches().iter().any(|branch| cfg.is_retreating(block, branch.target));
+            if flow.branches().iter().any(|branch| cfg.is_retreating(block, branch.target)) {
+                usage.note_loop();
+            }
+            if *flow == Flow::Unreachable {
+                usage.effects |= Effects::TRAPS;
+            }
             usage.has_handler |= matches!(flow, Flow::Try { .. });
             usage.features.tail_calls |= matches!(flow, Flow::TailCall(_));
         }

@@ -108,6 +108,8 @@ impl Selector<'_> {
             ),
             _ => return self.object(inst, effects, &raws),
         };
+        // While a call is paused, the host may do anything.
+        let effects = if action == Action::LongCall { Effects::ANY } else { effects };
         let raws = self.perform(inst, action, effects, &args);
         for (result, raw) in self.source.results(inst).zip(raws) {
             self.define(result, Held::within(raw, self.ranges.of(result), signs.is_result_signed()));

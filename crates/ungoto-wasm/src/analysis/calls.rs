@@ -1,8 +1,8 @@
 //! A module's calls as a [`CallGraph`], without lifting anything.
 
 use rustc_hash::FxHashMap;
-use ungoto_ir::FuncId;
 use ungoto_ir::analysis::{CallGraph, Summary};
+use ungoto_ir::{Effects, FuncId};
 use wasmparser::FuncType;
 
 use crate::Module;
@@ -18,12 +18,25 @@ impl Module {
         for function in self.defined_functions() {
             let usage = &self.source(function).usage;
             let mut summary = Summary::default();
+            summary.effects = usage.effects;
             summary.callees = usage.callees.iter().copied().map(FuncId::from_u32).collect();
             summary.has_indirect_call = usage.has_indirect_call;
             summary.escapes = escapes[function as usize];
             summaries[function as usize] = Some(summary);
         }
         CallGraph::new(&summaries)
+    }
+
+    /// What a direct call of each function may do.
+    pub(super) fn call_effects(&self) -> Vec<Effects> {
+        let graph = self.call_graph();
+        let effects = |function| match graph.height(function) {
+            0 => graph.effects(function),
+            // A tree of calls can exhaust the stack or the fuel, and take any time. So it must not be run
+            // where the program would not have run it.
+            _ => graph.effects(function) | Effects::TRAPS,
+        };
+        (0..self.set.functions.len() as u32).map(FuncId::from_u32).map(effects).collect()
     }
 }
 

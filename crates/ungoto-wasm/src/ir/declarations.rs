@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use rustc_hash::FxHashMap;
+use ungoto_ir::Effects;
 use wasmparser::{
     CompositeInnerType, ExternalKind, FuncType, GlobalType, MemoryType, RefType, SubType, TableType,
 };
@@ -39,6 +40,8 @@ pub struct Wasm {
     /// Each custom section's name and contents.
     pub custom_sections: Vec<(String, Range<usize>)>,
     pub uses: Features,
+    /// What a direct call of each function may do. One that a pass has added since may do anything.
+    pub call_effects: Vec<Effects>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]

@@ -20,76 +20,89 @@ const fn writes(heap: Heap) -> Effects {
     Effects::writing(heap)
 }
 
+/// The most that an operation may do, whatever its arguments and its module.
+pub(crate) fn possible_effects(code: Code) -> Effects {
+    use Code::*;
+    const TRAPS: Effects = Effects::TRAPS;
+    const OUT_OF_BOUNDS: Effects = Effects::TRAPS_ALIKE;
+    let synchronizes = reads(MEMORY) | writes(MEMORY) | TRAPS | Effects::SYNCHRONIZES | Effects::DIVERGES;
+
+    let info = code.info();
+    match info.kind {
+        Kind::Numeric if info.may_trap => return TRAPS,
+        Kind::Numeric => return Effects::NONE,
+        Kind::Load => return reads(MEMORY) | OUT_OF_BOUNDS,
+        Kind::Store => return writes(MEMORY) | OUT_OF_BOUNDS,
+        Kind::Atomic => return synchronizes,
+        Kind::Other => {}
+    }
+    match code {
+        AtomicFence => synchronizes,
+        GlobalGet => reads(GLOBALS),
+        GlobalSet => writes(GLOBALS),
+
+        MemorySize => reads(MEMORY_SIZES) | Effects::SYNCHRONIZES,
+        MemoryGrow => reads(MEMORY_SIZES) | writes(MEMORY_SIZES) | writes(MEMORY),
+        MemoryFill => writes(MEMORY) | OUT_OF_BOUNDS,
+        MemoryCopy => reads(MEMORY) | writes(MEMORY) | OUT_OF_BOUNDS,
+        MemoryInit => reads(SEGMENTS) | writes(MEMORY) | OUT_OF_BOUNDS,
+        DataDrop | ElemDrop => writes(SEGMENTS),
+
+        TableSize => reads(TABLES),
+        TableGet => reads(TABLES) | TRAPS,
+        TableSet | TableGrow | TableFill | TableCopy | TableInit => {
+            reads(TABLES) | reads(SEGMENTS) | writes(TABLES) | TRAPS
+        }
+
+        Throw => Effects::THROWS,
+        ThrowRef => Effects::THROWS | TRAPS,
+        // It traps on another tag, which keeps it below the test that rules that out.
+        ExnPayload => TRAPS,
+
+        RefCastNonNull | RefCastNullable | RefAsNonNull | I31GetS | I31GetU | ArrayLen => TRAPS,
+        StructNew | StructNewDefault | ArrayNewFixed => Effects::ALLOCATES,
+        ArrayNew | ArrayNewDefault => Effects::ALLOCATES | TRAPS,
+        ArrayNewData | ArrayNewElem => Effects::ALLOCATES | reads(SEGMENTS) | TRAPS,
+        StructGet | StructGetS | StructGetU | ArrayGet | ArrayGetS | ArrayGetU => reads(OBJECTS) | TRAPS,
+        StructSet => writes(OBJECTS) | TRAPS,
+        ArraySet | ArrayFill | ArrayCopy | ArrayInitData | ArrayInitElem => {
+            reads(OBJECTS) | reads(SEGMENTS) | writes(OBJECTS) | TRAPS
+        }
+
+        Select | TypedSelect | RefFunc | RefIsNull | RefEq | RefI31 | ExnIs => Effects::NONE,
+        RefTestNonNull | RefTestNullable | AnyConvertExtern | ExternConvertAny => Effects::NONE,
+        _ => Effects::ANY,
+    }
+}
+
+/// Whether a null as the first argument is the operation's only way to trap.
+fn traps_only_on_null(code: Code) -> bool {
+    use Code::*;
+    matches!(code, ThrowRef | RefAsNonNull | I31GetS | I31GetU | ArrayLen)
+        || matches!(code, StructGet | StructGetS | StructGetU | StructSet)
+}
+
 impl Wasm {
+    /// What is possible, less what the arguments and the module rule out.
     pub(super) fn effects_of(&self, func: &Body, inst: Inst) -> Effects {
-        const TRAPS: Effects = Effects::TRAPS;
         let (op, args) = (func.op(inst), func.args(inst));
         let info = op.code.info();
-        let traps_if = |may: bool| if may { TRAPS } else { Effects::NONE };
-        let on_null = || traps_if(matches!(func.value_type(args[0]), Type::Ref(ty) if ty.is_nullable()));
-        let bounds = || if self.is_in_bounds(func, inst) { Effects::NONE } else { Effects::TRAPS_ALIKE };
-        match (info.kind, op.code) {
-            (Kind::Numeric, _) => traps_if(info.may_trap && !is_safe_division(func, info.arithmetic, args)),
-            (Kind::Load, _) => reads(MEMORY) | bounds(),
-            (Kind::Store, _) => writes(MEMORY) | bounds(),
-            (Kind::Atomic, _) | (_, Code::AtomicFence) => {
-                reads(MEMORY) | writes(MEMORY) | TRAPS | Effects::SYNCHRONIZES | Effects::DIVERGES
+        let index = op.index() as usize;
+        let is_non_null = |value| matches!(func.value_type(value), Type::Ref(ty) if !ty.is_nullable());
+
+        let ruled_out = match (info.kind, op.code) {
+            (Kind::Numeric, _) if info.may_trap && is_safe_division(func, info.arithmetic, args) => {
+                Effects::TRAPS
             }
-            (_, Code::GlobalGet) if self.globals[op.index() as usize].is_fixed => Effects::NONE,
-            (_, Code::GlobalGet) => reads(GLOBALS),
-            (_, Code::GlobalSet) => writes(GLOBALS),
-            (_, Code::MemorySize) if self.memories[op.index() as usize].shared => {
-                reads(MEMORY_SIZES) | Effects::SYNCHRONIZES
-            }
-            (_, Code::MemorySize) => reads(MEMORY_SIZES),
-            (_, Code::MemoryGrow) => reads(MEMORY_SIZES) | writes(MEMORY_SIZES) | writes(MEMORY),
-            (_, Code::MemoryFill) => writes(MEMORY) | Effects::TRAPS_ALIKE,
-            (_, Code::MemoryCopy) => reads(MEMORY) | writes(MEMORY) | Effects::TRAPS_ALIKE,
-            (_, Code::MemoryInit) => reads(SEGMENTS) | writes(MEMORY) | Effects::TRAPS_ALIKE,
-            (_, Code::DataDrop | Code::ElemDrop) => writes(SEGMENTS),
-            (_, Code::TableSize) => reads(TABLES),
-            (_, Code::TableGet) => reads(TABLES) | TRAPS,
-            (_, Code::TableSet | Code::TableGrow | Code::TableFill | Code::TableCopy | Code::TableInit) => {
-                reads(TABLES) | reads(SEGMENTS) | writes(TABLES) | TRAPS
-            }
-            (_, Code::Throw) => Effects::THROWS,
-            (_, Code::ThrowRef) => Effects::THROWS | on_null(),
-            // It traps on another tag, which keeps it below the test that rules that out.
-            (_, Code::ExnPayload | Code::RefCastNonNull | Code::RefCastNullable) => TRAPS,
-            (_, Code::RefAsNonNull | Code::I31GetS | Code::I31GetU | Code::ArrayLen) => on_null(),
-            (_, Code::StructNew | Code::StructNewDefault | Code::ArrayNewFixed) => Effects::ALLOCATES,
-            (_, Code::ArrayNew | Code::ArrayNewDefault) => Effects::ALLOCATES | TRAPS,
-            (_, Code::ArrayNewData | Code::ArrayNewElem) => Effects::ALLOCATES | reads(SEGMENTS) | TRAPS,
-            (_, Code::StructGet | Code::StructGetS | Code::StructGetU) => reads(OBJECTS) | on_null(),
-            (_, Code::StructSet) => writes(OBJECTS) | on_null(),
-            (_, Code::ArrayGet | Code::ArrayGetS | Code::ArrayGetU) => reads(OBJECTS) | TRAPS,
-            (
-                _,
-                Code::ArraySet
-                | Code::ArrayFill
-                | Code::ArrayCopy
-                | Code::ArrayInitData
-                | Code::ArrayInitElem,
-            ) => reads(OBJECTS) | reads(SEGMENTS) | writes(OBJECTS) | TRAPS,
-            (
-                _,
-                Code::Select
-                | Code::TypedSelect
-                | Code::RefFunc
-                | Code::RefIsNull
-                | Code::RefEq
-                | Code::RefI31
-                | Code::ExnIs,
-            )
-            | (
-                _,
-                Code::RefTestNonNull
-                | Code::RefTestNullable
-                | Code::AnyConvertExtern
-                | Code::ExternConvertAny,
-            ) => Effects::NONE,
-            _ => Effects::ANY,
-        }
+            (Kind::Numeric, _) => Effects::NONE,
+            (Kind::Load | Kind::Store, _) if self.is_in_bounds(func, inst) => Effects::TRAPS_ALIKE,
+            (_, Code::GlobalGet) if self.globals[index].is_fixed => reads(GLOBALS),
+            (_, Code::MemorySize) if !self.memories[index].shared => Effects::SYNCHRONIZES,
+            (_, Code::Call) => return self.call_effects.get(index).copied().unwrap_or(Effects::ANY),
+            (_, code) if traps_only_on_null(code) && is_non_null(args[0]) => Effects::TRAPS,
+            _ => Effects::NONE,
+        };
+        possible_effects(op.code).without(ruled_out)
     }
 
     /// Whether an access has a constant address within the memory's initial size. Memories never shrink.

@@ -19,6 +19,7 @@ pub use constant::Constant;
 pub use declarations::{
     Counts, Data, Elements, Export, Features, Global, Import, Initializer, Mode, Table, Term, Wasm,
 };
+pub(crate) use effects::possible_effects;
 pub use effects::{MEMORY, TABLES};
 pub use table::{Info, Kind};
 pub(crate) use text::{parse_integer, standard_type_name, type_name};

@@ -14,7 +14,7 @@ use ungoto_ir::{
 };
 use wasmparser::{BinaryReader, FunctionBody, Operator};
 
-use crate::ir::{Body, Code, Constant, Kind, Op, Type, Wasm};
+use crate::ir::{Body, Code, Constant, Kind, Op, Type, Wasm, possible_effects};
 
 /// Lifts `function`, whose code is at `range` of `bytes`. Positions are offsets into `bytes`.
 pub(crate) fn lift(set: &Wasm, function: u32, bytes: &[u8], range: Range<usize>) -> Result<Body> {
@@ -143,7 +143,7 @@ impl Lifter<'_> {
             _ if callee.is_some() => self.leave(Flow::TailCall(inst)),
             Code::Throw | Code::ThrowRef => self.throw(inst),
             _ if self.is_in_try()
-                && self.set.effects(self.builder.func(), inst).intersects(Effects::THROWS) =>
+                && possible_effects(self.builder.func().op(inst).code).intersects(Effects::THROWS) =>
             {
                 self.attempt(inst)
             }
