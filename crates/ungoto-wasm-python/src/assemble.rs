@@ -5,23 +5,27 @@ use ungoto_python::Needs;
 
 use crate::options::Loading;
 use crate::runtime::{PUBLIC_NAMES, RUNTIME};
+use crate::script::Script;
 use crate::select::Surroundings;
 use crate::write::Written;
 use crate::{host, link};
 
-/// `functions` are those that the module defines, in order.
+/// `functions` are those that are kept, each with its index.
 pub(crate) fn assemble(
     surroundings: &Surroundings<'_>,
     loading: Loading,
-    functions: Vec<Written>,
+    functions: impl Iterator<Item = (u32, Written)>,
 ) -> Result<String> {
+    let defined = surroundings.module.defined_functions();
     let mut needs = Needs::default();
-    let mut sources = Vec::new();
-    for function in functions {
+    let mut sources = vec![None; defined.len()];
+    for (index, function) in functions {
         needs.merge(function.needs);
-        sources.push(function.text);
+        sources[(index - defined.start) as usize] = Some(function.text);
     }
-    assemble_sources(surroundings, loading, &sources, needs)
+    let is_kept = |function: u32| sources[(function - defined.start) as usize].is_some();
+    let link = link::link_script(surroundings, loading, &needs, &is_kept)?;
+    Ok(module_text(surroundings, loading, &sources, &link, needs))
 }
 
 /// A lazy module without its functions, with all that they might need.
@@ -34,18 +38,19 @@ pub(crate) fn skeleton(surroundings: &Surroundings<'_>) -> Result<String> {
     for (cells, _) in link::CELLS {
         needs.add(cells[0]);
     }
-    assemble_sources(surroundings, Loading::Lazy, &[], needs)
+    let link = link::link_script(surroundings, Loading::Lazy, &needs, &|_| true)?;
+    Ok(module_text(surroundings, Loading::Lazy, &[], &link, needs))
 }
 
-fn assemble_sources(
+fn module_text(
     surroundings: &Surroundings<'_>,
     loading: Loading,
-    sources: &[String],
+    sources: &[Option<String>],
+    link: &Script,
     mut needs: Needs,
-) -> Result<String> {
+) -> String {
     let set = &surroundings.module.set;
     let imports = link::import_script(set, &surroundings.names);
-    let link = link::link_script(surroundings, loading, &needs)?;
     let is_command = host::entry_point(set, "_start").is_some();
     if is_command {
         needs.add("_main");
@@ -57,14 +62,21 @@ fn assemble_sources(
     let mut out = format!(
         "\"\"\"A WebAssembly module, compiled by ungoto {version}. Call `instantiate`.\"\"\"\n\n{runtime}\n\n"
     );
-    out.reserve(sources.iter().map(|source| source.len() + 16).sum::<usize>() + imports.size() + link.size());
+    out.reserve(
+        sources.iter().flatten().map(|source| source.len() + 16).sum::<usize>()
+            + imports.size()
+            + link.size(),
+    );
 
     let nested = match loading {
         Loading::Eager => sources,
         Loading::Lazy => {
             out.push_str("_SOURCES = (\n");
             for source in sources {
-                out.extend(["r'''", source, "''',\n"]);
+                match source {
+                    Some(source) => out.extend(["r'''", source, "''',\n"]),
+                    None => out.push_str("None,\n"),
+                }
             }
             out.push_str(")\n\n\n");
             &[]
@@ -72,9 +84,9 @@ fn assemble_sources(
     };
     imports.write("_import", [], &mut out);
     out.push_str("\n\n");
-    link.write("_link", nested.iter().map(String::as_str), &mut out);
+    link.write("_link", nested.iter().flatten().map(String::as_str), &mut out);
     if is_command {
         out.push_str("\n\nif __name__ == \"__main__\":\n    _main()\n");
     }
-    Ok(out)
+    out
 }

@@ -82,9 +82,14 @@ fn find_import(set: &Wasm, names: &Names, import: &Import, script: &mut Script) 
 }
 
 /// The rest, in the specification's order. `used` is what the functions need.
-pub(crate) fn link_script(surroundings: &Surroundings<'_>, loading: Loading, used: &Needs) -> Result<Script> {
+pub(crate) fn link_script(
+    surroundings: &Surroundings<'_>,
+    loading: Loading,
+    used: &Needs,
+    is_kept: &dyn Fn(u32) -> bool,
+) -> Result<Script> {
     let Surroundings { module, names, options, .. } = surroundings;
-    let mut link = Link { module, set: &module.set, names, script: Script::default() };
+    let mut link = Link { module, set: &module.set, names, is_kept, script: Script::default() };
 
     link.functions(loading);
     if options.fuel {
@@ -117,6 +122,8 @@ struct Link<'a> {
     module: &'a Module,
     set: &'a Wasm,
     names: &'a Names,
+    /// Whether a defined function is in the output.
+    is_kept: &'a dyn Fn(u32) -> bool,
     script: Script,
 }
 
@@ -135,6 +142,7 @@ impl<'a> Link<'a> {
             let name = self.names.function(function);
             let ty = self.set.functions[function as usize];
             match loading {
+                _ if !(self.is_kept)(function) => "None".into(),
                 Loading::Eager => format!("({name}, {ty})"),
                 Loading::Lazy => format!("(\"{name}\", {ty})"),
             }
@@ -151,7 +159,7 @@ impl<'a> Link<'a> {
     /// Lazy functions get their views and dispatchers when they are compiled.
     fn provide_to_functions(&mut self) {
         self.script.line(format!("linker.provide_all({})", self.set.imported.functions));
-        for function in self.module.defined_functions() {
+        for function in self.module.defined_functions().filter(|&function| (self.is_kept)(function)) {
             self.script.declare(self.names.function(function));
         }
     }

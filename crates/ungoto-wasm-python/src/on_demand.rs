@@ -39,7 +39,7 @@ impl OnDemand {
             let Some(function) = module.defined_functions().nth(place) else {
                 return Err(Error::new(ErrorKind::Usage, format!("there is no function {place}")));
             };
-            Ok(compiler.function(function)?.text)
+            Ok(compiler.function(function)?.python.text)
         })
     }
 }

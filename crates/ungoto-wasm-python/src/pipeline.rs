@@ -2,14 +2,17 @@
 //!
 //! | Step | On | Why here |
 //! |---|---|---|
+//! | `merge-duplicates`, `prune` | The module | What they remove need not be compiled. Imports stay, so each is still checked |
 //! | `conventions` | The module | Callers and callees are compiled apart, and must agree |
 //! | Lifting, and the generic passes | Each function | |
 //! | `anchors` | Each function | It hides the sums that the generic passes compare addresses by |
 //! | `select` | Each function | From here on the operations are Python's own |
 //! | `CLEANUP` | Each function | Masks and conversions are now instructions, which can be shared and hoisted |
 //! | `write` | Each function | |
+//! | `prune` | The module | Inlining has left functions without callers |
 //! | `assemble` | The module | Only now is it known what the functions need of the runtime |
 
+use rustc_hash::FxHashMap;
 use ungoto_ir::Result;
 use ungoto_opt::watch::Sight;
 use ungoto_opt::{Context, Goal, Level, Levels, NamedPass, Optimizer, PassList, Pipeline, Progress};
@@ -53,17 +56,33 @@ pub fn passes() -> PassList {
 
 /// The source of a Python module that needs only the standard library.
 pub fn compile(
-    module: &Module,
+    module: &mut Module,
     pipeline: &Pipeline,
     options: &PythonOptions,
     progress: Progress<'_>,
 ) -> Result<String> {
     let is_large = module.sources.iter().map(|source| source.range.len()).sum::<usize>() >= LAZY_FROM;
     let loading = if options.lazy.unwrap_or(is_large) { Loading::Lazy } else { Loading::Eager };
+
+    module.merge_duplicates(pipeline)?;
+    let module = &*module;
+    let reachable = module.functions_to_keep(pipeline, |function| &module.source(function).usage.callees)?;
+
     let compiler = Compiler::new(module, pipeline, options, loading)?;
-    let functions = module
-        .for_each_function(module.defined_functions(), progress, |function| compiler.function(function))?;
+    let compile = |function| Ok((function, compiler.function(function)?));
+    let mut compiled = FxHashMap::from_iter(module.for_each_function(reachable, progress, compile)?);
+
+    let callees = |function| compiled.get(&function).map_or(&[][..], |compiled| &compiled.callees);
+    let called = module.functions_to_keep(pipeline, callees)?;
+    let functions =
+        called.into_iter().filter_map(|function| Some((function, compiled.remove(&function)?.python)));
     assemble(&compiler.surroundings, loading, functions)
+}
+
+pub(crate) struct Compiled {
+    pub python: Written,
+    /// The functions that it still calls directly.
+    callees: Vec<u32>,
 }
 
 /// Compiles one function at a time.
@@ -108,7 +127,7 @@ impl<'a> Compiler<'a> {
         })
     }
 
-    pub fn function(&self, function: u32) -> Result<Written> {
+    pub fn function(&self, function: u32) -> Result<Compiled> {
         let pipeline = &self.cleanup;
         let set = &self.surroundings.module.set;
         let mut selected = self.optimize_and_select(function)?;
@@ -125,7 +144,7 @@ impl<'a> Compiler<'a> {
             let marked = writer.marking_values().write(&mut selected);
             pipeline.show(&cx, || Sight::Output(ungoto_python::listing(&written.text, &marked.text)));
         }
-        Ok(written)
+        Ok(Compiled { python: written, callees: selected.callees })
     }
 
     fn optimize_and_select(&self, function: u32) -> Result<Selected> {

@@ -3,11 +3,11 @@
 use std::ops::Range;
 
 use ungoto_ir::stored::Names;
-use ungoto_ir::{FuncId, Result};
+use ungoto_ir::{FuncId, Inst, Result, Values};
 use ungoto_opt::{Bodies, Context, Progress, for_each_function};
 
 use crate::analysis::Usage;
-use crate::ir::{Body, Wasm};
+use crate::ir::{Body, Code, Op, Wasm};
 use crate::lift::lift;
 
 /// A valid WebAssembly module.
@@ -17,6 +17,8 @@ pub struct Module {
     pub bytes: Vec<u8>,
     /// For each function that is not imported.
     pub sources: Vec<Source>,
+    /// For each function, the twin that direct calls go to instead. Empty while there are none.
+    pub(crate) twins: Vec<u32>,
 }
 
 /// One function's code.
@@ -52,9 +54,23 @@ impl Module {
 
     /// A fresh copy of a defined function's IR.
     pub fn lifted(&self, function: u32) -> Result<Body> {
-        match self.source(function) {
-            Source { ir: Some(ir), .. } => Ok(ir.0.clone()),
-            Source { range, .. } => lift(&self.set, function, &self.bytes, range.clone()),
+        let mut body = match self.source(function) {
+            Source { ir: Some(ir), .. } => ir.0.clone(),
+            Source { range, .. } => lift(&self.set, function, &self.bytes, range.clone())?,
+        };
+        if !self.twins.is_empty() {
+            self.call_twins(&mut body);
+        }
+        Ok(body)
+    }
+
+    fn call_twins(&self, body: &mut Body) {
+        for inst in (0..body.inst_count() as u32).map(Inst::from_u32) {
+            let op = body.op(inst);
+            if op.code == Code::Call && self.twins[op.index() as usize] != op.index() {
+                let args = Values::from_slice(body.args(inst));
+                body.rewrite(inst, Op::indexed(Code::Call, self.twins[op.index() as usize]), &args);
+            }
         }
     }
 

@@ -125,6 +125,24 @@ impl Module {
         Ok(output)
     }
 
+    /// Runs `merge-duplicates`, if it is chosen, for a back end that lifts the module's own bodies.
+    pub fn merge_duplicates(&mut self, pipeline: &Pipeline) -> Result<()> {
+        run(pipeline, &MERGE_DUPLICATES, || duplicates::redirect_calls(self))?;
+        Ok(())
+    }
+
+    /// The defined functions that `prune` leaves to such a back end, given what each one calls.
+    pub fn functions_to_keep<'a>(
+        &self,
+        pipeline: &Pipeline,
+        callees: impl Fn(u32) -> &'a [u32],
+    ) -> Result<Vec<u32>> {
+        let is_reached = run(pipeline, &PRUNE, || prune::reachable_functions(&self.set, callees))?;
+        let is_kept =
+            |&function: &u32| is_reached.as_ref().is_none_or(|is_reached| is_reached[function as usize]);
+        Ok(self.defined_functions().filter(is_kept).collect())
+    }
+
     /// Lifts and verifies every function.
     pub fn check(&self) -> Result<()> {
         let pipeline = Pipeline::for_level(Level::O0).verify_each(true);

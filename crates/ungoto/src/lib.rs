@@ -182,8 +182,8 @@ pub fn compile_with_stubs(input: &[u8], options: &Options) -> Result<(String, St
         if !kind.is_wasm() {
             return Err(Error::new(ErrorKind::Usage, "only WebAssembly has type stubs"));
         }
-        let module = input::wasm::read(input, kind == InputKind::WasmIr)?;
-        Ok((input::wasm::to_python(&module, options, pipeline)?, ungoto_wasm_python::stubs(&module)))
+        let mut module = input::wasm::read(input, kind == InputKind::WasmIr)?;
+        Ok((input::wasm::to_python(&mut module, options, pipeline)?, ungoto_wasm_python::stubs(&module)))
     })
 }
 

@@ -19,7 +19,7 @@ _compiled: dict[int, CodeType] = {}
 
 
 def _define_lazily(
-    linker: _Linker, functions: Sequence[tuple[str, int]], source_of: Callable[[int], str | CodeType]
+    linker: _Linker, functions: Sequence[tuple[str, int] | None], source_of: Callable[[int], str | CodeType]
 ) -> None:
     """Takes each function's name and type. `source_of` gets its place in that list."""
     names, types = linker.names, linker.names["Y"]
@@ -53,4 +53,4 @@ def _define_lazily(
         names[name] = first_call
         return function
 
-    linker.functions += [with_thunk(place, name, type) for place, (name, type) in enumerate(functions)]
+    linker.functions += [row and with_thunk(place, *row) for place, row in enumerate(functions)]

@@ -47,7 +47,8 @@ class _Linker:
         self.traps_when_missing = traps_when_missing
         self.fuel: int | None = None
         self.timeout: float | None = None
-        self.functions: list[_Function] = []
+        # A function that the compiler has dropped is `None`.
+        self.functions: list[Any] = []
         self.names = core.names
         self.names["R"] = self.functions
         # One for each memory.
@@ -188,10 +189,10 @@ class _Linker:
     def stack_pointer(self, name: str) -> None:
         self.core.stack_pointers.append(_StackPointer(self.names, name))
 
-    def define(self, functions: Sequence[tuple[Callable[..., Any], int]]) -> None:
+    def define(self, functions: Sequence[tuple[Callable[..., Any], int] | None]) -> None:
         """Takes each compiled function with its type."""
-        self.functions += [_Function(call, self.names["Y"][type], self.core) for call, type in functions]
+        self.functions += [row and _Function(row[0], self.names["Y"][row[1]], self.core) for row in functions]
 
     def provide_all(self, first: int) -> None:
-        for function in self.functions[first:]:
+        for function in filter(None, self.functions[first:]):
             self.provide(function._call.__code__)

@@ -30,6 +30,7 @@ impl Selector<'_> {
         let (action, args) = match op.code {
             Code::Call => {
                 let action = if self.durations.may_pause(index) { Action::LongCall } else { Action::Call };
+                self.callees.push(index);
                 let callee = self.name(self.names.function(index));
                 (action, [callee].into_iter().chain(raws).collect())
             }

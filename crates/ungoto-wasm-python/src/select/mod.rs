@@ -54,6 +54,8 @@ pub(crate) enum Effort {
 pub(crate) struct Selected {
     pub func: LowBody,
     pub selector_bounds: FxHashMap<Block, (i128, i128)>,
+    /// The target of each direct call.
+    pub callees: Vec<u32>,
     held: Vec<Option<Held>>,
 }
 
@@ -98,6 +100,7 @@ pub(crate) fn select(
         weight: 1,
         tallies: if is_tuned { tallies::find(set, source) } else { FxHashMap::default() },
         ending: None,
+        callees: Vec::new(),
         durations,
         counts_fuel: options.fuel,
         set,
@@ -109,9 +112,9 @@ pub(crate) fn select(
     };
     selector.run()?;
 
-    let Selector { selector_bounds, held, assumed, .. } = selector;
+    let Selector { selector_bounds, held, assumed, callees, .. } = selector;
     guards::pin(&mut func, assumed);
-    Ok(Selected { func, selector_bounds, held })
+    Ok(Selected { func, selector_bounds, callees, held })
 }
 
 /// A value at one of its uses.
@@ -146,6 +149,7 @@ struct Selector<'a> {
     ending: Option<Ending>,
     durations: &'a Durations,
     counts_fuel: bool,
+    callees: Vec<u32>,
 }
 
 /// How the last of the operations for a flow's instruction is run.

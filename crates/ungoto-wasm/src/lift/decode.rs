@@ -24,7 +24,7 @@ impl Module {
         let bytes = if input.starts_with(b"\0asm") { input.to_vec() } else { assemble(input)? };
         errors::check_framing(&bytes)?;
         let (set, sources) = read(&bytes).map_err(errors::from_binary)?;
-        let mut module = Module { set, bytes, sources };
+        let mut module = Module { set, bytes, sources, twins: Vec::new() };
         module.summarize_usage();
         Ok(module)
     }

@@ -9,9 +9,7 @@ use std::ops::Range;
 
 use control::Frame;
 use ungoto_ir::limits::{MAX_OPERANDS, too_many_operands};
-use ungoto_ir::{
-    Builder, Effects, Error, Flow, Inst, InstructionSet, Location, Position, Result, Value, Values, Variable,
-};
+use ungoto_ir::{Builder, Effects, Error, Flow, Inst, Location, Position, Result, Value, Values, Variable};
 use wasmparser::{BinaryReader, FunctionBody, Operator};
 
 use crate::ir::{Body, Code, Constant, Kind, Op, Type, Wasm, possible_effects};

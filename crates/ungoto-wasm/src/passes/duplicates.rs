@@ -4,6 +4,7 @@
 //! each call the same groups. So recursive twins merge too.
 
 use super::groups;
+use crate::Module;
 use crate::encoded::Program;
 use crate::encoded::code::{Encoded, Space, unsigned_size};
 
@@ -14,6 +15,28 @@ pub(crate) fn merge(program: &mut Program) {
     if let Some(replacements) = find(program) {
         program.redirect(&replacements);
     }
+}
+
+/// The same for a back end that lifts the module's own bodies. Only direct calls change.
+pub(crate) fn redirect_calls(module: &mut Module) {
+    if module.has_ir() {
+        return;
+    }
+    let outline = |function: u32| {
+        let source = module.source(function);
+        (source.range.len(), source.usage.callees.len(), source.usage.effects)
+    };
+    let mut code = vec![None; module.set.functions.len()];
+    for function in groups::by_key(module.defined_functions(), outline).into_iter().flatten() {
+        let bytes = &module.bytes[module.source(function).range.clone()];
+        code[function as usize] = Some(Encoded::renumbered(bytes, |_, index| index));
+    }
+
+    let Some(twins) = find(&Program::new(module.set.clone(), code)) else { return };
+    for callee in module.sources.iter_mut().flat_map(|source| &mut source.usage.callees) {
+        *callee = twins[*callee as usize];
+    }
+    module.twins = twins;
 }
 
 /// For each function, the first that is the same; `None` if that is always itself.

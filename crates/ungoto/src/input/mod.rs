@@ -106,7 +106,7 @@ impl InputKind {
         self.check_limits(options)?;
         match self {
             InputKind::Wasm | InputKind::WasmIr => {
-                wasm::compile(&wasm::read(input, self == InputKind::WasmIr)?, options, pipeline)
+                wasm::compile(&mut wasm::read(input, self == InputKind::WasmIr)?, options, pipeline)
             }
             InputKind::ActionIr => {
                 action_code::compile_module(ActionModule::read(&Document::read(input)?)?, options, pipeline)

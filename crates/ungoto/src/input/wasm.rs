@@ -22,7 +22,7 @@ pub(crate) fn read(input: &[u8], is_ir: bool) -> Result<Module> {
     if is_ir { Module::from_ir(&Document::read(input)?) } else { Module::decode(input) }
 }
 
-pub(super) fn compile(module: &Module, options: &Options, pipeline: &Pipeline) -> Result<Vec<u8>> {
+pub(super) fn compile(module: &mut Module, options: &Options, pipeline: &Pipeline) -> Result<Vec<u8>> {
     let progress = |done, total| options.report_progress(done, total);
     match options.target {
         Target::Python => to_python(module, options, pipeline).map(String::into_bytes),
@@ -46,7 +46,7 @@ pub(super) fn compile(module: &Module, options: &Options, pipeline: &Pipeline) -
     }
 }
 
-pub(crate) fn to_python(module: &Module, options: &Options, pipeline: &Pipeline) -> Result<String> {
+pub(crate) fn to_python(module: &mut Module, options: &Options, pipeline: &Pipeline) -> Result<String> {
     ungoto_wasm_python::compile(module, pipeline, &python_options(options), &|done, total| {
         options.report_progress(done, total)
     })
