@@ -11,6 +11,7 @@ mod schedule;
 mod slots;
 mod structure;
 mod switch;
+mod tries;
 
 pub use copies::{Copies, edge_copies};
 pub use reducible::make_reducible;

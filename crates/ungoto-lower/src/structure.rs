@@ -23,7 +23,7 @@ pub struct Nesting {
 
 /// Names a list of parts.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Sequence(u32);
+pub struct Sequence(pub(crate) u32);
 
 /// One element of a sequence.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,12 +32,21 @@ pub enum Part {
     Block(Block),
     /// The loop of this header, whose body begins with the header.
     Loop(Block, Sequence),
+    /// Parts under one handler. Only [`Structure::share_handlers`] makes these.
+    Try {
+        /// The block that `body` begins with.
+        first: Block,
+        /// One of the blocks in `body` that end in a try. Its failure branch stands for them all.
+        sample: Block,
+        /// What is covered.
+        body: Sequence,
+    },
 }
 
 impl Part {
     /// The block that runs first.
     pub fn first_block(self) -> Block {
-        let (Part::Block(block) | Part::Loop(block, _)) = self;
+        let (Part::Block(block) | Part::Loop(block, _) | Part::Try { first: block, .. }) = self;
         block
     }
 }
@@ -45,9 +54,12 @@ impl Part {
 /// The tree, in an arena.
 #[derive(Debug)]
 pub struct Structure {
-    sequences: Vec<Vec<Part>>,
+    pub(crate) sequences: Vec<Vec<Part>>,
     arms: SecondaryMap<Block, Option<Sequence>>,
     is_flattened: SecondaryMap<Block, bool>,
+    pub(crate) is_covered: SecondaryMap<Block, bool>,
+    /// Whether a block may throw past the function's handlers.
+    pub(crate) throws_outwards: SecondaryMap<Block, bool>,
 }
 
 /// What the nesting needs to know of the blocks that one block dominates.
@@ -84,6 +96,8 @@ impl Structure {
             sequences: vec![Vec::new()],
             arms: SecondaryMap::new(),
             is_flattened: SecondaryMap::new(),
+            is_covered: SecondaryMap::new(),
+            throws_outwards: SecondaryMap::new(),
         };
         let mut open_arms = vec![0];
         // The sequence of each block, and of each loop as a whole.
@@ -141,7 +155,7 @@ impl Structure {
         tree
     }
 
-    fn add_sequence(&mut self) -> Sequence {
+    pub(crate) fn add_sequence(&mut self) -> Sequence {
         self.sequences.push(Vec::new());
         Sequence(self.sequences.len() as u32 - 1)
     }
@@ -161,6 +175,16 @@ impl Structure {
     /// It is then a plain part of the outermost loop's body, and a branch back to it has to be dispatched.
     pub fn is_flattened(&self, block: Block) -> bool {
         self.is_flattened[block]
+    }
+
+    /// Whether `block` is inside a [`Part::Try`]. Its own try then needs no handler, and only succeeds.
+    pub fn is_covered(&self, block: Block) -> bool {
+        self.is_covered[block]
+    }
+
+    /// Whether a copy of the instructions of `block` may stand inside a [`Part::Try`].
+    pub fn can_cover(&self, block: Block) -> bool {
+        !self.throws_outwards[block]
     }
 }
 

@@ -19,10 +19,12 @@ const RESUME: &str = "k";
 
 #[derive(Clone, Copy, Default)]
 struct Landings {
-    /// Of the part that the block begins.
+    /// Of the outermost part that the block begins, which is where a forward branch to it goes.
     start: u32,
-    /// Of the block itself, which differs for a loop's header.
+    /// Of the block itself, of the loop that it heads, and of the `try` that it begins.
     own: u32,
+    of_loop: u32,
+    of_try: u32,
     /// Of the end of the loop that it heads, or that dispatches to it.
     end: u32,
     /// Whether that loop has flattened ones inside.
@@ -44,6 +46,7 @@ pub(crate) struct Control<'c, 'a, S: InstructionSet, D> {
     is_reached: Vec<bool>,
     first_flagger: Vec<Option<u32>>,
     loops: Vec<OpenLoop>,
+    is_in_try: bool,
     /// The part being written, where it falls through to, and the farthest landing that it leaves in the flag.
     here: u32,
     next: u32,
@@ -59,6 +62,7 @@ impl<'c, 'a, S: InstructionSet, D: Dialect<S>> Control<'c, 'a, S, D> {
             is_reached: vec![false],
             first_flagger: Vec::new(),
             loops: Vec::new(),
+            is_in_try: false,
             here: 0,
             next: u32::MAX,
             reach: 0,
@@ -95,13 +99,25 @@ impl<'c, 'a, S: InstructionSet, D: Dialect<S>> Control<'c, 'a, S, D> {
                 Part::Loop(header, body) => {
                     self.number(body);
                     let end = self.new_landing();
-                    let blocks = structure.parts(body).iter().map(|part| part.first_block());
-                    let dispatches = blocks.clone().any(|block| structure.is_flattened(block));
-                    blocks
-                        .filter(|&block| structure.is_flattened(block))
-                        .for_each(|block| self.landings[block].end = end);
-                    self.landings[header] =
-                        Landings { start: landing, end, dispatches, ..self.landings[header] };
+                    let mut dispatches = false;
+                    for block in structure.parts(body).iter().map(|part| part.first_block()) {
+                        if structure.is_flattened(block) {
+                            self.landings[block].end = end;
+                            dispatches = true;
+                        }
+                    }
+                    self.landings[header] = Landings {
+                        start: landing,
+                        of_loop: landing,
+                        end,
+                        dispatches,
+                        ..self.landings[header]
+                    };
+                }
+                Part::Try { first, body, .. } => {
+                    self.number(body);
+                    self.landings[first] =
+                        Landings { start: landing, of_try: landing, ..self.landings[first] };
                 }
             }
         }
@@ -110,7 +126,8 @@ impl<'c, 'a, S: InstructionSet, D: Dialect<S>> Control<'c, 'a, S, D> {
     fn landing_of(&self, part: Part) -> u32 {
         match part {
             Part::Block(block) => self.landings[block].own,
-            Part::Loop(header, _) => self.landings[header].start,
+            Part::Loop(header, _) => self.landings[header].of_loop,
+            Part::Try { first, .. } => self.landings[first].of_try,
         }
     }
 
@@ -138,12 +155,26 @@ impl<'c, 'a, S: InstructionSet, D: Dialect<S>> Control<'c, 'a, S, D> {
             match part {
                 Part::Block(block) => self.block(block, &mut body),
                 Part::Loop(header, inner) => self.write_loop(header, inner, &mut body),
+                Part::Try { sample, body: inner, .. } => self.write_try(sample, inner, &mut body),
             }
             reach = reach.max(self.reach);
             written.push(Guarded { landing, first_flagger, reach: self.reach, body });
         }
         (self.here, self.next, self.reach) = (here, after, reach);
         guards::join(written, incoming)
+    }
+
+    fn write_try(&mut self, sample: Block, sequence: Sequence, out: &mut Vec<Stmt>) {
+        let Flow::Try { exception, branches: [_, failure], .. } = self.straight.func.flow(sample) else {
+            unreachable!("a sample ends in a try")
+        };
+        self.is_in_try = true;
+        let attempt = self.sequence(sequence, false);
+        self.is_in_try = false;
+
+        let (head, mut handler) = self.straight.except_clause(*exception);
+        handler.extend(self.branch(sample, failure));
+        out.push(Stmt::Clauses(vec![("try".to_owned(), attempt), (head, handler)]));
     }
 
     fn write_loop(&mut self, header: Block, sequence: Sequence, out: &mut Vec<Stmt>) {
@@ -195,6 +226,7 @@ impl<'c, 'a, S: InstructionSet, D: Dialect<S>> Control<'c, 'a, S, D> {
             |target| !self.is_nested(block, target) && !self.needs_flag(self.landing(block, target));
         self.straight.schedule.steps(block).len() <= TAIL_STEPS
             && !self.straight.func.loops().is_header(block)
+            && (!self.is_in_try || self.structure.can_cover(block))
             && (flow.branches().len() < 2 && !matches!(flow, Flow::Try { .. })
                 || flow.as_branch_if().is_some())
             && flow
@@ -211,6 +243,10 @@ impl<'a, S: InstructionSet, D: Dialect<S>> Router<'a, S, D> for Control<'_, 'a, 
 
     fn is_nested(&self, from: Block, target: Block) -> bool {
         self.structure.arm(target).is_some() && !self.is_backward(from, target)
+    }
+
+    fn is_covered(&self, block: Block) -> bool {
+        self.structure.is_covered(block)
     }
 
     fn go(&mut self, from: Block, target: Block, out: &mut Vec<Stmt>) {

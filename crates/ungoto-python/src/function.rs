@@ -80,7 +80,7 @@ pub fn write_definition<S: InstructionSet, D: Dialect<S>>(
     let mut straight = Straight { func, dialect, schedule, slots, marks_values, needs: Default::default() };
 
     let mut body =
-        if style.label_loop { label_loop::write(&mut straight) } else { structured(&mut straight) };
+        if style.label_loop { label_loop::write(&mut straight) } else { structured(set, &mut straight) };
     body.pop_if(|last| matches!(last, Stmt::Exit(text) if text == "return"));
     body.splice(..0, style.prologue.iter().cloned().map(Stmt::Line));
 
@@ -109,11 +109,13 @@ fn print(name: &str, params: &[String], body: &[Stmt], style: &FunctionStyle) ->
     out
 }
 
-fn structured<S: InstructionSet, D: Dialect<S>>(straight: &mut Straight<'_, S, D>) -> Vec<Stmt> {
+fn structured<S: InstructionSet, D: Dialect<S>>(set: &S, straight: &mut Straight<'_, S, D>) -> Vec<Stmt> {
     let mut body = Vec::new();
     for (max_arms, max_loops) in ATTEMPTS {
         let nesting = Nesting { max_arms, max_loops, lone_arms: true, cases: true, exits_in_loops: true };
-        body = Control::write(straight, &Structure::compute(straight.func, nesting));
+        let mut structure = Structure::compute(straight.func, nesting);
+        structure.share_handlers(set, straight.func, &straight.slots, |_| true);
+        body = Control::write(straight, &structure);
         let depth = stmt::depth(&body);
         if depth.indents <= MAX_INDENTS && depth.blocks <= MAX_BLOCKS {
             break;

@@ -28,6 +28,11 @@ pub(crate) trait Router<'a, S: InstructionSet + 'a, D: Dialect<S> + 'a> {
     /// Whether what `go` writes is large, so that it must be called only once for the branch.
     fn is_nested(&self, from: Block, target: Block) -> bool;
 
+    /// Whether the handler of the try that ends `block` stands around the block.
+    fn is_covered(&self, _block: Block) -> bool {
+        false
+    }
+
     fn branch(&mut self, from: Block, branch: &Branch) -> Vec<Stmt> {
         let mut out = self.straight().copies(branch);
         self.go(from, branch.target, &mut out);
@@ -35,6 +40,7 @@ pub(crate) trait Router<'a, S: InstructionSet + 'a, D: Dialect<S> + 'a> {
     }
 
     fn block(&mut self, block: Block, out: &mut Vec<Stmt>) {
+        let is_covered = self.is_covered(block);
         let straight = self.straight();
         let mut operands = straight.steps(block, out);
         let flow = straight.func.flow(block);
@@ -47,6 +53,10 @@ pub(crate) trait Router<'a, S: InstructionSet + 'a, D: Dialect<S> + 'a> {
                 } else {
                     self.switch(block, selector, out);
                 }
+            }
+            Flow::Try { inst, branches: [success, _], .. } if is_covered => {
+                straight.statement(*inst, &mut operands, out);
+                out.extend(self.branch(block, success));
             }
             Flow::Try { inst, exception, branches } => {
                 let mut attempt = Vec::new();
@@ -127,7 +137,7 @@ impl<S: InstructionSet, D: Dialect<S>> Straight<'_, S, D> {
     }
 
     /// The head of the clause that catches `exception`, and the start of its body.
-    fn except_clause(&mut self, exception: Value) -> (String, Vec<Stmt>) {
+    pub(crate) fn except_clause(&mut self, exception: Value) -> (String, Vec<Stmt>) {
         let class = self.needs.get_mut().note(self.dialect.exception_class());
         match self.variable(exception) {
             Some(name) => (format!("except {class} as caught"), vec![Stmt::Line(format!("{name} = caught"))]),

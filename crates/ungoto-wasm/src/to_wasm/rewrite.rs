@@ -80,7 +80,7 @@ impl Rewriter<'_> {
         pipeline.show(&cx, || Sight::Input(old_listing()));
 
         let mut outcome = Outcome::NoBetter;
-        // Handlers are written one call at a time, which is never shorter than they came.
+        // Handlers would be written as `try_table`s that catch everything, which is longer than they came.
         if !old.has_handler && pipeline.admits("rewrite", &cx) {
             if pipeline.is_watched(&cx) {
                 pipeline.inspect(Some("lift"), &program.lifted(function)?, &cx)?;

@@ -79,6 +79,7 @@ impl Writer<'_> {
                     self.sequence(body);
                     self.close();
                 }
+                Part::Try { .. } => unreachable!("handlers have not been shared"),
             }
         }
     }

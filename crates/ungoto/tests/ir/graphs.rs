@@ -62,6 +62,8 @@ struct Generator {
     extras: String,
     names: usize,
     variables: Vec<String>,
+    /// Whether tries are frequent, and most of them go to one handler.
+    shares_handler: bool,
 }
 
 /// The function `@f(i32, i32) -> i32`.
@@ -79,8 +81,12 @@ pub fn function(seed: u64, vocabulary: Vocabulary, shape: Shape) -> String {
         extras: String::new(),
         names: 0,
         variables: Vec::new(),
+        shares_handler: matches!(shape, Shape::Tangle) && seed % 5 >= 3,
     };
     (0..block_count).for_each(|block| generator.block(block));
+    if generator.shares_handler {
+        generator.shared_handler();
+    }
     generator.text + "}\n"
 }
 
@@ -218,6 +224,20 @@ impl Generator {
         format!("try {tried} catch {caught} {handler}({caught})")
     }
 
+    fn attempt_with_shared_handler(&mut self) -> String {
+        let operand = self.operand();
+        let (result, caught) = (self.name(), self.name());
+        let seen = if self.rng.u8(..4) == 0 { self.variables[1].clone() } else { "%b".into() };
+        let success = self.branch(true, Some(&result));
+        format!("try {result} = call @risky {operand} then {success} catch {caught} shared({caught}, {seen})")
+    }
+
+    fn shared_handler(&mut self) {
+        self.text += "shared(%caught: ref[exn], %seen: i32):\n";
+        let payload = self.value("exn.payload tag=0 %caught");
+        self.line(&format!("jump n{}({payload}, %seen, {payload}, %seen, 0)", self.block_count - 1));
+    }
+
     fn ending(&mut self) -> String {
         let is_tangle = matches!(self.shape, Shape::Tangle);
         match self.rng.u8(..40) {
@@ -236,6 +256,7 @@ impl Generator {
             1 if is_tangle => format!("tail call @risky {}", self.operand()),
             2 if is_tangle => format!("return {}", self.operand()),
             3..10 if is_tangle => format!("jump {}", self.branch(true, None)),
+            11..28 if self.shares_handler => self.attempt_with_shared_handler(),
             10..16 => self.attempt(),
             16..23 => {
                 let (variable, mut text, mut value) = (self.variable(), String::new(), 0u32);

@@ -196,6 +196,26 @@ fn a_delayable_check_is_nested_past_its_like_but_not_past_a_store() {
 }
 
 #[test]
+fn tries_with_one_handler_share_a_region_unless_something_between_throws() {
+    let text = |between| {
+        format!(
+            "func @f(%a: i32) -> i32 {{
+                try %b = call @risky %a then second(%b) catch %e failed
+            second(%c: i32):
+                {between}
+                try %d = call @risky %c then done(%d) catch %f failed
+            done(%result: i32):
+                return %result
+            failed:
+                return 7
+            }}"
+        )
+    };
+    assert_eq!(python(&text("i32.store %c, 1")).matches("try:").count(), 1);
+    assert_eq!(python(&text("%g = call @risky %c")).matches("try:").count(), 2);
+}
+
+#[test]
 fn a_loop_needs_no_flag_and_swaps_at_once() {
     let text = "func @f(%a: i32, %b: i32) -> i32 {
         jump head(%a, %b)

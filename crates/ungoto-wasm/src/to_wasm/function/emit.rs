@@ -33,6 +33,21 @@ struct Open {
     starts: Vec<usize>,
     /// The start and the end of the `block`s so far that no later one is around.
     blocks: Vec<(usize, usize)>,
+    closing: Closing,
+}
+
+/// What follows the last part of a sequence.
+#[derive(Clone, Copy)]
+enum Closing {
+    Nothing,
+    Loop,
+    Region { sample: Block, next: Landing },
+}
+
+impl Open {
+    fn new(sequence: Sequence, after: Landing, closing: Closing) -> Self {
+        Open { sequence, index: 0, after, starts: Vec::new(), blocks: Vec::new(), closing }
+    }
 }
 
 /// One branch, and what is left to do on it.
@@ -151,14 +166,16 @@ impl Emitter<'_> {
 
     /// Loops open further sequences without recursion, since they may nest to any depth.
     fn sequence(&mut self, sequence: Sequence, after: Landing) {
-        let open =
-            |sequence, after| Open { sequence, index: 0, after, starts: Vec::new(), blocks: Vec::new() };
-        let mut stack = vec![open(sequence, after)];
+        let mut stack = vec![Open::new(sequence, after, Closing::Nothing)];
         while let Some(top) = stack.last_mut() {
             let parts = self.structure.parts(top.sequence);
             let Some(&part) = parts.get(top.index) else {
+                match top.closing {
+                    Closing::Nothing => {}
+                    Closing::Loop => self.code.push(Ins::End),
+                    Closing::Region { sample, next } => self.close_region(sample, next),
+                }
                 stack.pop();
-                self.code.extend((!stack.is_empty()).then_some(Ins::End));
                 continue;
             };
             if top.index > 0 {
@@ -166,13 +183,18 @@ impl Emitter<'_> {
             }
             top.index += 1;
             top.starts.push(self.code.len());
+
             let next = parts.get(top.index).map_or(top.after, |next| Landing::Block(next.first_block()));
             match part {
                 Part::Block(block) => self.block(block, next),
                 Part::Loop(header, body) => {
                     self.loop_labels[header] = self.new_label();
                     self.code.push(Ins::Loop(self.loop_labels[header], self.block_type(next)));
-                    stack.push(open(body, next));
+                    stack.push(Open::new(body, next, Closing::Loop));
+                }
+                Part::Try { sample, body, .. } => {
+                    self.open_region();
+                    stack.push(Open::new(body, self.nowhere(), Closing::Region { sample, next }));
                 }
             }
         }
@@ -296,7 +318,11 @@ impl Emitter<'_> {
                 self.operation(func.op(*inst));
                 self.code.extend((!self.has_left()).then_some(Ins::Unreachable));
             }
-            Flow::Try { inst, exception, .. } => self.attempt(block, start, *inst, *exception, next),
+            Flow::Try { inst, .. } if self.structure.is_covered(block) => {
+                self.operation(func.op(*inst));
+                self.succeed(block, *inst, next);
+            }
+            Flow::Try { inst, .. } => self.attempt(block, start, *inst, next),
             Flow::Unreachable => self.code.push(Ins::Unreachable),
         }
     }

@@ -80,7 +80,7 @@ pub(super) fn write(set: &Wasm, func: &mut Body, level: Level, order: &mut Vec<I
     make_reducible(set, func);
     prepare::run(set, func, level);
     let mut schedule = Schedule::compute(set, func, &StackMachine);
-    let structure = Structure::compute(func, NESTING);
+    let mut structure = Structure::compute(func, NESTING);
     let passed = stack::keep_values(func, &mut schedule, &structure);
     // A local that only one variable uses still holds the zero or the constant that it was last given.
     let gets_constant = prepare::constant_receivers(func);
@@ -91,6 +91,9 @@ pub(super) fn write(set: &Wasm, func: &mut Body, level: Level, order: &mut Vec<I
         is_worth
     };
     let slots = Slots::compute_apart(func, &schedule, |ty| ty, is_apart);
+    // A `try_table` would hide what a block finds on the stack.
+    structure.share_handlers(set, func, &slots, |block| passed.types[block].is_none());
+
     let types: Vec<Type> = slots.founders().iter().map(|&value| func.value_type(value)).collect();
     let mut code;
     (code, *order) = emit::emit(set, func, &schedule, &slots, &structure, &passed, level);

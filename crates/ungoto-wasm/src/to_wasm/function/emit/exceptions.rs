@@ -1,6 +1,6 @@
-//! Try flow as `try_table`, one instruction at a time. A caught exception is looked into by throwing it again.
+//! Try flow as `try_table`. A caught exception is looked into by throwing it again.
 
-use ungoto_ir::{Block, Inst, Value};
+use ungoto_ir::{Block, Flow, Inst, Value};
 use wasmparser::{BlockType, Catch, FuncType};
 
 use super::{Emitter, Ins, Landing};
@@ -22,34 +22,52 @@ impl Emitter<'_> {
     }
 
     /// The block's own code starts at `start`, and has left the operands of `inst` on the stack.
-    pub(super) fn attempt(
-        &mut self,
-        block: Block,
-        start: usize,
-        inst: Inst,
-        exception: Value,
-        next: Landing,
-    ) {
-        let (op, [caught, tried]) = (self.func.op(inst), [self.new_label(), self.new_label()]);
-        let (params, results) = self
-            .set
-            .signature(op, self.func.args(inst).first().map(|&arg| self.func.value_type(arg)))
-            .expect("it is verified");
+    pub(super) fn attempt(&mut self, block: Block, start: usize, inst: Inst, next: Landing) {
+        let op = self.func.op(inst);
+        let first_type = self.func.args(inst).first().map(|&arg| self.func.value_type(arg));
+        let (params, results) = self.set.signature(op, first_type).expect("it is verified");
+
+        let [caught, tried] = [self.new_label(), self.new_label()];
         self.code.insert(start, Ins::Block(caught, BlockType::Type(Type::EXNREF)));
-        self.code.push(Ins::TryTable(
-            tried,
-            self.declared_type(&params, &results),
-            [Catch::AllRef { label: caught }].into(),
-        ));
+        let ty = self.declared_type(&params, &results);
+        self.code.push(Ins::TryTable(tried, ty, [Catch::AllRef { label: caught }].into()));
         self.operation(op);
         self.code.push(Ins::End);
-        let keep = |emitter: &Self, value| emitter.slots.of(value).map_or(Ins::Drop, |slot| Ins::Set(slot.0));
+
+        self.succeed(block, inst, self.nowhere());
+        self.fail(block, next);
+    }
+
+    /// Begins a `try_table` for many instructions. Nothing falls off its end.
+    pub(super) fn open_region(&mut self) {
+        let [caught, tried] = [self.new_label(), self.new_label()];
+        self.code.push(Ins::Block(caught, BlockType::Type(Type::EXNREF)));
+        self.code.push(Ins::TryTable(tried, BlockType::Empty, [Catch::AllRef { label: caught }].into()));
+    }
+
+    pub(super) fn close_region(&mut self, sample: Block, next: Landing) {
+        self.code.extend([Ins::End, Ins::Unreachable]);
+        self.fail(sample, next);
+    }
+
+    /// Takes the success branch of `block`, with the results of its `inst` on the stack.
+    pub(super) fn succeed(&mut self, block: Block, inst: Inst, next: Landing) {
         for result in self.func.results(inst).rev() {
-            self.code.push(keep(self, result));
+            self.keep(result);
         }
-        self.follow(&self.way(block, 0), self.nowhere());
-        self.code.extend([Ins::End, keep(self, exception)]);
+        self.follow(&self.way(block, 0), next);
+    }
+
+    /// Ends the `block` that exceptions go to, and takes the failure branch.
+    fn fail(&mut self, block: Block, next: Landing) {
+        let Flow::Try { exception, .. } = *self.func.flow(block) else { unreachable!("only a try can fail") };
+        self.code.push(Ins::End);
+        self.keep(exception);
         self.follow(&self.way(block, 1), next);
+    }
+
+    fn keep(&mut self, value: Value) {
+        self.code.push(self.slots.of(value).map_or(Ins::Drop, |slot| Ins::Set(slot.0)));
     }
 
     /// `exn.is` or `exn.payload`, on the exception on the stack.
