@@ -197,6 +197,21 @@ def test_an_edit_of_the_ir_takes_effect_or_is_an_error(mono, ungoto, tmp_path):
     )
 
 
+def test_an_edit_is_not_lost_in_a_shared_body_that_is_kept(dotnet, ungoto, tmp_path):
+    (tmp_path / "Shared.cs").write_text("""using System.Runtime.CompilerServices;
+        class Shared {
+            [MethodImpl(MethodImplOptions.NoOptimization)] static int Kept() => 100;
+            static int Edited() => 100;
+            static void Main() { System.Console.Write(Kept() + Edited()); }
+        }""")
+    path = dotnet.build(tmp_path / "Shared.cs", tmp_path, "-optimize+")
+    edited = ungoto("compile", path, "-o", "-", "--emit", "uir").stdout.replace(b"return 100", b"return 77")
+    assert (
+        b"shares its body"
+        in ungoto("compile", "-", "-o", tmp_path / "out.dll", stdin=edited, status=1).stderr
+    )
+
+
 def test_deep_and_long_methods(mono, optimize, tmp_path):
     nested = "try { " * 70 + "n++;" + " } finally { n += 2; }" * 70
     cases = "".join(f"case {index * 3}: n += {index}; break; " for index in range(3000))

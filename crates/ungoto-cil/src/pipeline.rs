@@ -9,15 +9,16 @@
 
 use std::sync::Mutex;
 
+use rustc_hash::FxHashSet;
 use ungoto_ir::Result;
 use ungoto_ir::stored::Style;
 use ungoto_opt::{Level, Levels, NO_PROGRESS, NamedPass, PassList, Pipeline, Progress, for_each_function};
 
 use crate::attempts::{Effort, Optimizer, Run, Scope};
 use crate::image::tables::Token;
-use crate::ir::Function;
+use crate::ir::{Cil, Function};
 use crate::lift::{Lifted, lift};
-use crate::method::{Method, SharedBody};
+use crate::method::{Method, Methods, SharedBody};
 use crate::outcome::{Failure, Kept, sorted_out};
 use crate::passes::registers::{self, Variables};
 use crate::passes::{boxes, dead_fields, direct_tests, narrowings, null_checks};
@@ -172,7 +173,9 @@ impl Module<'_> {
             outcome
         })?;
 
-        self.check_edits(edits.into_inner().unwrap_or_default(), &output)?;
+        let mut edits = edits.into_inner().unwrap_or_default();
+        self.add_skipped_edits(&optimizer.set, &methods, &mut edits)?;
+        self.check_edits(edits, &output)?;
         Ok(output)
     }
 
@@ -241,6 +244,28 @@ impl Module<'_> {
             return Err(self.about_image(error).into());
         }
         Ok((Lifted { ordered_blocks: func.block_count(), func }, origin))
+    }
+
+    /// Once a shared body is kept for one method, the others that have it are not compiled.
+    fn add_skipped_edits<'a>(
+        &self,
+        set: &Cil<'a>,
+        methods: &Methods<'a>,
+        edits: &mut Vec<Edit>,
+    ) -> Result<()> {
+        let compiled: FxHashSet<Token> = edits.iter().map(|edit| edit.method).collect();
+        let sharing =
+            methods.bodies().filter(|shared| shared.methods.len() > 1).flat_map(|shared| shared.methods);
+        for method in sharing.filter(|method| !compiled.contains(&method.token)) {
+            if let Some((_, Origin::Edited)) = self.stored(set, method)? {
+                edits.push(Edit {
+                    method: method.token,
+                    start: method.body.span.start,
+                    body: Err(Kept::SharedBody),
+                });
+            }
+        }
+        Ok(())
     }
 
     /// Refuses an `output` in which old bytes stand for a function that was edited.
