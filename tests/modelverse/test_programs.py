@@ -43,6 +43,9 @@ def test_a_program_roots_what_it_uses(ungoto, path, engine):
         ("module.uir", "-O0", "O2"),
         ("module.uirb", "--passes=", "O2"),
         ("module.uir", "--baseline", "O1"),
+        ("module.uir", "--passes=fuse,params,globals,refine-checks", "O2"),
+        ("module.uir", "--passes=fuse,simplify,params,unbox,sink,key-lists", "O2"),
+        ("module.uir", "--passes=simplify,hoist-checks,sink,reads,hoist-reads,narrow-reads", "O2"),
     ],
 )
 @pytest.mark.parametrize("path", OWN_PROGRAMS, ids=lambda path: path.stem)

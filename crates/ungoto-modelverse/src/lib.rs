@@ -18,7 +18,7 @@ mod to_python;
 pub use graph::Graph;
 pub use ir::{Constant, Layout, Modelverse, Module, Op, Pace, Request, Type};
 pub use options::{Engine, Options};
-pub use pipeline::{compile, compile_function};
+pub use pipeline::{compile, compile_function, passes};
 pub use primitives::Primitive;
 pub use syntax::{included_files, parse};
 pub use to_python::kernel_fingerprint;

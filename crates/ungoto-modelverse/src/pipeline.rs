@@ -10,7 +10,7 @@
 
 use ungoto_ir::{Error, ErrorKind, FuncId, Result};
 use ungoto_opt::{
-    Context, Level, Levels, NO_PROGRESS, NamedPass, Pipeline, for_each_function, optimize_module,
+    Context, Level, Levels, NO_PROGRESS, NamedPass, PassList, Pipeline, for_each_function, optimize_module,
 };
 
 use crate::graph::Graph;
@@ -119,6 +119,15 @@ const WITHIN_FUNCTIONS: &[Step] = &[
     Step::Tidy(&[TIDYING]),
 ];
 
+/// The passes that only action code has.
+pub fn passes() -> PassList {
+    let own = ACROSS_FUNCTIONS.iter().chain(WITHIN_FUNCTIONS).filter_map(|step| match step {
+        Step::Own(pass) => Some(pass),
+        _ => None,
+    });
+    PassList::new("action code", own)
+}
+
 /// A self-contained Python program that does what `graph` does.
 pub fn compile(graph: &Graph, pipeline: &Pipeline, options: &Options) -> Result<String> {
     if options.engine == Engine::Graph {
@@ -195,6 +204,7 @@ fn run_steps(module: &mut Module, pipeline: &Pipeline, steps: &[Step]) -> Result
 }
 
 fn run_own(module: &mut Module, pipeline: &Pipeline, pass: &NamedPass<Work>) -> Result<()> {
+    check_stage(module.set.stage, pass)?;
     match pass.run {
         Work::Globals => {
             // Without an interpreter that could name them, `unbox` takes globals out of the store for good.
@@ -220,10 +230,29 @@ fn run_own(module: &mut Module, pipeline: &Pipeline, pass: &NamedPass<Work>) -> 
                 })
             };
             let bodies = module.bodies.iter_mut().zip(0..);
-            for_each_function(bodies, |(body, _)| body.value_count(), NO_PROGRESS, step)?;
+            let ran = for_each_function(bodies, |(body, _)| body.value_count(), NO_PROGRESS, step)?;
+
+            // If `unbox` was not named, it must not run on the result later either.
+            if matches!(pass.run, Work::AfterUnboxing(_))
+                && set.stage == Stage::Expanded
+                && ran.contains(&true)
+            {
+                module.set.stage = Stage::Unboxed;
+            }
         }
     }
     Ok(())
+}
+
+/// Refuses a pass that was named for stored IR which is not yet, or no longer, of the form that it takes.
+fn check_stage(stage: Stage, pass: &NamedPass<Work>) -> Result<()> {
+    let form = match (stage, pass.run) {
+        (Stage::Literal, _) => "was written at -O0",
+        (Stage::Expanded, _) | (_, Work::AfterUnboxing(_)) => return Ok(()),
+        _ => "has been unboxed already",
+    };
+    let error = Error::new(ErrorKind::Usage, format!("the pass {:?} can't run on IR that {form}", pass.name));
+    Err(error.with_help("`--passes=` writes the source as IR that every pass takes"))
 }
 
 fn tidy(module: &mut Module, pipeline: &Pipeline, names: &[&str]) -> Result<()> {

@@ -28,6 +28,7 @@ fn op(text: &str) -> Option<Op> {
     Some(match text.split('.').collect::<Vec<_>>()[..] {
         ["box"] => Op::Box,
         ["rebox"] => Op::Rebox,
+        ["refine"] => Op::Refine,
         ["input"] => Op::Input,
         ["output"] => Op::Output,
         ["trace"] => Op::Trace,

@@ -41,7 +41,13 @@ pub(crate) fn run(module: &mut Module) {
 /// The outermost loops in which nothing else can look at a global.
 fn quiet_loops(func: &Function) -> Vec<QuietLoop> {
     let (cfg, loops) = (func.cfg(), func.loops());
-    let is_loud = |inst| matches!(func.op(inst), Op::Call(_) | Op::CallValue(_) | Op::DeclareGlobal(_));
+    // The last two are left by an earlier run of this pass, on IR that was then stored.
+    let is_loud = |inst| {
+        matches!(
+            func.op(inst),
+            Op::Call(_) | Op::CallValue(_) | Op::DeclareGlobal(_) | Op::HasGlobal(_) | Op::PeekGlobal(_)
+        )
+    };
     let mut loud_before = vec![0];
     for (place, &block) in loops.order().iter().enumerate() {
         loud_before.push(loud_before[place] + usize::from(func.all_insts(block).any(is_loud)));

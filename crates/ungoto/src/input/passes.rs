@@ -15,7 +15,7 @@ impl InputKind {
     fn own_passes(self) -> Option<PassList> {
         match self {
             InputKind::Wasm | InputKind::WasmIr => None,
-            InputKind::ActionCode | InputKind::ActionIr => None,
+            InputKind::ActionCode | InputKind::ActionIr => Some(ungoto_modelverse::passes()),
             InputKind::Assembly | InputKind::CilIr => Some(ungoto_cil::passes()),
         }
     }

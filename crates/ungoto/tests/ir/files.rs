@@ -1,32 +1,88 @@
-//! The files of `passes/`. `UPDATE_EXPECT=1` rewrites what follows `; expect`, and never a `; run` line.
+//! The files of `passes/`. `UPDATE_EXPECT=1` rewrites what follows `expect`, and nothing before it.
+//!
+//! | Files | Hold | Must hold before and after the passes |
+//! |---|---|---|
+//! | `*.uir` | A WebAssembly module | Each `run` line |
+//! | `action/*.alc` | A program, whose function `subject` is shown | Its `prints` line |
+//! | `cil/*.uir` | One function of `cil/fixture/` | What the program prints. `tests/cil/test_passes.py` runs it |
 
 use std::fs;
+use std::path::PathBuf;
 
 use ungoto::interpreter::{self, Stop, Store};
-use ungoto::{Options, Target};
+use ungoto::{ErrorKind, Options, Target};
 
-use crate::{is_updating, plain, test_path};
+use crate::{is_updating, plain, run_python, test_path};
 
-const EXPECT: &str = "; expect\n";
-
-fn directives<'a>(text: &'a str, name: &'a str) -> impl Iterator<Item = &'a str> {
-    text.lines().filter_map(move |line| line.strip_prefix("; ")?.strip_prefix(name)?.strip_prefix(": "))
+/// The files of one instruction set.
+struct Folder {
+    path: &'static str,
+    /// What starts a comment.
+    comment: &'static str,
+    /// Gives what is to be expected of a file's input.
+    check: fn(&str) -> Result<String, String>,
 }
 
-/// The functions after `passes`, and the whole module.
-///
+const FOLDERS: [Folder; 3] = [
+    Folder { path: "passes", comment: ";", check: check_wasm },
+    Folder { path: "passes/action", comment: "//", check: check_action_code },
+    Folder { path: "passes/cil", comment: ";", check: check_cil },
+];
+
+impl Folder {
+    fn files(&self) -> Vec<(PathBuf, String)> {
+        let paths = fs::read_dir(test_path(self.path)).unwrap().map(|entry| entry.unwrap().path());
+        let read = |path: PathBuf| (path.clone(), fs::read_to_string(path).unwrap().replace('\r', ""));
+        paths.filter(|path| path.is_file()).map(read).collect()
+    }
+
+    /// Gives the file as it should be.
+    fn updated(&self, text: &str) -> Result<String, String> {
+        let mark = format!("{} expect\n", self.comment);
+        let input = text.split(&mark).next().unwrap();
+        Ok(format!("{input}{mark}{}", (self.check)(input)?))
+    }
+}
+
+fn directives<'a>(text: &'a str, name: &'a str) -> impl Iterator<Item = &'a str> {
+    let comments =
+        text.lines().filter_map(|line| line.strip_prefix("; ").or_else(|| line.strip_prefix("// ")));
+    comments.filter_map(move |comment| comment.strip_prefix(name)?.strip_prefix(": "))
+}
+
+fn passes_of(input: &str) -> Vec<&str> {
+    directives(input, "passes").flat_map(|list| list.split(", ")).collect()
+}
+
+fn compile(input: &[u8], options: Options, passes: &[&str]) -> Result<String, String> {
+    let output = ungoto::compile(input, &options.passes(passes.iter().copied()));
+    Ok(String::from_utf8(output.map_err(|error| error.to_string())?).unwrap())
+}
+
+fn to_ir(input: &str, passes: &[&str]) -> Result<String, String> {
+    compile(input.as_bytes(), plain(Target::TextIr), passes)
+}
+
+/// `after`, if the passes have made it of something else.
+fn changed<'a>(before: &str, after: &'a str) -> Result<&'a str, String> {
+    if before == after { Err("the passes change nothing".into()) } else { Ok(after) }
+}
+
+/// The first function of a module whose head has `name` in it.
+fn function<'a>(module: &'a str, name: &str) -> &'a str {
+    let mut functions = module.match_indices("\nfunc ").map(|(start, _)| &module[start + 1..]);
+    let rest = functions.find(|rest| rest.lines().next().unwrap().contains(name)).unwrap();
+    rest.split_inclusive("\n}\n").next().unwrap()
+}
+
 /// With `; target: wasm`, the passes run on the way to WebAssembly, which is then lifted again.
-fn optimized(input: &str, passes: &[&str]) -> Result<(String, Vec<u8>), String> {
-    let compile = |input: &[u8], options: Options, passes: &[&str]| {
-        ungoto::compile(input, &options.passes(passes.iter().copied())).map_err(|error| error.to_string())
-    };
-    let module = if directives(input, "target").any(|target| target == "wasm") {
-        let wasm = compile(input.as_bytes(), plain(Target::Wasm).keep_names(true), passes)?;
-        compile(&wasm, plain(Target::TextIr), &[])?
-    } else {
-        compile(input.as_bytes(), plain(Target::TextIr), passes)?
-    };
-    Ok((String::from_utf8_lossy(&module).split_once("\n}\n\n").unwrap().1.to_owned(), module))
+fn optimized_wasm(input: &str, passes: &[&str]) -> Result<String, String> {
+    if !directives(input, "target").any(|target| target == "wasm") {
+        return to_ir(input, passes);
+    }
+    let options = plain(Target::Wasm).keep_names(true).passes(passes.iter().copied());
+    let wasm = ungoto::compile(input.as_bytes(), &options).map_err(|error| error.to_string())?;
+    compile(&wasm, plain(Target::TextIr), &[])
 }
 
 /// The calls run in order, on one instance.
@@ -55,34 +111,60 @@ fn check_runs(module: &[u8], runs: &[&str], when: &str) -> Result<(), String> {
     Ok(())
 }
 
-/// Gives the file as it should be.
-fn check(text: &str) -> Result<String, String> {
-    let input = text.split(EXPECT).next().unwrap();
-    let passes: Vec<&str> = directives(input, "passes").flat_map(|list| list.split(", ")).collect();
+fn check_wasm(input: &str) -> Result<String, String> {
     let runs: Vec<&str> = directives(input, "run").collect();
-    let (functions, module) = optimized(input, &passes)?;
-    if runs.is_empty() || functions == optimized(input, &[])?.0 {
-        return Err("a test needs a `; run` line, and passes that change something".into());
+    if runs.is_empty() {
+        return Err("a test needs a `; run` line".into());
     }
+    let before = optimized_wasm(input, &[])?;
+    let after = optimized_wasm(input, &passes_of(input))?;
     check_runs(input.as_bytes(), &runs, "before")?;
-    check_runs(&module, &runs, "after")?;
-    Ok(format!("{input}{EXPECT}{functions}"))
+    check_runs(after.as_bytes(), &runs, "after")?;
+
+    let [before, after] = [&before, &after].map(|module| module.split_once("\n}\n\n").unwrap().1);
+    changed(before, after).map(String::from)
 }
 
-fn files() -> Vec<(std::path::PathBuf, String)> {
-    let paths = fs::read_dir(test_path("passes")).unwrap().map(|entry| entry.unwrap().path());
-    paths.map(|path| (path.clone(), fs::read_to_string(path).unwrap().replace('\r', ""))).collect()
+/// Each `// first:` line has passes that prepare the input.
+fn check_action_code(input: &str) -> Result<String, String> {
+    let mut before = to_ir(input, &[])?;
+    for list in directives(input, "first") {
+        before = to_ir(&before, &list.split(", ").collect::<Vec<_>>())?;
+    }
+    let after = to_ir(&before, &passes_of(input))?;
+
+    let wanted = directives(input, "prints").next().ok_or("a test needs a `// prints` line")?;
+    for (module, when) in [(&before, "before"), (&after, "after")] {
+        let output = run_python(&compile(module.as_bytes(), plain(Target::Python), &[])?);
+        let printed = output.lines().collect::<Vec<_>>().join(", ");
+        if printed != wanted {
+            return Err(format!("{when} the passes, it prints {printed}"));
+        }
+    }
+
+    let lines = changed(function(&before, "subject"), function(&after, "subject"))?.lines();
+    Ok(lines.map(|line| format!("// {line}\n")).collect())
+}
+
+fn check_cil(input: &str) -> Result<String, String> {
+    let module = fs::read_to_string(test_path("passes/cil/fixture/image.uir")).unwrap() + input;
+    let name = function(input, "").split_inclusive('(').next().unwrap();
+    let before = to_ir(&module, &[])?;
+    let after = to_ir(&module, &passes_of(input))?;
+    changed(function(&before, name), function(&after, name)).map(String::from)
 }
 
 #[test]
 fn each_file_gives_what_it_expects() {
     let mut failures = Vec::new();
-    for (path, text) in files() {
-        match check(&text) {
-            Ok(wanted) if wanted == text => {}
-            Ok(wanted) if is_updating() => fs::write(path, wanted).unwrap(),
-            Ok(wanted) => failures.push(format!("{} should be:\n{wanted}", path.display())),
-            Err(why) => failures.push(format!("{}: {why}", path.display())),
+    for folder in &FOLDERS {
+        for (path, text) in folder.files() {
+            match folder.updated(&text) {
+                Ok(wanted) if wanted == text => {}
+                Ok(wanted) if is_updating() => fs::write(path, wanted).unwrap(),
+                Ok(wanted) => failures.push(format!("{} should be:\n{wanted}", path.display())),
+                Err(why) => failures.push(format!("{}: {why}", path.display())),
+            }
         }
     }
     assert!(failures.is_empty(), "{}\nUPDATE_EXPECT=1 rewrites expectations", failures.join("\n"));
@@ -90,8 +172,35 @@ fn each_file_gives_what_it_expects() {
 
 #[test]
 fn each_pass_has_a_file() {
-    let files = files();
-    for (name, _) in ungoto::opt::passes() {
-        assert!(files.iter().any(|file| directives(&file.1, "passes").any(|list| list == name)), "{name}");
+    let files: Vec<_> = FOLDERS.iter().flat_map(Folder::files).collect();
+    let lists = ungoto::pass_lists();
+    for (name, _) in ungoto::opt::passes().chain(lists.iter().flat_map(|list| list.passes())) {
+        assert!(files.iter().any(|(_, text)| passes_of(text) == [name]), "{name}");
+    }
+}
+
+#[test]
+fn no_pass_of_a_set_is_hidden_by_a_generic_one() {
+    for list in ungoto::pass_lists() {
+        assert_eq!(ungoto::opt::passes().find(|(name, _)| list.has(name)), None);
+    }
+}
+
+#[test]
+fn a_pass_of_another_set_is_refused() {
+    let error = ungoto::compile(b"(module)", &plain(Target::TextIr).passes(["dce", "boxes"])).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Usage);
+    assert_eq!(error.message(), "the pass \"boxes\" applies only to .NET assemblies");
+}
+
+#[test]
+fn a_pass_of_action_code_is_refused_on_ir_of_another_form() {
+    let source = "Void function main():\n\toutput(1)\n";
+    let literal =
+        String::from_utf8(ungoto::compile(source.as_bytes(), &plain(Target::TextIr)).unwrap()).unwrap();
+    assert!(to_ir(&literal, &["reads"]).unwrap_err().contains("was written at -O0"));
+    for earlier in ["unbox", "reads"] {
+        let unboxed = to_ir(source, &[earlier]).unwrap();
+        assert!(to_ir(&unboxed, &["unbox"]).unwrap_err().contains("has been unboxed already"));
     }
 }
