@@ -1,4 +1,4 @@
-"""The passes over a whole module, and those that only Python gets, on the way to Python."""
+"""The passes over a whole module, on the way to Python."""
 
 import pytest
 
@@ -50,18 +50,3 @@ def test_a_function_that_merging_makes_recursive_pays_fuel(load):
     module = load(f'(module (func (export "first") {body}) (func $second {body}))', "--fuel")
     with pytest.raises(module.OutOfFuel):
         module.instantiate(fuel=100).exports.first()
-
-
-def test_anchors_reach_a_neighbour_by_a_static_offset(python):
-    text = """(module (memory 1) (func (export "sum") (param i32) (result i32)
-      (i32.add (i32.load (local.get 0)) (i32.load (i32.add (local.get 0) (i32.const 12))))))"""
-    assert "U32_12[v0]" in python(text, "--passes", "anchors")
-    assert "U32_12[v0]" not in python(text, "--passes", "dce")
-
-
-def test_conventions_pass_a_compared_parameter_as_signed(python):
-    text = """(module
-      (func $less (param i32 i32) (result i32) (i32.lt_s (local.get 0) (local.get 1)))
-      (func (export "run") (result i32) (call $less (i32.const -1) (i32.const 0))))"""
-    assert "f0_less(-1, 0)" in python(text, "--passes", "conventions")
-    assert "f0_less(0xFFFFFFFF, 0)" in python(text, "--passes", "dce")

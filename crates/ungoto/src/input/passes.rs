@@ -8,21 +8,21 @@ use super::InputKind;
 /// The own passes of every instruction set.
 pub fn pass_lists() -> Vec<PassList> {
     let kinds = [InputKind::Wasm, InputKind::ActionCode, InputKind::Assembly];
-    kinds.into_iter().filter_map(InputKind::own_passes).collect()
+    kinds.into_iter().map(InputKind::own_passes).collect()
 }
 
 impl InputKind {
-    fn own_passes(self) -> Option<PassList> {
+    fn own_passes(self) -> PassList {
         match self {
-            InputKind::Wasm | InputKind::WasmIr => Some(ungoto_wasm_python::passes()),
-            InputKind::ActionCode | InputKind::ActionIr => None,
-            InputKind::Assembly | InputKind::CilIr => Some(ungoto_cil::passes()),
+            InputKind::Wasm | InputKind::WasmIr => ungoto_wasm_python::passes(),
+            InputKind::ActionCode | InputKind::ActionIr => ungoto_modelverse::passes(),
+            InputKind::Assembly | InputKind::CilIr => ungoto_cil::passes(),
         }
     }
 
     /// Refuses a pass of another instruction set, which would silently do nothing.
     pub(crate) fn check_passes(self, pipeline: &Pipeline) -> Result<()> {
-        let is_foreign = |name: &&str| !self.own_passes().is_some_and(|list| list.has(name));
+        let is_foreign = |name: &&str| !self.own_passes().has(name);
         let Some(name) = pipeline.own_names().find(is_foreign) else { return Ok(()) };
 
         let owners: Vec<&str> =
