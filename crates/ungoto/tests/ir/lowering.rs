@@ -171,13 +171,13 @@ fn a_load_is_nested_past_a_store_to_another_place() {
         format!(
             "func @f(%p: i32) -> i32 {{
                 %old = i32.load %p
-                i32.store offset={offset} %p, 7
+                i32.store {offset} %p, 7
                 return %old
             }}"
         )
     };
-    assert!(python(&text(4)).ends_with("return i32_load(v0)\n"));
-    assert!(python(&text(0)).ends_with("return v1\n"));
+    assert!(python(&text("offset=4")).ends_with("return i32_load(v0)\n"));
+    assert!(python(&text("")).ends_with("return v1\n"));
 }
 
 #[test]

@@ -1,13 +1,18 @@
 ;; passes: anchors
-;; Once `$p` has been accessed, 12 more can't wrap. 12 less can, and keeps its test.
-;; run: @around(16) = 7
+;; Once `$p + 16` has been accessed, 12 more can't wrap. 12 less can, and keeps its test.
+;; run: @around(0) = 7
 (module
   (memory 1)
   (data (i32.const 4) "\01")
   (data (i32.const 16) "\02")
   (data (i32.const 28) "\04")
   (func (export "around") (param $p i32) (result i32)
-    (i32.load (local.get $p))
-    (i32.or (i32.load (i32.add (local.get $p) (i32.const 12))))
-    (i32.or (i32.load (i32.sub (local.get $p) (i32.const 12))))))
+    (i32.load (i32.add (local.get $p) (i32.const 16)))
+    (i32.or (i32.load (i32.add (local.get $p) (i32.const 28))))
+    (i32.or (i32.load (i32.add (local.get $p) (i32.const 4))))))
 ;; expect
+    def f0_around(v0):
+        v1 = v0 + 16
+        if v1 > 0x3FFFFFFF:
+            v1 = v1 & 0xFFFFFFFF
+        return U32[v1] | U32_12[v1] | U32[t if (t := t if (t := v0 + 4) <= 0x3FFFFFFF else (t + 0x80000000 & 0xFFFFFFFF) - 0x80000000) >= 0 else t & 0xFFFFFFFF]
