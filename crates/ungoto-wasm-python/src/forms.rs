@@ -3,9 +3,9 @@
 //! These are preferences only. Any answer gives correct code.
 
 use ungoto_ir::analysis::{Range, Ranges, UnionFind, UseCounts, as_offset};
-use ungoto_ir::{Arithmetic, Comparison, Edge, Flow, Inst, InstructionSet, Value};
+use ungoto_ir::{Arithmetic, Block, Comparison, Edge, Flow, Inst, InstructionSet, Value};
 use ungoto_wasm::analysis::Signs;
-use ungoto_wasm::ir::{Body, Code, Kind, Wasm};
+use ungoto_wasm::ir::{Body, Code, Kind, Type, Wasm};
 
 use crate::passes::conventions::Conventions;
 
@@ -26,14 +26,23 @@ impl Need {
     }
 }
 
+/// What a signed use counts for, where an unsigned one counts for 1.
+const SIGNED_VOTE: i64 = 2;
+
+/// The weights of one value's uses.
+#[derive(Clone, Copy, Default)]
+struct Demand {
+    wrapped: u64,
+    signed: u64,
+}
+
 pub(crate) struct Forms {
     /// Values that flow into each other, and so had better agree.
     classes: Vec<u32>,
     /// For each class, the weight of the uses that want it signed, less those that want it unsigned.
     votes: Vec<i64>,
     is_mixed: Vec<bool>,
-    /// For each value, the weight of the uses that need it wrapped, and of those that need it signed.
-    demand: Vec<(u64, u64)>,
+    demand: Vec<Demand>,
     /// Whether some use of a float sees its bits.
     shows_bits: Vec<bool>,
 }
@@ -63,45 +72,29 @@ impl Forms {
             classes: Vec::new(),
             votes: vec![0; count],
             is_mixed: vec![false; count],
-            demand: vec![(0, 0); count],
+            demand: vec![Demand::default(); count],
             shows_bits: vec![false; count],
         };
         let mut poll =
             Poll { set, func, ranges, uses, conventions, classes: UnionFind::new(count), forms, weight: 1 };
-        let (cfg, loops) = (func.cfg(), func.loops());
+
         for (index, param) in func.params(func.entry()).iter().enumerate() {
-            poll.forms.votes[param.index()] += 2 * i64::from(own.is_param_signed(index));
-        }
-        for &block in cfg.blocks() {
-            poll.weight = loops.weight(block);
-            func.all_insts(block).for_each(|inst| poll.inst(inst));
-            let flow = func.flow(block);
-            flow.values().for_each(|value| poll.forms.shows_bits[value.index()] = true);
-            if let Flow::Return(values) = flow {
-                values.iter().enumerate().for_each(|(index, &value)| {
-                    poll.need(value, ranges.operand(block, index), Need::of(own.is_result_signed()))
-                });
-            }
-            for (branch, index) in flow.branches().iter().zip(0..) {
-                poll.weight = loops.weight(block).min(loops.weight(branch.target));
-                for (place, (&arg, &param)) in branch.args.iter().zip(func.params(branch.target)).enumerate()
-                {
-                    poll.need(arg, ranges.branch_argument(Edge { from: block, index }, place), Need::Either);
-                    poll.join(arg, param);
-                }
+            if own.is_param_signed(index) {
+                poll.forms.votes[param.index()] += SIGNED_VOTE;
             }
         }
+        for &block in func.cfg().blocks() {
+            poll.block(block, own);
+        }
+
         let Poll { mut forms, mut classes, .. } = poll;
         forms.classes = (0..count).map(|value| classes.find(value) as u32).collect();
-        for (value, class) in forms
-            .classes
-            .iter()
-            .map(|&class| class as usize)
-            .enumerate()
-            .filter(|(value, class)| value != class)
-        {
-            forms.votes[class] += forms.votes[value];
-            forms.is_mixed[class] |= forms.is_mixed[value];
+        for value in 0..count {
+            let class = forms.classes[value] as usize;
+            if class != value {
+                forms.votes[class] += forms.votes[value];
+                forms.is_mixed[class] |= forms.is_mixed[value];
+            }
         }
         forms
     }
@@ -123,11 +116,11 @@ impl Forms {
 
     /// The weight of the uses that need `value` wrapped.
     pub fn demand(&self, value: Value) -> u64 {
-        self.demand[value.index()].0
+        self.demand[value.index()].wrapped
     }
 
     pub fn signed_demand(&self, value: Value) -> u64 {
-        self.demand[value.index()].1
+        self.demand[value.index()].signed
     }
 
     pub fn shows_bits(&self, value: Value) -> bool {
@@ -152,13 +145,13 @@ impl Poll<'_> {
         let (weight, index) = (self.weight, value.index());
         // A use that knows more than the definition may well need no wrapping.
         if need != Need::Residue && range == self.ranges.of(value) {
-            self.forms.demand[index].0 += weight;
+            self.forms.demand[index].wrapped += weight;
         }
         if range.bounds(true).0 < 0 {
             match need {
                 Need::Signed => {
-                    self.forms.votes[index] += 2 * weight as i64;
-                    self.forms.demand[index].1 += weight;
+                    self.forms.votes[index] += SIGNED_VOTE * weight as i64;
+                    self.forms.demand[index].signed += weight;
                 }
                 Need::Unsigned => self.forms.votes[index] -= weight as i64,
                 _ => {}
@@ -166,63 +159,121 @@ impl Poll<'_> {
         }
     }
 
+    /// `own` is the convention of the function.
+    fn block(&mut self, block: Block, own: Signs) {
+        let (func, ranges) = (self.func, self.ranges);
+        let loops = func.loops();
+        self.weight = loops.weight(block);
+        for inst in func.all_insts(block) {
+            self.inst(inst);
+        }
+
+        let flow = func.flow(block);
+        for value in flow.values() {
+            self.forms.shows_bits[value.index()] = true;
+        }
+        if let Flow::Return(values) = flow {
+            for (index, &value) in values.iter().enumerate() {
+                self.need(value, ranges.operand(block, index), Need::of(own.is_result_signed()));
+            }
+        }
+        for (index, branch) in (0..).zip(flow.branches()) {
+            self.weight = loops.weight(block).min(loops.weight(branch.target));
+            for (place, (&arg, &param)) in branch.args.iter().zip(func.params(branch.target)).enumerate() {
+                self.need(arg, ranges.branch_argument(Edge { from: block, index }, place), Need::Either);
+                self.join(arg, param);
+            }
+        }
+    }
+
     fn inst(&mut self, inst: Inst) {
         use Arithmetic::*;
+        let func = self.func;
+        let args = func.args(inst);
+        let constant = args.get(1).and_then(|&arg| func.integer(self.set, arg));
+        self.arguments(inst, constant);
+
+        let Some(result) = func.results(inst).next() else { return };
+        match func.op(inst).code.info().arithmetic {
+            Some(Add | Sub) if constant.is_some() => self.join(args[0], result),
+            Some(Select) => {
+                self.join(args[0], result);
+                self.join(args[1], result);
+            }
+            Some(Compare(Comparison::Equal | Comparison::NotEqual)) => self.join(args[1], args[0]),
+            _ => {}
+        }
+        self.forms.is_mixed[result.index()] = self.mixes(inst, result, constant);
+    }
+
+    /// `constant` is the second argument, if that is one.
+    fn arguments(&mut self, inst: Inst, constant: Option<u64>) {
         let (set, func) = (self.set, self.func);
-        let (code, args, ranges) = (func.op(inst).code, func.args(inst), self.ranges.arguments(func, inst));
-        let (info, result) = (code.info(), func.results(inst).next());
-        let (by_sign, signs) = (Need::of(info.is_signed), self.conventions.of_op(set, func.op(inst)));
-        let constant = args.get(1).and_then(|&arg| func.integer(set, arg));
-        let needs = match (info.kind, info.arithmetic) {
+        let info = func.op(inst).code.info();
+        let signs = self.conventions.of_op(set, func.op(inst));
+        let needs = self.needs(inst, constant);
+        let only_computes = info.kind == Kind::Numeric
+            && info.result != Some(Type::V128)
+            && !["neg", "abs", "copysign", "reinterpret"].iter().any(|name| info.name[4..].starts_with(name));
+
+        for (index, (&arg, &range)) in
+            func.args(inst).iter().zip(self.ranges.arguments(func, inst)).enumerate()
+        {
+            let is_condition = info.arithmetic == Some(Arithmetic::Select) && index == 2;
+            if set.integer_bits(func.value_type(arg)).is_none() {
+                self.forms.shows_bits[arg.index()] |= !only_computes;
+            } else if !is_condition {
+                let need = if signs.is_param_signed(index) { Need::Signed } else { needs[index.min(1)] };
+                self.need(arg, range, need);
+            }
+        }
+    }
+
+    /// What `inst` needs of its first argument, and of each later one.
+    fn needs(&self, inst: Inst, constant: Option<u64>) -> [Need; 2] {
+        use Arithmetic::*;
+        let args = self.func.args(inst);
+        let info = self.func.op(inst).code.info();
+        let by_sign = Need::of(info.is_signed);
+        let is_range_check = || {
+            constant.is_some()
+                && as_offset(self.set, self.func, args[0]).is_some()
+                && (self.uses.of(args[0]) == 1 || !info.is_signed)
+        };
+
+        match (info.kind, info.arithmetic) {
             (_, Some(Add | Sub | Mul | And | Or | Xor | ShiftLeft)) => [Need::Residue; 2],
-            (_, Some(Resize)) if code == Code::I32WrapI64 => [Need::Residue; 2],
+            (_, Some(Resize)) if info.code == Code::I32WrapI64 => [Need::Residue; 2],
             (_, Some(SignExtend(..32))) => [Need::Residue; 2],
             (_, Some(ShiftRightSigned | ShiftRightUnsigned)) => [by_sign, Need::Residue],
             // A range check of a sum needs neither the sum nor a wrap.
-            (_, Some(Compare(_)))
-                if constant.is_some()
-                    && as_offset(set, func, args[0]).is_some()
-                    && (self.uses.of(args[0]) == 1 || !info.is_signed) =>
-            {
-                [Need::Residue; 2]
-            }
+            (_, Some(Compare(_))) if is_range_check() => [Need::Residue; 2],
             (_, Some(Compare(Comparison::Equal | Comparison::NotEqual) | IsZero | Select)) => {
                 [Need::Either; 2]
             }
             (Kind::Store, _) => [Need::Unsigned, if info.width >= 4 { Need::Either } else { Need::Residue }],
             (Kind::Load, _) => [Need::Unsigned; 2],
             _ => [by_sign; 2],
-        };
-        let only_computes = info.kind == Kind::Numeric
-            && info.result != Some(ungoto_wasm::ir::Type::V128)
-            && !["neg", "abs", "copysign", "reinterpret"].iter().any(|name| info.name[4..].starts_with(name));
-        for (index, (&arg, &range)) in args.iter().zip(ranges).enumerate() {
-            if set.integer_bits(func.value_type(arg)).is_none() {
-                self.forms.shows_bits[arg.index()] |= !only_computes;
-            } else if info.arithmetic != Some(Select) || index < 2 {
-                self.need(
-                    arg,
-                    range,
-                    if signs.is_param_signed(index) { Need::Signed } else { needs[index.min(1)] },
-                );
-            }
         }
-        let Some(result) = result else { return };
-        match info.arithmetic {
-            Some(Add | Sub) if constant.is_some() => self.join(args[0], result),
-            Some(Select) => args[..2].iter().for_each(|&arg| self.join(arg, result)),
-            Some(Compare(Comparison::Equal | Comparison::NotEqual)) => self.join(args[1], args[0]),
-            _ => {}
-        }
-        let is_large = |bits: u64| Range::constant(ranges[0].bits(), bits).bounds(true).0.abs() >= 1 << 28;
+    }
+
+    /// Whether `result` looks like a step of a hash.
+    fn mixes(&self, inst: Inst, result: Value, constant: Option<u64>) -> bool {
+        use Arithmetic::*;
+        let code = self.func.op(inst).code;
+        let args = self.func.args(inst);
         let inherits = args.iter().any(|arg| self.forms.is_mixed[arg.index()]);
-        self.forms.is_mixed[result.index()] = match info.arithmetic {
+        let is_large = |bits: u64| {
+            let width = self.ranges.arguments(self.func, inst)[0].bits();
+            Range::constant(width, bits).bounds(true).0.abs() >= 1 << 28
+        };
+        // From 31, the smallest that hashes use, up to what would be a small negative number.
+        let is_odd_multiplier =
+            |factor: u64| factor % 2 == 1 && (31..u64::from(u32::MAX) - 64).contains(&factor);
+
+        match code.info().arithmetic {
             Some(Mul) => {
-                inherits
-                    || constant.is_some_and(|factor| {
-                        factor % 2 == 1 && factor >= 31 && factor < u64::from(u32::MAX) - 64
-                            || is_large(factor)
-                    })
+                inherits || constant.is_some_and(|factor| is_odd_multiplier(factor) || is_large(factor))
             }
             Some(Add | Sub | Or) => inherits || constant.is_some_and(is_large),
             Some(Xor) => {
@@ -231,6 +282,6 @@ impl Poll<'_> {
             Some(ShiftLeft) => inherits || constant.is_some_and(|count| count >= 16),
             Some(Resize | Select) => inherits,
             _ => matches!(code, Code::I32Rotl | Code::I32Rotr | Code::I64Rotl | Code::I64Rotr),
-        };
+        }
     }
 }

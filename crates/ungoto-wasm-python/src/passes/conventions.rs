@@ -1,5 +1,6 @@
 //! Which parameters and results are passed as signed numbers. All that the host can reach are unsigned.
 
+use rustc_hash::FxHashSet;
 use ungoto_wasm::Module;
 use ungoto_wasm::analysis::Signs;
 use ungoto_wasm::ir::{Code, Mode, Op, Type, Wasm};
@@ -22,46 +23,39 @@ impl Conventions {
         if set.uses.tail_calls {
             return Self::unsigned();
         }
-        let type_of = |function: u32| set.canonical_types[set.functions[function as usize] as usize] as usize;
         let guess = |function: u32| {
             module.defined_functions().contains(&function).then(|| module.source(function).usage.signs)
         };
-        let escapes = set.escaping_functions();
-        let mut of_function: Vec<Signs> = (0..)
-            .zip(&escapes)
-            .map(|(function, &escapes)| guess(function).filter(|_| !escapes).unwrap_or_default())
-            .collect();
 
-        // If references never leave the tables, all functions of a type there can agree on another way.
-        let is_closed = set.tables.iter().all(|table| table.fixed_contents.is_some())
-            && set.groups.len() == set.types.len()
-            && set.types.iter().all(|ty| ty.is_final)
-            && set.elements.iter().all(|segment| matches!(segment.mode, Mode::Active(..)))
-            && set.globals.iter().all(|global| !matches!(global.ty.content_type, Type::Ref(_)))
-            && !module.sources.iter().any(|source| source.usage.handles_references);
-        let mut of_type = vec![None; set.types.len()];
-        let members: Vec<u32> =
-            (0..).zip(&escapes).filter(|pair| *pair.1 && is_closed).map(|pair| pair.0).collect();
-        let exported =
-            set.exports.iter().filter(|export| export.kind == ExternalKind::Func).map(|export| export.index);
-        let is_listed: rustc_hash::FxHashSet<u32> = set
-            .elements
-            .iter()
-            .flat_map(|segment| &segment.items)
-            .flatten()
-            .filter_map(|term| term.function())
-            .collect();
-        let public: rustc_hash::FxHashSet<u32> = exported.chain(set.start).collect();
-        for &function in members.iter().filter(|function| is_listed.contains(function)) {
-            let own = guess(function).filter(|_| !public.contains(&function)).unwrap_or(Signs::NEVER);
-            of_type[type_of(function)] =
-                Some(of_type[type_of(function)].map_or(own, |others: Signs| others.with(own)));
+        let mut conventions = Conventions { of_function: Vec::new(), of_type: Vec::new() };
+        for (function, escapes) in (0..).zip(set.escaping_functions()) {
+            conventions.of_function.push(if escapes {
+                Signs::default()
+            } else {
+                guess(function).unwrap_or_default()
+            });
         }
-        let of_type: Vec<Signs> = of_type.into_iter().map(Option::unwrap_or_default).collect();
-        for &function in members.iter().filter(|function| is_listed.contains(function)) {
-            of_function[function as usize] = of_type[type_of(function)];
+        if !keeps_references_in_tables(module) {
+            return conventions;
         }
-        Conventions { of_function, of_type }
+
+        // All the functions of one type in the tables can agree on another way.
+        let type_of = |function: u32| set.canonical_types[set.functions[function as usize] as usize] as usize;
+        let exports = set.exports.iter().filter(|export| export.kind == ExternalKind::Func);
+        let public: FxHashSet<u32> = exports.map(|export| export.index).chain(set.start).collect();
+        let items = set.elements.iter().flat_map(|segment| &segment.items).flatten();
+        let listed: Vec<u32> = items.filter_map(|term| term.function()).collect();
+
+        conventions.of_type = vec![Signs::default(); set.types.len()];
+        for &function in &listed {
+            let own = if public.contains(&function) { None } else { guess(function) };
+            let agreed = &mut conventions.of_type[type_of(function)];
+            *agreed = agreed.with(own.unwrap_or(Signs::NEVER));
+        }
+        for function in listed {
+            conventions.of_function[function as usize] = conventions.of_type[type_of(function)];
+        }
+        conventions
     }
 
     pub fn of_function(&self, function: u32) -> Signs {
@@ -80,4 +74,15 @@ impl Conventions {
             _ => Signs::default(),
         }
     }
+}
+
+/// Whether only an indirect call of the very same type can reach a function in a table.
+fn keeps_references_in_tables(module: &Module) -> bool {
+    let set = &module.set;
+    set.tables.iter().all(|table| table.fixed_contents.is_some())
+        && set.groups.len() == set.types.len()
+        && set.types.iter().all(|ty| ty.is_final)
+        && set.elements.iter().all(|segment| matches!(segment.mode, Mode::Active(..)))
+        && set.globals.iter().all(|global| !matches!(global.ty.content_type, Type::Ref(_)))
+        && !module.sources.iter().any(|source| source.usage.handles_references)
 }

@@ -2,113 +2,60 @@
 
 use ungoto_ir::{Effects, Inst, Value, Values};
 use ungoto_python::Operator;
-use ungoto_wasm::ir::{Code, TABLES};
+use ungoto_wasm::ir::{Code, Op, TABLES};
 
 use super::held::Held;
 use super::{Selector, Use};
 use crate::low::{Action, Low};
-use crate::templates::{self, Template};
+use crate::templates;
 
 impl Selector<'_> {
+    /// Any operation that is neither numeric nor an access.
     pub(super) fn other(&mut self, inst: Inst, effects: Effects, args: &[Use]) -> Option<()> {
+        use Code::*;
         let op = self.source.op(inst);
-        if matches!(op.code, Code::Select | Code::TypedSelect) {
+        if matches!(op.code, Select | TypedSelect) {
             let result = self.source.result(inst);
             let held = self.select(result, args);
             self.define(result, held);
             return Some(());
         }
+
         let signs = self.conventions.of_op(self.set, op);
-        let passed = args.len() - usize::from(op.code == Code::CallIndirect);
-        let raws: Values = args
-            .iter()
-            .enumerate()
-            .map(|(index, &arg)| self.in_form(arg, index < passed && signs.is_param_signed(index)).raw)
-            .collect();
-        let (index, second) = (op.index(), op.second_index());
+        let passed = args.len() - usize::from(op.code == CallIndirect);
+        let mut raws = Values::new();
+        for (index, &arg) in args.iter().enumerate() {
+            raws.push(self.in_form(arg, index < passed && signs.is_param_signed(index)).raw);
+        }
         self.charge_bulk(op.code, &raws);
+
         let (action, args) = match op.code {
-            Code::Call => {
-                let action = if self.durations.may_pause(index) { Action::LongCall } else { Action::Call };
-                self.callees.push(index);
-                let callee = self.name(self.names.function(index));
-                (action, [callee].into_iter().chain(raws).collect())
+            Call | CallRef | CallIndirect => self.call(inst, &raws)?,
+            Throw | ThrowRef => (Action::Raise, Values::from_slice(&[self.thrown(inst, &raws)])),
+            GlobalGet => (Action::GetGlobal(op.index()), raws),
+            GlobalSet => (Action::SetGlobal(op.index()), raws),
+            RefIsNull => (Action::Binary(Operator::Is), Values::from_slice(&[raws[0], self.name("None")])),
+            DataDrop | ElemDrop => {
+                let template =
+                    if op.code == DataDrop { &templates::DROP_DATA } else { &templates::DROP_ELEMENTS };
+                (Action::Statement(template), Values::from_slice(&[self.number(op.index().into())]))
             }
-            Code::CallRef => {
-                let (&reference, raws) = raws.split_last()?;
-                let reference = self.non_null(inst, raws.len(), reference, "function reference");
-                let callee = self.template(&templates::CALLEE, Effects::TRAPS, &[reference]);
-                (Action::LongCall, [callee].into_iter().chain(raws.iter().copied()).collect())
+            _ if let Some((function, objects)) = storage_function(op) => {
+                self.call_runtime(function, &objects, &raws)
             }
-            Code::Throw => {
-                let (action, args) = self.call_runtime("_exception", &[format!("X{index}")], &raws);
-                (Action::Raise, Values::from_slice(&[self.effectful(action, Effects::ALLOCATES, &args)]))
+
+            AtomicFence => return Some(()),
+            MemorySize | MemoryGrow | TableSize | TableGrow => {
+                return self.size_or_growth(inst, effects, &raws);
             }
-            Code::ThrowRef => {
-                let thrown = self.non_null(inst, 0, raws[0], "exception reference");
-                // Or else the traceback would grow with each throw.
-                let thrown = self.template(&templates::WITHOUT_TRACEBACK, Effects::TRAPS, &[thrown]);
-                (Action::Raise, Values::from_slice(&[thrown]))
-            }
-            Code::AtomicFence => return Some(()),
-            Code::CallIndirect => {
-                let (&place, raws) = raws.split_last()?;
-                (
-                    Action::LongCall,
-                    [self.dispatch(second, index, place)].into_iter().chain(raws.iter().copied()).collect(),
-                )
-            }
-            Code::GlobalGet => (Action::GetGlobal(index), raws),
-            Code::GlobalSet => (Action::SetGlobal(index), raws),
-            Code::MemorySize => {
-                return self.computed(inst, &templates::MEMORY_SIZE, effects, &format!("M{index}"), &raws);
-            }
-            Code::MemoryGrow => {
-                return self.computed(inst, &templates::MEMORY_GROW, effects, &format!("M{index}"), &raws);
-            }
-            Code::TableSize => {
-                return self.computed(inst, &templates::TABLE_SIZE, effects, &format!("T{index}"), &raws);
-            }
-            Code::TableGrow => {
-                return self.computed(inst, &templates::TABLE_GROW, effects, &format!("T{index}"), &raws);
-            }
-            Code::RefFunc => {
-                let raw = self.name(format!("R[{index}]"));
+            RefFunc => {
+                let raw = self.name(format!("R[{}]", op.index()));
                 self.define(self.source.result(inst), Held::opaque(raw));
                 return Some(());
             }
-            Code::RefIsNull => {
-                (Action::Binary(Operator::Is), Values::from_slice(&[raws[0], self.name("None")]))
-            }
-            Code::DataDrop => {
-                (Action::Statement(&templates::DROP_DATA), Values::from_slice(&[self.number(index.into())]))
-            }
-            Code::ElemDrop => (
-                Action::Statement(&templates::DROP_ELEMENTS),
-                Values::from_slice(&[self.number(index.into())]),
-            ),
-            Code::MemoryFill => self.call_runtime("_memory_fill", &[format!("M{index}")], &raws),
-            Code::MemoryCopy => {
-                self.call_runtime("_memory_copy", &[format!("M{index}"), format!("M{second}")], &raws)
-            }
-            Code::MemoryInit => self.call_runtime(
-                "_memory_init",
-                &[format!("M{second}"), "D".into(), index.to_string()],
-                &raws,
-            ),
-            Code::TableGet => self.call_runtime("_table_get", &[format!("T{index}")], &raws),
-            Code::TableSet => self.call_runtime("_table_set", &[format!("T{index}")], &raws),
-            Code::TableFill => self.call_runtime("_table_fill", &[format!("T{index}")], &raws),
-            Code::TableCopy => {
-                self.call_runtime("_table_copy", &[format!("T{index}"), format!("T{second}")], &raws)
-            }
-            Code::TableInit => self.call_runtime(
-                "_table_init",
-                &[format!("T{second}"), "E".into(), index.to_string()],
-                &raws,
-            ),
             _ => return self.object(inst, effects, &raws),
         };
+
         // While a call is paused, the host may do anything.
         let effects = if action == Action::LongCall { Effects::ANY } else { effects };
         let raws = self.perform(inst, action, effects, &args);
@@ -116,6 +63,38 @@ impl Selector<'_> {
             self.define(result, Held::within(raw, self.ranges.of(result), signs.is_result_signed()));
         }
         Some(())
+    }
+
+    /// The action for a call of any kind, and its callee followed by its arguments.
+    fn call(&mut self, inst: Inst, raws: &[Value]) -> Option<(Action, Values)> {
+        let op = self.source.op(inst);
+        let with = |callee: Value, args: &[Value]| [callee].into_iter().chain(args.iter().copied()).collect();
+        if op.code == Code::Call {
+            let action = if self.durations.may_pause(op.index()) { Action::LongCall } else { Action::Call };
+            self.callees.push(op.index());
+            return Some((action, with(self.name(self.names.function(op.index())), raws)));
+        }
+
+        let (&last, args) = raws.split_last()?;
+        let callee = if op.code == Code::CallRef {
+            let reference = self.non_null(inst, args.len(), last, "function reference");
+            self.template(&templates::CALLEE, Effects::TRAPS, &[reference])
+        } else {
+            self.dispatch(op.second_index(), op.index(), last)
+        };
+        Some((Action::LongCall, with(callee, args)))
+    }
+
+    /// The exception that a `throw` or a `throw_ref` raises.
+    fn thrown(&mut self, inst: Inst, raws: &[Value]) -> Value {
+        let op = self.source.op(inst);
+        if op.code == Code::Throw {
+            let (action, args) = self.call_runtime("_exception", &[format!("X{}", op.index())], raws);
+            return self.effectful(action, Effects::ALLOCATES, &args);
+        }
+        let thrown = self.non_null(inst, 0, raws[0], "exception reference");
+        // Or else the traceback would grow with each throw.
+        self.template(&templates::WITHOUT_TRACEBACK, Effects::TRAPS, &[thrown])
     }
 
     /// Takes fuel for an operation whose time depends on a count.
@@ -144,18 +123,21 @@ impl Selector<'_> {
         (Action::Call, all)
     }
 
-    /// A size, or -1, from an object.
-    fn computed(
-        &mut self,
-        inst: Inst,
-        template: &'static Template,
-        effects: Effects,
-        object: &str,
-        args: &[Value],
-    ) -> Option<()> {
-        let args: Values = [self.name(object)].into_iter().chain(args.iter().copied()).collect();
+    /// The size of a memory or a table. Growing gives the old one, or -1.
+    fn size_or_growth(&mut self, inst: Inst, effects: Effects, raws: &[Value]) -> Option<()> {
+        const MOST: i128 = 1 << 30;
+        let op = self.source.op(inst);
+        let (template, letter, least) = match op.code {
+            Code::MemorySize => (&templates::MEMORY_SIZE, 'M', 0),
+            Code::MemoryGrow => (&templates::MEMORY_GROW, 'M', -1),
+            Code::TableSize => (&templates::TABLE_SIZE, 'T', 0),
+            Code::TableGrow => (&templates::TABLE_GROW, 'T', -1),
+            _ => return None,
+        };
+        let object = self.name(format!("{letter}{}", op.index()));
+        let args: Values = [object].into_iter().chain(raws.iter().copied()).collect();
         let raw = self.template(template, effects, &args);
-        self.define(self.source.result(inst), Held::new(raw, if args.len() > 1 { -1 } else { 0 }, 1 << 30));
+        self.define(self.source.result(inst), Held::new(raw, least, MOST));
         Some(())
     }
 
@@ -174,4 +156,20 @@ impl Selector<'_> {
             }
         }
     }
+}
+
+/// The runtime's function for an operation on a memory or a table, and what it takes before the arguments.
+fn storage_function(op: Op) -> Option<(&'static str, Vec<String>)> {
+    let (index, second) = (op.index(), op.second_index());
+    Some(match op.code {
+        Code::MemoryFill => ("_memory_fill", vec![format!("M{index}")]),
+        Code::MemoryCopy => ("_memory_copy", vec![format!("M{index}"), format!("M{second}")]),
+        Code::MemoryInit => ("_memory_init", vec![format!("M{second}"), "D".into(), index.to_string()]),
+        Code::TableGet => ("_table_get", vec![format!("T{index}")]),
+        Code::TableSet => ("_table_set", vec![format!("T{index}")]),
+        Code::TableFill => ("_table_fill", vec![format!("T{index}")]),
+        Code::TableCopy => ("_table_copy", vec![format!("T{index}"), format!("T{second}")]),
+        Code::TableInit => ("_table_init", vec![format!("T{second}"), "E".into(), index.to_string()]),
+        _ => return None,
+    })
 }

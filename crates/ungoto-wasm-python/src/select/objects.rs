@@ -31,18 +31,17 @@ impl Selector<'_> {
         self.effectful(Action::Call, effects, &args)
     }
 
-    /// `raws` are the arguments, unsigned.
+    /// `raws` are the arguments, unsigned. Each family gives `None` for what is not its own.
     pub(super) fn object(&mut self, inst: Inst, effects: Effects, raws: &[Value]) -> Option<()> {
+        self.on_reference(inst, effects, raws)
+            .or_else(|| self.on_struct(inst, effects, raws))
+            .or_else(|| self.on_array(inst, effects, raws))
+            .or_else(|| self.on_exception(inst, effects, raws))
+    }
+
+    fn on_reference(&mut self, inst: Inst, effects: Effects, raws: &[Value]) -> Option<()> {
         use Code::*;
-        let (set, op) = (self.set, self.source.op(inst));
-        let (index, second) = (op.index(), op.second_index());
-        let class = || format!("Y[{index}]");
-        let segment = || {
-            let list = if matches!(op.code, ArrayNewData | ArrayInitData) { "D" } else { "E" };
-            let item =
-                set.array_field(index).filter(|_| list == "D").map(|item| item.element_type.to_string());
-            [list.into(), second.to_string(), string_literal(&item.unwrap_or_default())]
-        };
+        let op = self.source.op(inst);
         let raw = match op.code {
             AnyConvertExtern | ExternConvertAny => raws[0],
             RefAsNonNull => self.non_null(inst, 0, raws[0], "reference"),
@@ -62,7 +61,19 @@ impl Selector<'_> {
                 let is_test = matches!(op.code, RefTestNonNull | RefTestNullable);
                 self.helper(if is_test { "_is_a" } else { "_cast" }, effects, &args)
             }
-            StructNew | ArrayNewFixed => self.make_object(index, raws, effects),
+            _ => return None,
+        };
+        self.define_unsigned(inst, raw);
+        Some(())
+    }
+
+    fn on_struct(&mut self, inst: Inst, effects: Effects, raws: &[Value]) -> Option<()> {
+        use Code::*;
+        let op = self.source.op(inst);
+        let set = self.set;
+        let (index, second) = (op.index(), op.second_index());
+        let raw = match op.code {
+            StructNew => self.make_object(index, raws, effects),
             StructNewDefault => {
                 let items: Values =
                     set.struct_fields(index)?.iter().map(|&field| self.default_of(field)).collect();
@@ -84,6 +95,27 @@ impl Selector<'_> {
                 self.define_field(inst, raw, set.struct_fields(index)?[second as usize]);
                 return Some(());
             }
+            _ => return None,
+        };
+        self.define_unsigned(inst, raw);
+        Some(())
+    }
+
+    fn on_array(&mut self, inst: Inst, effects: Effects, raws: &[Value]) -> Option<()> {
+        use Code::*;
+        let op = self.source.op(inst);
+        let set = self.set;
+        let (index, second) = (op.index(), op.second_index());
+        let class = || format!("Y[{index}]");
+        let segment = || {
+            let list = if matches!(op.code, ArrayNewData | ArrayInitData) { "D" } else { "E" };
+            let item =
+                set.array_field(index).filter(|_| list == "D").map(|item| item.element_type.to_string());
+            [list.into(), second.to_string(), string_literal(&item.unwrap_or_default())]
+        };
+
+        let raw = match op.code {
+            ArrayNewFixed => self.make_object(index, raws, effects),
             ArrayGet | ArrayGetS | ArrayGetU => {
                 let raw = self.helper("_array_get", effects, raws);
                 self.define_field(inst, raw, set.array_field(index)?);
@@ -108,6 +140,17 @@ impl Selector<'_> {
             ArraySet => self.helper("_array_set", effects, raws),
             ArrayFill => self.helper("_array_fill", effects, raws),
             ArrayCopy => self.helper("_array_copy", effects, raws),
+            _ => return None,
+        };
+        self.define_unsigned(inst, raw);
+        Some(())
+    }
+
+    fn on_exception(&mut self, inst: Inst, effects: Effects, raws: &[Value]) -> Option<()> {
+        use Code::*;
+        let op = self.source.op(inst);
+        let index = op.index();
+        let raw = match op.code {
             ExnIs => {
                 let args = [raws[0], self.name(format!("X{index}"))];
                 self.template(&templates::HAS_TAG, effects, &args)

@@ -6,9 +6,9 @@
 
 use smallvec::SmallVec;
 use ungoto_ir::analysis::{Range, as_offset, operation};
-use ungoto_ir::{Arithmetic, Block, Comparison, Inst, InstructionSet, Value};
+use ungoto_ir::{Arithmetic, Block, Branch, Comparison, Inst, InstructionSet, Value};
 
-use crate::ir::{Body, Kind, Type, Wasm};
+use crate::ir::{Body, Code, Kind, Type, Wasm};
 
 const MAX_BLOCKS: u32 = 3;
 const MAX_ACCESSES: usize = 32;
@@ -68,64 +68,100 @@ struct Matcher<'a> {
     header: Block,
 }
 
-pub fn recognize(set: &Wasm, func: &Body, header: Block) -> Option<Idiom> {
-    let (loops, matcher) = (func.loops(), Matcher { set, func, header });
-    let (first, last) = (loops.place(header), loops.last_place(header));
-    let blocks = (loops.is_header(header) && last - first < MAX_BLOCKS)
-        .then(|| &loops.order()[first as usize..=last as usize])?;
-    // Each block leads to the next, or out; the conditions are those under which it stays.
-    let (mut conditions, mut accesses, mut back) = (Vec::new(), Vec::new(), None);
-    for (place, &block) in blocks.iter().enumerate() {
-        let (flow, next) = (func.flow(block), blocks.get(place + 1).copied().unwrap_or(header));
-        let mut staying =
-            flow.branches().iter().enumerate().filter(|(_, branch)| loops.contains(header, branch.target));
-        let (Some((index, branch)), None) = (staying.next(), staying.next()) else { return None };
-        back = Some(branch).filter(|branch| branch.target == next && flow.inst().is_none());
-        back?;
-        if flow.branches().len() > 1 {
-            conditions.push((flow.as_branch_if()?.0, index == 0));
-        }
-        accesses.extend(func.insts(block).iter().filter(|&&inst| !set.effects(func, inst).is_none()));
-    }
-    let step = |(&param, &next): (&Value, &Value)| {
-        as_offset(set, func, next)
-            .filter(|sum| sum.0 == param && func.value_type(param) == Type::I32)
-            .map(|sum| signed(sum.1))
-    };
-    let steps: SmallVec<[i128; 4]> =
-        func.params(header).iter().zip(&back?.args).map(step).collect::<Option<_>>()?;
-    let counts: Vec<Option<Count>> =
-        conditions.iter().map(|&(condition, holds)| matcher.count(condition, holds, &steps)).collect();
-    let mut tests = conditions.iter().zip(&counts).filter(|pair| pair.1.is_none()).map(|pair| *pair.0);
-    let (count, test) = (counts.iter().flatten().next().copied(), tests.next());
-    if accesses.len() > MAX_ACCESSES || tests.next().is_some() || counts.iter().flatten().count() > 1 {
-        return None;
-    }
-    let work = match test {
-        Some((condition, holds)) => matcher.scan(condition, holds, &accesses)?,
-        None => matcher.transfer(&accesses)?,
-    };
-    let (one, other) = match work {
-        Work::Copy { to: one, from: other } | Work::Compare(one, other) => (one, other),
-        Work::Fill { to: one, .. } | Work::Search(one, _) => (one, one),
-    };
-    let is_store = |inst: &&Inst| func.op(**inst).code.info().kind == Kind::Store;
-    let stride = accesses
-        .iter()
-        .filter(is_store)
-        .map(|&inst| i128::from(func.op(inst).code.info().width))
-        .sum::<i128>()
-        .max(1);
-    let is_bounded = count.is_some() || matches!(work, Work::Search(..));
-    (is_bounded && steps[one.param] == stride && steps[other.param] == stride).then_some(Idiom {
-        steps,
-        count,
-        work,
-        stride,
-    })
+/// The loop stays while `value` is true if `holds`, and else while it is false.
+#[derive(Clone, Copy)]
+struct Condition {
+    value: Value,
+    holds: bool,
 }
 
-impl Matcher<'_> {
+/// One turn of a loop that has no other way round.
+struct Turn<'a> {
+    conditions: Vec<Condition>,
+    /// The instructions that have any effect.
+    accesses: Vec<Inst>,
+    back: &'a Branch,
+}
+
+pub fn recognize(set: &Wasm, func: &Body, header: Block) -> Option<Idiom> {
+    let matcher = Matcher { set, func, header };
+    let Turn { conditions, accesses, back } = matcher.turn()?;
+    let steps = matcher.steps(back)?;
+
+    // At most one condition counts the turns, and at most one looks at the bytes.
+    let mut count = None;
+    let mut test = None;
+    for condition in conditions {
+        let is_second = match matcher.count(condition, &steps) {
+            Some(found) => count.replace(found).is_some(),
+            None => test.replace(condition).is_some(),
+        };
+        if is_second {
+            return None;
+        }
+    }
+    let work = match test {
+        Some(condition) => matcher.scan(condition, &accesses)?,
+        None => matcher.transfer(&accesses)?,
+    };
+
+    let stores =
+        accesses.iter().map(|&inst| func.op(inst).code.info()).filter(|info| info.kind == Kind::Store);
+    let stride = stores.map(|info| i128::from(info.width)).sum::<i128>().max(1);
+    let pointers = match work {
+        Work::Copy { to: one, from: other } | Work::Compare(one, other) => [one, other],
+        Work::Fill { to: only, .. } | Work::Search(only, _) => [only, only],
+    };
+    let leaves_no_gap = pointers.iter().all(|pointer| steps[pointer.param] == stride);
+    let is_bounded = count.is_some() || matches!(work, Work::Search(..));
+    (is_bounded && leaves_no_gap).then_some(Idiom { steps, count, work, stride })
+}
+
+impl<'a> Matcher<'a> {
+    /// Each block of the loop must lead to the next, or out.
+    fn turn(&self) -> Option<Turn<'a>> {
+        let Matcher { set, func, header } = *self;
+        let loops = func.loops();
+        let (first, last) = (loops.place(header), loops.last_place(header));
+        if !loops.is_header(header) || last - first >= MAX_BLOCKS {
+            return None;
+        }
+
+        let blocks = &loops.order()[first as usize..=last as usize];
+        let mut conditions = Vec::new();
+        let mut accesses = Vec::new();
+        let mut back = None;
+        for (place, &block) in blocks.iter().enumerate() {
+            let flow = func.flow(block);
+            let next = blocks.get(place + 1).copied().unwrap_or(header);
+            let mut staying = flow
+                .branches()
+                .iter()
+                .enumerate()
+                .filter(|(_, branch)| loops.contains(header, branch.target));
+            let (Some((index, branch)), None) = (staying.next(), staying.next()) else { return None };
+            if branch.target != next || flow.inst().is_some() {
+                return None;
+            }
+
+            back = Some(branch);
+            if flow.branches().len() > 1 {
+                conditions.push(Condition { value: flow.as_branch_if()?.0, holds: index == 0 });
+            }
+            accesses.extend(func.insts(block).iter().filter(|&&inst| !set.effects(func, inst).is_none()));
+        }
+        (accesses.len() <= MAX_ACCESSES).then_some(Turn { conditions, accesses, back: back? })
+    }
+
+    /// What `back` adds to each parameter, if that is all that it does to them.
+    fn steps(&self, back: &Branch) -> Option<SmallVec<[i128; 4]>> {
+        let step = |(&param, &next): (&Value, &Value)| {
+            let (base, added) = as_offset(self.set, self.func, next)?;
+            (base == param && self.func.value_type(param) == Type::I32).then(|| signed(added))
+        };
+        self.func.params(self.header).iter().zip(&back.args).map(step).collect()
+    }
+
     fn is_outside(&self, value: Value) -> bool {
         self.func.defining_block(value).is_none_or(|home| !self.func.loops().contains(self.header, home))
     }
@@ -161,7 +197,10 @@ impl Matcher<'_> {
     }
 
     /// The relation under which the loop stays, with `None` for a zero on the right.
-    fn relation(&self, condition: Value, holds: bool) -> (Comparison, Value, Option<Value>) {
+    fn relation(
+        &self,
+        Condition { value: condition, holds }: Condition,
+    ) -> (Comparison, Value, Option<Value>) {
         let (relation, left, right) = match operation(self.set, self.func, condition) {
             Some((Arithmetic::Compare(relation), &[left, right])) => (relation, left, Some(right)),
             _ => (Comparison::NotEqual, condition, None),
@@ -169,8 +208,8 @@ impl Matcher<'_> {
         (if holds { relation } else { relation.negated() }, left, right)
     }
 
-    fn count(&self, condition: Value, holds: bool, steps: &[i128]) -> Option<Count> {
-        let (relation, counter, limit) = match self.relation(condition, holds) {
+    fn count(&self, condition: Condition, steps: &[i128]) -> Option<Count> {
+        let (relation, counter, limit) = match self.relation(condition) {
             (relation, left, Some(right)) if self.is_outside(left) => (relation.swapped(), right, Some(left)),
             plain => plain,
         };
@@ -186,12 +225,12 @@ impl Matcher<'_> {
         Some(Count { counter, limit, is_ordered })
     }
 
-    fn scan(&self, condition: Value, holds: bool, accesses: &[Inst]) -> Option<Work> {
+    fn scan(&self, condition: Condition, accesses: &[Inst]) -> Option<Work> {
         let byte = |value: Value| {
             let inst = self.func.defining_inst(value).filter(|inst| accesses.contains(inst))?;
-            self.address(inst).filter(|_| self.func.op(inst).code == crate::ir::Code::I32Load8U)
+            self.address(inst).filter(|_| self.func.op(inst).code == Code::I32Load8U)
         };
-        match (self.relation(condition, holds), accesses.len()) {
+        match (self.relation(condition), accesses.len()) {
             ((Comparison::Equal, left, Some(right)), 2) if left != right => {
                 Some(Work::Compare(byte(left)?, byte(right)?))
             }

@@ -7,7 +7,7 @@ use wasmparser::{CompositeInnerType, CompositeType, ExternalKind, FuncType, SubT
 
 use super::code::{Encoded, Space};
 use crate::analysis::needs::Keep;
-use crate::ir::{Body, Code, Op, Term, Wasm};
+use crate::ir::{Body, Code, Op, Term, Type, Wasm};
 use crate::lift::lift;
 
 pub(crate) struct Program {
@@ -47,18 +47,18 @@ impl Program {
     /// For each function, whether anything but a direct call names it.
     pub fn escaping_functions(&self) -> Vec<bool> {
         let mut escapes = self.set.escaping_functions();
-        self.functions()
-            .flat_map(|(_, code)| &code.referenced)
-            .for_each(|&function| escapes[function as usize] = true);
+        for &function in self.functions().flat_map(|(_, code)| &code.referenced) {
+            escapes[function as usize] = true;
+        }
         escapes
     }
 
     /// How often code names each function.
     pub fn mention_counts(&self) -> Vec<u32> {
         let mut counts = vec![0; self.code.len()];
-        self.functions()
-            .flat_map(|(_, code)| code.named(Space::Function))
-            .for_each(|function| counts[function as usize] += 1);
+        for function in self.functions().flat_map(|(_, code)| code.named(Space::Function)) {
+            counts[function as usize] += 1;
+        }
         counts
     }
 
@@ -70,63 +70,41 @@ impl Program {
             descriptor_idx: None,
             describes_idx: None,
         };
-        let (wanted, set) =
-            (SubType { is_final: true, supertype_idxs: Vec::new(), composite_type }, &mut self.set);
+        let wanted = SubType { is_final: true, supertype_idxs: Vec::new(), composite_type };
+        let set = &mut self.set;
+
         // A type that names itself is another type than one that names it from outside.
-        let names_itself = |index: u32| {
-            let mut types = wanted.unwrap_func().params().iter().chain(wanted.unwrap_func().results());
-            types.any(|ty| {
-                ty.as_reference_type().and_then(|ty| ty.type_index()).and_then(|ty| ty.as_module_index())
-                    == Some(index)
-            })
+        let names = |index: u32| {
+            let named = |ty: &Type| ty.as_reference_type()?.type_index()?.as_module_index();
+            let func = wanted.unwrap_func();
+            func.params().iter().chain(func.results()).any(|ty| named(ty) == Some(index))
         };
-        let is_same = |group: &&std::ops::Range<u32>| {
-            group.len() == 1 && set.types[group.start as usize] == wanted && !names_itself(group.start)
-        };
-        set.groups.iter().find(is_same).map(|group| group.start).unwrap_or_else(|| {
-            let index = set.types.len() as u32;
-            set.types.push(wanted);
-            set.canonical_types.push(index);
-            set.groups.push(index..index + 1);
-            index
-        })
+        let mut loners = set.groups.iter().filter(|group| group.len() == 1).map(|group| group.start);
+        if let Some(index) = loners.find(|&index| set.types[index as usize] == wanted && !names(index)) {
+            return index;
+        }
+
+        let index = set.types.len() as u32;
+        set.types.push(wanted);
+        set.canonical_types.push(index);
+        set.groups.push(index..index + 1);
+        index
     }
 
     /// Makes everything that names a function name `replacements[function]` instead.
     pub fn redirect(&mut self, replacements: &[u32]) {
         let replace = |function: u32| replacements[function as usize];
+        let renumber = |space, index| if space == Space::Function { replace(index) } else { index };
         self.code.par_iter_mut().enumerate().for_each(|(function, slot)| {
             if replace(function as u32) != function as u32 {
                 *slot = None;
-            } else if let Some(code) =
-                slot.as_mut().filter(|code| code.named(Space::Function).any(|other| replace(other) != other))
+            } else if let Some(code) = slot
+                && code.named(Space::Function).any(|other| replace(other) != other)
             {
-                *code = Encoded::renumbered(&code.bytes, |space, index| {
-                    if space == Space::Function { replace(index) } else { index }
-                });
+                *code = Encoded::renumbered(&code.bytes, renumber);
             }
         });
-        let set = &mut self.set;
-        set.start = set.start.map(replace);
-        set.exports
-            .iter_mut()
-            .filter(|export| export.kind == ExternalKind::Func)
-            .for_each(|export| export.index = replace(export.index));
-        let contents = set.tables.iter_mut().filter_map(|table| table.fixed_contents.as_mut());
-        contents
-            .flat_map(|contents| contents.values_mut())
-            .for_each(|function| *function = replace(*function));
-        let items = set.elements.iter_mut().flat_map(|segment| &mut segment.items);
-        let own = set
-            .tables
-            .iter_mut()
-            .map(|table| &mut table.initializer)
-            .chain(set.globals.iter_mut().map(|global| &mut global.initializer));
-        for term in own.chain(items).flatten() {
-            *term = term
-                .function()
-                .map_or(*term, |function| Term::Op(Op::indexed(Code::RefFunc, replace(function))));
-        }
+        redirect_declarations(&mut self.set, replace);
     }
 
     pub fn lifted(&self, function: u32) -> Result<Body> {
@@ -162,6 +140,27 @@ impl Program {
             }
         }
         Ok(body)
+    }
+}
+
+fn redirect_declarations(set: &mut Wasm, replace: impl Fn(u32) -> u32) {
+    set.start = set.start.map(&replace);
+    for export in set.exports.iter_mut().filter(|export| export.kind == ExternalKind::Func) {
+        export.index = replace(export.index);
+    }
+    for contents in set.tables.iter_mut().filter_map(|table| table.fixed_contents.as_mut()) {
+        for function in contents.values_mut() {
+            *function = replace(*function);
+        }
+    }
+
+    let tables = set.tables.iter_mut().map(|table| &mut table.initializer);
+    let globals = set.globals.iter_mut().map(|global| &mut global.initializer);
+    let items = set.elements.iter_mut().flat_map(|segment| &mut segment.items);
+    for term in tables.chain(globals).chain(items).flatten() {
+        if let Some(function) = term.function() {
+            *term = Term::Op(Op::indexed(Code::RefFunc, replace(function)));
+        }
     }
 }
 

@@ -15,6 +15,27 @@ pub const EXCEPTION: Type = Type::Ref(RefType::EXN);
 
 pub type Params = SmallVec<[Type; 6]>;
 
+/// What an operation takes, and what it gives.
+type Signature = (Params, Types<Wasm>);
+
+fn sign(params: &[Type], results: &[Type]) -> Option<Signature> {
+    Some((Params::from_slice(params), Types::<Wasm>::from_slice(results)))
+}
+
+fn unpacked(field: FieldType) -> Type {
+    field.element_type.unpack()
+}
+
+/// A packed field is read with a sign, and any other without.
+fn read_type(op: Op, field: FieldType) -> Option<Type> {
+    let is_plain = matches!(op.code, Code::StructGet | Code::ArrayGet);
+    (matches!(field.element_type, StorageType::Val(_)) == is_plain).then(|| unpacked(field))
+}
+
+fn written_type(field: FieldType) -> Option<Type> {
+    field.mutable.then(|| unpacked(field))
+}
+
 fn concrete(index: u32, is_nullable: bool) -> Option<Type> {
     RefType::new(is_nullable, HeapType::Concrete(UnpackedIndex::Module(index))).map(Type::Ref)
 }
@@ -28,76 +49,113 @@ impl Wasm {
     ///
     /// `first` is the type of its first argument, on which a few operations depend. It need not be known to
     /// count the arguments.
-    pub fn signature(&self, op: Op, first: Option<Type>) -> Option<(Params, Types<Wasm>)> {
-        let (info, index, second) = (op.code.info(), op.index(), op.second_index());
-        let memory = |index: u32| self.memories.get(index as usize).map(|memory| memory.index_type());
-        let table = |index: u32| {
-            self.tables
-                .get(index as usize)
-                .map(|table| (table.ty.index_type(), Type::Ref(table.ty.element_type)))
-        };
-        let global = || self.globals.get(index as usize).map(|global| global.ty);
-        let call = |ty: u32, last: Option<Type>| {
-            let ty = self.func_type(ty)?;
-            Some((ty.params().iter().copied().chain(last).collect(), Types::<Wasm>::from_slice(ty.results())))
-        };
-        let payload = || Some(self.func_type(*self.tags.get(index as usize)?)?.params());
-        let sign = |params: &[Type], results: &[Type]| {
-            Some((Params::from_slice(params), Types::<Wasm>::from_slice(results)))
-        };
-        let has_data = |index: u32| self.data.get(index as usize).map(|_| ());
-        let reference = first.and_then(|ty| ty.as_reference_type()).unwrap_or(RefType::ANYREF);
+    pub fn signature(&self, op: Op, first: Option<Type>) -> Option<Signature> {
+        use Code::*;
+        let info = op.code.info();
+        let index = op.index() as usize;
+        let global = || self.globals.get(index).map(|global| global.ty);
+        let payload = || Some(self.func_type(*self.tags.get(index)?)?.params());
+
         match op.code {
             _ if info.kind == Kind::Numeric => sign(&info.params, info.result.as_slice()),
-            _ if info.kind != Kind::Other => {
-                let address =
-                    memory(op.memory()).filter(|&ty| ty == Type::I64 || op.offset() <= u32::MAX.into())?;
-                Some((
-                    [address].into_iter().chain(info.params.iter().copied()).collect(),
-                    info.result.into_iter().collect(),
-                ))
+            _ if info.kind != Kind::Other => self.access_signature(op),
+            Select => {
+                let ty = Some(first.unwrap_or(I32)).filter(|ty| !ty.is_reference_type())?;
+                sign(&[ty, ty, I32], &[ty])
             }
-            Code::Select => first
-                .map_or(Some(I32), |ty| (!ty.is_reference_type()).then_some(ty))
-                .and_then(|ty| sign(&[ty, ty, I32], &[ty])),
-            Code::TypedSelect => sign(&[op.value_type(), op.value_type(), I32], &[op.value_type()]),
-            Code::Call => call(*self.functions.get(index as usize)?, None),
+            TypedSelect => sign(&[op.value_type(), op.value_type(), I32], &[op.value_type()]),
+            Call | CallIndirect | CallRef => self.call_signature(op),
+            GlobalGet => sign(&[], &[global()?.content_type]),
+            GlobalSet => sign(&[global().filter(|global| global.mutable)?.content_type], &[]),
+
+            Throw => sign(payload()?, &[]),
+            ThrowRef => sign(&[Type::EXNREF], &[]),
+            ExnIs => payload().and(sign(&[EXCEPTION], &[I32])),
+            ExnPayload => sign(&[EXCEPTION], payload()?),
+
+            // Each family gives `None` for what is not its own.
+            _ => self
+                .memory_signature(op)
+                .or_else(|| self.table_signature(op))
+                .or_else(|| self.reference_signature(op, first))
+                .or_else(|| self.struct_signature(op))
+                .or_else(|| self.array_signature(op)),
+        }
+    }
+
+    fn address_type(&self, memory: u32) -> Option<Type> {
+        self.memories.get(memory as usize).map(|memory| memory.index_type())
+    }
+
+    /// The types of a table's indices and of its items.
+    fn table_types(&self, table: u32) -> Option<(Type, Type)> {
+        self.tables.get(table as usize).map(|table| (table.ty.index_type(), Type::Ref(table.ty.element_type)))
+    }
+
+    fn access_signature(&self, op: Op) -> Option<Signature> {
+        let info = op.code.info();
+        let address = self.address_type(op.memory())?;
+        if address == I32 && op.offset() > u32::MAX.into() {
+            return None;
+        }
+        Some((
+            [address].into_iter().chain(info.params.iter().copied()).collect(),
+            info.result.into_iter().collect(),
+        ))
+    }
+
+    fn call_signature(&self, op: Op) -> Option<Signature> {
+        let (ty, callee) = match op.code {
             Code::CallIndirect => {
-                call(index, Some(table(second).filter(|table| self.is_subtype_of(table.1, Type::FUNCREF))?.0))
+                let (place, item) = self.table_types(op.second_index())?;
+                (op.index(), Some(self.is_subtype_of(item, Type::FUNCREF).then_some(place)?))
             }
-            Code::CallRef => call(index, Some(concrete(index, true)?)),
-            Code::GlobalGet => sign(&[], &[global()?.content_type]),
-            Code::GlobalSet => sign(&[global().filter(|global| global.mutable)?.content_type], &[]),
-            Code::MemorySize => sign(&[], &[memory(index)?]),
-            Code::MemoryGrow => sign(&[memory(index)?], &[memory(index)?]),
-            Code::MemoryFill => sign(&[memory(index)?, I32, memory(index)?], &[]),
-            Code::MemoryCopy => {
-                sign(&[memory(index)?, memory(second)?, narrower(memory(index)?, memory(second)?)], &[])
-            }
-            Code::MemoryInit => has_data(index).and(sign(&[memory(second)?, I32, I32], &[])),
-            Code::DataDrop => has_data(index).and(sign(&[], &[])),
-            Code::ElemDrop => self.elements.get(index as usize).and(sign(&[], &[])),
+            Code::CallRef => (op.index(), Some(concrete(op.index(), true)?)),
+            _ => (*self.functions.get(op.index() as usize)?, None),
+        };
+        let ty = self.func_type(ty)?;
+        Some((ty.params().iter().copied().chain(callee).collect(), Types::<Wasm>::from_slice(ty.results())))
+    }
+
+    fn memory_signature(&self, op: Op) -> Option<Signature> {
+        let first = || self.address_type(op.index());
+        let second = || self.address_type(op.second_index());
+        let segment = || self.data.get(op.index() as usize);
+        match op.code {
+            Code::MemorySize => sign(&[], &[first()?]),
+            Code::MemoryGrow => sign(&[first()?], &[first()?]),
+            Code::MemoryFill => sign(&[first()?, I32, first()?], &[]),
+            Code::MemoryCopy => sign(&[first()?, second()?, narrower(first()?, second()?)], &[]),
+            Code::MemoryInit => segment().and(sign(&[second()?, I32, I32], &[])),
+            Code::DataDrop => segment().and(sign(&[], &[])),
             Code::AtomicFence => sign(&[], &[]),
-            Code::TableGet => table(index).and_then(|(at, item)| sign(&[at], &[item])),
-            Code::TableSet => table(index).and_then(|(at, item)| sign(&[at, item], &[])),
-            Code::TableSize => sign(&[], &[table(index)?.0]),
-            Code::TableGrow => table(index).and_then(|(at, item)| sign(&[item, at], &[at])),
-            Code::TableFill => table(index).and_then(|(at, item)| sign(&[at, item, at], &[])),
+            _ => None,
+        }
+    }
+
+    fn table_signature(&self, op: Op) -> Option<Signature> {
+        let table = || self.table_types(op.index());
+        match op.code {
+            Code::TableGet => table().and_then(|(at, item)| sign(&[at], &[item])),
+            Code::TableSet => table().and_then(|(at, item)| sign(&[at, item], &[])),
+            Code::TableSize => table().and_then(|(at, _)| sign(&[], &[at])),
+            Code::TableGrow => table().and_then(|(at, item)| sign(&[item, at], &[at])),
+            Code::TableFill => table().and_then(|(at, item)| sign(&[at, item, at], &[])),
             Code::TableCopy => {
-                let ((to, to_item), (from, from_item)) = (table(index)?, table(second)?);
-                sign(&[to, from, narrower(to, from)], &[]).filter(|_| self.is_subtype_of(from_item, to_item))
+                let (to, to_item) = table()?;
+                let (from, from_item) = self.table_types(op.second_index())?;
+                if self.is_subtype_of(from_item, to_item) {
+                    sign(&[to, from, narrower(to, from)], &[])
+                } else {
+                    None
+                }
             }
-            Code::TableInit => table(second)
-                .filter(|table| self.fits_elements(index, table.1))
-                .and_then(|table| sign(&[table.0, I32, I32], &[])),
-            Code::RefFunc => sign(&[], &[concrete(*self.functions.get(index as usize)?, false)?]),
-            Code::RefIsNull => sign(&[Type::Ref(reference)], &[I32]),
-            Code::RefAsNonNull => sign(&[Type::Ref(reference)], &[Type::Ref(reference.as_non_null())]),
-            Code::Throw => sign(payload()?, &[]),
-            Code::ThrowRef => sign(&[Type::EXNREF], &[]),
-            Code::ExnIs => payload().and(sign(&[EXCEPTION], &[I32])),
-            Code::ExnPayload => sign(&[EXCEPTION], payload()?),
-            _ => self.object_signature(op, reference),
+            Code::TableInit => {
+                let (at, item) = self.table_types(op.second_index())?;
+                if self.fits_elements(op.index(), item) { sign(&[at, I32, I32], &[]) } else { None }
+            }
+            Code::ElemDrop => self.elements.get(op.index() as usize).and(sign(&[], &[])),
+            _ => None,
         }
     }
 
@@ -121,29 +179,17 @@ impl Wasm {
         }
     }
 
-    fn object_signature(&self, op: Op, first: RefType) -> Option<(Params, Types<Wasm>)> {
-        let (index, second) = (op.index(), op.second_index());
-        let sign = |params: &[Type], results: &[Type]| {
-            Some((Params::from_slice(params), Types::<Wasm>::from_slice(results)))
-        };
-        let unpacked = |field: FieldType| field.element_type.unpack();
-        let (object, made) = (|| concrete(index, true), || concrete(index, false));
-        let (field, item) =
-            (|| self.struct_fields(index)?.get(second as usize).copied(), || self.array_field(index));
-        let mutable = |field: Option<FieldType>| field.filter(|field| field.mutable).map(unpacked);
-        let is_plain = matches!(op.code, Code::StructGet | Code::ArrayGet);
-        let read = |field: FieldType| {
-            (matches!(field.element_type, StorageType::Val(_)) == is_plain).then(|| unpacked(field))
-        };
-        let from_data = || {
-            self.data.get(second as usize).and(item()).filter(|&field| !unpacked(field).is_reference_type())
-        };
-        let from_elements = || item().filter(|&field| self.fits_elements(second, unpacked(field)));
+    fn reference_signature(&self, op: Op, first: Option<Type>) -> Option<Signature> {
+        let first = first.and_then(|ty| ty.as_reference_type()).unwrap_or(RefType::ANYREF);
         let abstract_type = |is_nullable, ty| {
             RefType::new(is_nullable, HeapType::Abstract { shared: false, ty }).map(Type::Ref)
         };
         let top = || abstract_type(true, self.hierarchy(op.heap_type())?.0);
+
         match op.code {
+            Code::RefFunc => sign(&[], &[concrete(*self.functions.get(op.index() as usize)?, false)?]),
+            Code::RefIsNull => sign(&[Type::Ref(first)], &[I32]),
+            Code::RefAsNonNull => sign(&[Type::Ref(first)], &[Type::Ref(first.as_non_null())]),
             Code::RefEq => sign(&[Type::Ref(RefType::EQREF); 2], &[I32]),
             Code::RefI31 => sign(&[I32], &[Type::Ref(RefType::I31)]),
             Code::I31GetS | Code::I31GetU => sign(&[Type::Ref(RefType::I31REF)], &[I32]),
@@ -158,40 +204,66 @@ impl Wasm {
                 &[Type::Ref(RefType::ANYREF)],
                 &[abstract_type(first.is_nullable(), AbstractHeapType::Extern)?],
             ),
-            Code::StructNew => {
-                Some((self.struct_fields(index)?.iter().copied().map(unpacked).collect(), smallvec![made()?]))
-            }
-            Code::StructNewDefault => sign(&[], &[made()?]).filter(|_| {
-                self.struct_fields(index)
-                    .is_some_and(|fields| fields.iter().all(|&field| unpacked(field).is_defaultable()))
-            }),
-            Code::StructGet | Code::StructGetS | Code::StructGetU => sign(&[object()?], &[read(field()?)?]),
-            Code::StructSet => sign(&[object()?, mutable(field())?], &[]),
-            Code::ArrayNew => sign(&[unpacked(item()?), I32], &[made()?]),
-            Code::ArrayNewDefault => {
-                item().filter(|&field| unpacked(field).is_defaultable()).and(sign(&[I32], &[made()?]))
-            }
-            Code::ArrayNewFixed if second as usize <= super::Body::MAX_ARITY => {
-                Some((smallvec![unpacked(item()?); second as usize], smallvec![made()?]))
-            }
-            Code::ArrayNewData => from_data().and(sign(&[I32, I32], &[made()?])),
-            Code::ArrayNewElem => from_elements().and(sign(&[I32, I32], &[made()?])),
-            Code::ArrayGet | Code::ArrayGetS | Code::ArrayGetU => sign(&[object()?, I32], &[read(item()?)?]),
-            Code::ArraySet => sign(&[object()?, I32, mutable(item())?], &[]),
-            Code::ArrayLen => sign(&[Type::Ref(RefType::ARRAYREF)], &[I32]),
-            Code::ArrayFill => sign(&[object()?, I32, mutable(item())?, I32], &[]),
-            Code::ArrayCopy => {
-                let (to, from) = (
-                    item().filter(|field| field.mutable)?.element_type,
-                    self.array_field(second)?.element_type,
-                );
-                let fits = to == from
-                    || matches!((from, to), (StorageType::Val(from), StorageType::Val(to)) if self.is_subtype_of(from, to));
-                sign(&[object()?, I32, concrete(second, true)?, I32, I32], &[]).filter(|_| fits)
-            }
-            Code::ArrayInitData => mutable(from_data()).and(sign(&[object()?, I32, I32, I32], &[])),
-            Code::ArrayInitElem => mutable(from_elements()).and(sign(&[object()?, I32, I32, I32], &[])),
             _ => None,
+        }
+    }
+
+    fn struct_signature(&self, op: Op) -> Option<Signature> {
+        let fields = self.struct_fields(op.index())?;
+        let field = || fields.get(op.second_index() as usize).copied();
+        let object = concrete(op.index(), true)?;
+        let made = concrete(op.index(), false)?;
+
+        match op.code {
+            Code::StructNew => Some((fields.iter().copied().map(unpacked).collect(), smallvec![made])),
+            Code::StructNewDefault if fields.iter().all(|&field| unpacked(field).is_defaultable()) => {
+                sign(&[], &[made])
+            }
+            Code::StructGet | Code::StructGetS | Code::StructGetU => {
+                sign(&[object], &[read_type(op, field()?)?])
+            }
+            Code::StructSet => sign(&[object, written_type(field()?)?], &[]),
+            _ => None,
+        }
+    }
+
+    fn array_signature(&self, op: Op) -> Option<Signature> {
+        if op.code == Code::ArrayLen {
+            return sign(&[Type::Ref(RefType::ARRAYREF)], &[I32]);
+        }
+        let second = op.second_index();
+        let item = self.array_field(op.index())?;
+        let object = concrete(op.index(), true)?;
+        let made = concrete(op.index(), false)?;
+        let fits_data = || (second as usize) < self.data.len() && !unpacked(item).is_reference_type();
+        let fits_elements = || self.fits_elements(second, unpacked(item));
+
+        match op.code {
+            Code::ArrayNew => sign(&[unpacked(item), I32], &[made]),
+            Code::ArrayNewDefault if unpacked(item).is_defaultable() => sign(&[I32], &[made]),
+            Code::ArrayNewFixed if second as usize <= super::Body::MAX_ARITY => {
+                Some((smallvec![unpacked(item); second as usize], smallvec![made]))
+            }
+            Code::ArrayNewData if fits_data() => sign(&[I32, I32], &[made]),
+            Code::ArrayNewElem if fits_elements() => sign(&[I32, I32], &[made]),
+            Code::ArrayGet | Code::ArrayGetS | Code::ArrayGetU => {
+                sign(&[object, I32], &[read_type(op, item)?])
+            }
+            Code::ArraySet => sign(&[object, I32, written_type(item)?], &[]),
+            Code::ArrayFill => sign(&[object, I32, written_type(item)?, I32], &[]),
+            Code::ArrayCopy if item.mutable && self.can_store(self.array_field(second)?, item) => {
+                sign(&[object, I32, concrete(second, true)?, I32, I32], &[])
+            }
+            Code::ArrayInitData if item.mutable && fits_data() => sign(&[object, I32, I32, I32], &[]),
+            Code::ArrayInitElem if item.mutable && fits_elements() => sign(&[object, I32, I32, I32], &[]),
+            _ => None,
+        }
+    }
+
+    fn can_store(&self, from: FieldType, to: FieldType) -> bool {
+        match (from.element_type, to.element_type) {
+            (StorageType::Val(from), StorageType::Val(to)) => from == to || self.is_subtype_of(from, to),
+            (from, to) => from == to,
         }
     }
 

@@ -125,28 +125,28 @@ impl Wasm {
                 }
             }
             Payload::ImportSection(imports) => {
-                imports.into_imports().try_for_each(|import| import.map(|import| self.read_import(import)))?
+                for import in imports.into_imports() {
+                    self.read_import(import?);
+                }
             }
             Payload::FunctionSection(types) => {
-                types.into_iter().try_for_each(|ty| ty.map(|ty| self.functions.push(ty)))?
+                for ty in types {
+                    self.functions.push(ty?);
+                }
             }
             Payload::MemorySection(types) => {
-                types.into_iter().try_for_each(|ty| ty.map(|ty| self.memories.push(ty)))?
+                for ty in types {
+                    self.memories.push(ty?);
+                }
             }
             Payload::TagSection(tags) => {
-                tags.into_iter().try_for_each(|tag| tag.map(|tag| self.tags.push(tag.func_type_idx)))?
+                for tag in tags {
+                    self.tags.push(tag?.func_type_idx);
+                }
             }
             Payload::TableSection(tables) => {
                 for table in tables {
-                    let table = table?;
-                    self.add_table(
-                        table.ty,
-                        if let TableInit::Expr(first) = &table.init {
-                            initializer(first)?
-                        } else {
-                            Initializer::new()
-                        },
-                    );
+                    self.read_table(table?)?;
                 }
             }
             Payload::GlobalSection(globals) => {
@@ -163,38 +163,55 @@ impl Wasm {
             }
             Payload::StartSection { func, .. } => self.start = Some(func),
             Payload::ElementSection(segments) => {
-                segments.into_iter().try_for_each(|segment| self.read_elements(segment?))?
+                for segment in segments {
+                    self.read_elements(segment?)?;
+                }
             }
             Payload::DataSection(segments) => {
                 for segment in segments {
-                    let segment = segment?;
-                    let mode = match &segment.kind {
-                        DataKind::Passive => Mode::Passive,
-                        DataKind::Active { memory_index, offset_expr } => {
-                            Mode::Active(*memory_index, initializer(offset_expr)?)
-                        }
-                    };
-                    let end = segment.range.end as usize;
-                    self.data.push(Data { mode, range: end - segment.data.len()..end });
+                    self.read_data(segment?)?;
                 }
             }
-            Payload::CustomSection(section) => {
-                let start = section.data_offset() as usize;
-                self.custom_sections.push((section.name().to_owned(), start..start + section.data().len()));
-                // A damaged name section doesn't make a module invalid.
-                if let KnownCustom::Name(subsections) = section.as_known() {
-                    for subsection in subsections.into_iter().map_while(Result::ok) {
-                        match subsection {
-                            Name::Function(names) => self.function_names.extend(read_names(names)),
-                            Name::Global(names) => self.global_names.extend(read_names(names)),
-                            _ => {}
-                        }
-                    }
-                }
-            }
+            Payload::CustomSection(section) => self.read_custom(&section),
             _ => {}
         }
         Ok(())
+    }
+
+    fn read_table(&mut self, table: wasmparser::Table<'_>) -> wasmparser::Result<()> {
+        let first = match &table.init {
+            TableInit::Expr(first) => initializer(first)?,
+            TableInit::RefNull => Initializer::new(),
+        };
+        self.add_table(table.ty, first);
+        Ok(())
+    }
+
+    fn read_data(&mut self, segment: wasmparser::Data<'_>) -> wasmparser::Result<()> {
+        let mode = match &segment.kind {
+            DataKind::Passive => Mode::Passive,
+            DataKind::Active { memory_index, offset_expr } => {
+                Mode::Active(*memory_index, initializer(offset_expr)?)
+            }
+        };
+        let end = segment.range.end as usize;
+        self.data.push(Data { mode, range: end - segment.data.len()..end });
+        Ok(())
+    }
+
+    fn read_custom(&mut self, section: &wasmparser::CustomSectionReader<'_>) {
+        let start = section.data_offset() as usize;
+        self.custom_sections.push((section.name().to_owned(), start..start + section.data().len()));
+
+        let KnownCustom::Name(subsections) = section.as_known() else { return };
+        // A damaged name section doesn't make a module invalid.
+        for subsection in subsections.into_iter().map_while(Result::ok) {
+            match subsection {
+                Name::Function(names) => self.function_names.extend(read_names(names)),
+                Name::Global(names) => self.global_names.extend(read_names(names)),
+                _ => {}
+            }
+        }
     }
 
     fn read_import(&mut self, import: wasmparser::Import<'_>) {

@@ -1,7 +1,8 @@
 //! Removes parameters that are constant or unread, results that are always dropped, and writes to globals
 //! that nothing reads.
 //!
-//! This works on encoded code, before it is optimized, so that it also serves functions that keep theirs.
+//! This works on encoded code, and not on SSA: so it also serves functions that keep their code, and no
+//! function has to be lifted twice.
 
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
@@ -10,6 +11,11 @@ use wasmparser::{BlockType, ExternalKind, FuncType, Operator};
 use crate::encoded::Program;
 use crate::encoded::code::{self, Encoded, Space, plain_writer};
 use crate::ir::{Code, Constant, Kind, Op, Term, Wasm};
+
+/// A survey keeps one bit for each parameter.
+const MAX_PARAMS: usize = 64;
+/// How many values an instruction pops if the stack is not followed across it.
+const EVERYTHING: usize = usize::MAX;
 
 /// An argument that one instruction pushes, and that can be taken out by deleting it.
 #[derive(Clone, Copy)]
@@ -30,12 +36,15 @@ struct Survey {
     calls: Vec<Call>,
     /// Tail calls tie two functions' results together.
     tied: Vec<u32>,
+    /// A bit for each.
     read_params: u64,
     read_globals: Vec<u32>,
 }
 
+/// What becomes of a parameter.
 #[derive(Clone, Copy, PartialEq)]
 enum Fate {
+    /// No call has been seen yet.
     Unseen,
     Constant(Constant),
     /// The arguments differ, but each can be deleted.
@@ -53,11 +62,19 @@ impl Change {
     fn is_real(&self) -> bool {
         self.drops_result || self.params.iter().any(|&fate| fate != Fate::Kept)
     }
+
+    fn applied_to(&self, ty: &FuncType) -> FuncType {
+        let kept = ty.params().iter().zip(&self.params).filter(|&(_, &fate)| fate == Fate::Kept);
+        let results = if self.drops_result { &[] } else { ty.results() };
+        FuncType::new(kept.map(|(&ty, _)| ty), results.iter().copied())
+    }
 }
 
 fn survey(set: &Wasm, function: u32, bytes: &[u8], is_private: &[bool]) -> Survey {
-    let (mut survey, mut stack) = (Survey::default(), Vec::<Option<Pushed>>::new());
+    let mut survey = Survey::default();
+    let mut stack: Vec<Option<Pushed>> = Vec::new();
     let mut just_called = false;
+
     for (place, operator) in code::operators(bytes).enumerate() {
         let after_call = std::mem::take(&mut just_called);
         let (pops, pushes) = match operator {
@@ -73,12 +90,9 @@ fn survey(set: &Wasm, function: u32, bytes: &[u8], is_private: &[bool]) -> Surve
             Operator::LocalTee { .. } => (1, 1),
             Operator::LocalSet { .. } => (1, 0),
             Operator::Drop => {
-                survey
-                    .calls
-                    .last_mut()
-                    .filter(|_| after_call)
-                    .into_iter()
-                    .for_each(|call| call.dropped_at = Some(place));
+                if after_call && let Some(call) = survey.calls.last_mut() {
+                    call.dropped_at = Some(place);
+                }
                 (1, 0)
             }
             Operator::Call { function_index: callee } | Operator::ReturnCall { function_index: callee } => {
@@ -98,16 +112,17 @@ fn survey(set: &Wasm, function: u32, bytes: &[u8], is_private: &[bool]) -> Surve
             }
             Operator::ReturnCallIndirect { .. } | Operator::ReturnCallRef { .. } => {
                 survey.tied.push(function);
-                (usize::MAX, 0)
+                (EVERYTHING, 0)
             }
             Operator::GlobalGet { global_index } => {
-                survey
-                    .read_globals
-                    .extend((survey.read_globals.last() != Some(&global_index)).then_some(global_index));
+                if survey.read_globals.last() != Some(&global_index) {
+                    survey.read_globals.push(global_index);
+                }
                 (0, 1)
             }
-            _ => Op::from_operator(&operator).and_then(|op| arity(set, op)).unwrap_or((usize::MAX, 0)),
+            _ => Op::from_operator(&operator).and_then(|op| arity(set, op)).unwrap_or((EVERYTHING, 0)),
         };
+
         stack.truncate(stack.len().saturating_sub(pops));
         stack.extend(std::iter::repeat_n(None, pushes));
     }
@@ -127,66 +142,73 @@ fn arity(set: &Wasm, op: Op) -> Option<(usize, usize)> {
 pub(crate) fn narrow(program: &mut Program) {
     let set = &program.set;
     let escapes = program.escaping_functions();
-    let is_private: Vec<bool> = (0..)
-        .zip(&program.code)
-        .map(|(index, code)| {
-            code.is_some() && !escapes[index as usize] && set.signature_of(index).params().len() <= 64
-        })
-        .collect();
-    let surveyed = |(function, code): (usize, &Option<Encoded>)| {
-        code.as_ref()
-            .map_or_else(Survey::default, |code| survey(set, function as u32, &code.bytes, &is_private))
+    let mut is_private = vec![false; program.code.len()];
+    for (function, _) in program.functions() {
+        let has_few_params = set.signature_of(function).params().len() <= MAX_PARAMS;
+        is_private[function as usize] = has_few_params && !escapes[function as usize];
+    }
+
+    let surveyed = |(function, code): (usize, &Option<Encoded>)| match code {
+        Some(code) => survey(set, function as u32, &code.bytes, &is_private),
+        None => Survey::default(),
     };
     let surveys: Vec<Survey> = program.code.par_iter().enumerate().map(surveyed).collect();
     let changes = decide(set, &surveys);
-
-    let mut is_read: Vec<bool> =
-        (0..set.globals.len() as u32).map(|global| global < set.imported.globals).collect();
-    let exported =
-        set.exports.iter().filter(|export| export.kind == ExternalKind::Global).map(|export| export.index);
-    let initial = set.initializers().flatten().filter_map(|term| match term {
-        Term::Op(op) if op.code == Code::GlobalGet => Some(op.index()),
-        _ => None,
-    });
-    exported
-        .chain(initial)
-        .chain(surveys.iter().flat_map(|survey| survey.read_globals.iter().copied()))
-        .for_each(|global| is_read[global as usize] = true);
+    let is_read = read_globals(set, &surveys);
 
     program.code.par_iter_mut().zip(&surveys).enumerate().for_each(|(function, (code, survey))| {
         let Some(code) = code else { return };
-        let mut deleted = FxHashSet::default();
-        for (call, change) in
-            survey.calls.iter().filter_map(|call| Some((call, changes[call.callee as usize].as_ref()?)))
-        {
-            let args = call.args.iter().zip(&change.params).filter(|pair| *pair.1 != Fate::Kept);
-            deleted.extend(
-                args.filter_map(|(arg, _)| arg.map(|arg| arg.place))
-                    .chain(call.dropped_at.filter(|_| change.drops_result)),
-            );
-        }
-        if !deleted.is_empty()
-            || changes[function].is_some()
-            || code.named(Space::Global).any(|global| !is_read[global as usize])
-        {
-            *code = edited(
-                &code.bytes,
-                set.signature_of(function as u32),
-                changes[function].as_ref(),
-                &deleted,
-                &is_read,
-            );
+        let deleted = deleted_places(survey, &changes);
+        let change = changes[function].as_ref();
+        let writes_unread = code.named(Space::Global).any(|global| !is_read[global as usize]);
+        if change.is_some() || writes_unread || !deleted.is_empty() {
+            *code = edited(&code.bytes, set.signature_of(function as u32), change, &deleted, &is_read);
         }
     });
-    for (function, change) in
-        (0..).zip(&changes).filter_map(|(function, change)| Some((function, change.as_ref()?)))
-    {
-        let ty = program.set.signature_of(function);
-        let params =
-            ty.params().iter().zip(&change.params).filter(|pair| *pair.1 == Fate::Kept).map(|pair| *pair.0);
-        let ty = FuncType::new(params, ty.results().iter().copied().filter(|_| !change.drops_result));
-        program.set.functions[function as usize] = program.intern_type(ty);
+
+    for (function, change) in changes.iter().enumerate() {
+        if let Some(change) = change {
+            let ty = change.applied_to(program.set.signature_of(function as u32));
+            program.set.functions[function] = program.intern_type(ty);
+        }
     }
+}
+
+/// For each global, whether the code, a constant expression or another module may read it.
+fn read_globals(set: &Wasm, surveys: &[Survey]) -> Vec<bool> {
+    let exports = set.exports.iter().filter(|export| export.kind == ExternalKind::Global);
+    let in_initializers = set.initializers().flatten().filter_map(|term| match term {
+        Term::Op(op) if op.code == Code::GlobalGet => Some(op.index()),
+        _ => None,
+    });
+    let in_code = surveys.iter().flat_map(|survey| survey.read_globals.iter().copied());
+
+    let mut is_read = vec![false; set.globals.len()];
+    for global in (0..set.imported.globals)
+        .chain(exports.map(|export| export.index))
+        .chain(in_initializers)
+        .chain(in_code)
+    {
+        is_read[global as usize] = true;
+    }
+    is_read
+}
+
+/// The instructions of one function that push a removed argument, or drop a removed result.
+fn deleted_places(survey: &Survey, changes: &[Option<Change>]) -> FxHashSet<usize> {
+    let mut deleted = FxHashSet::default();
+    for call in &survey.calls {
+        let Some(change) = &changes[call.callee as usize] else { continue };
+        for (arg, &fate) in call.args.iter().zip(&change.params) {
+            if fate != Fate::Kept {
+                deleted.extend(arg.map(|arg| arg.place));
+            }
+        }
+        if change.drops_result {
+            deleted.extend(call.dropped_at);
+        }
+    }
+    deleted
 }
 
 fn decide(set: &Wasm, surveys: &[Survey]) -> Vec<Option<Change>> {
@@ -207,9 +229,13 @@ fn decide(set: &Wasm, surveys: &[Survey]) -> Vec<Option<Change>> {
             };
         }
     }
+
     for &function in surveys.iter().flat_map(|survey| &survey.tied) {
-        changes[function as usize].iter_mut().for_each(|change| change.drops_result = false);
+        if let Some(change) = &mut changes[function as usize] {
+            change.drops_result = false;
+        }
     }
+
     for (change, survey) in changes.iter_mut().zip(surveys) {
         for (index, fate) in change.iter_mut().flat_map(|change| change.params.iter_mut().enumerate()) {
             *fate = match (*fate, survey.read_params >> index & 1 == 1) {
@@ -235,7 +261,10 @@ fn edited(
     let mut order: Vec<usize> = (0..fates.len()).collect();
     order.sort_by_key(|&param| fates[param] != Fate::Kept);
     let mut indices = vec![0; fates.len()];
-    order.iter().zip(0..).for_each(|(&param, index)| indices[param] = index);
+    for (index, &param) in (0..).zip(&order) {
+        indices[param] = index;
+    }
+
     let demoted =
         order.iter().filter(|&&param| fates[param] != Fate::Kept).map(|&param| (1, ty.params()[param]));
     let mut writer = plain_writer(&demoted.chain(code::locals(bytes)).collect::<Vec<_>>());
@@ -245,6 +274,7 @@ fn edited(
             writer.operator(Operator::LocalSet { local_index });
         }
     }
+
     let drops_result = change.is_some_and(|change| change.drops_result);
     if drops_result {
         writer.operator(Operator::Block { blockty: BlockType::Type(ty.results()[0]) });

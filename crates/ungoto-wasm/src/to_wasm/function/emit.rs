@@ -1,11 +1,12 @@
 //! From the structure to instructions: chooses among `if`, `br_if` and falling through, and adds a `block`
 //! only where a branch has no other construct to leave.
 
+mod choices;
 mod exceptions;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use ungoto_ir::{Arithmetic, Block, Definition, Edge, Flow, Inst, InstructionSet, SecondaryMap, Value};
+use ungoto_ir::{Block, Definition, Edge, Flow, Inst, SecondaryMap, Value};
 use ungoto_lower::{Copies, Part, Schedule, Sequence, Slots, Step, Structure, edge_copies};
 use ungoto_opt::Level;
 use wasmparser::BlockType;
@@ -65,9 +66,6 @@ impl Way {
         self.copies.is_empty() && self.pushed.is_none() && self.arm.is_none()
     }
 }
-
-/// For an `if`: a cost, the side to take on the condition, whether by `br_if`, and whose copies run beforehand.
-type Plan = (usize, usize, bool, Option<usize>);
 
 struct Emitter<'a> {
     set: &'a Wasm,
@@ -357,155 +355,6 @@ impl Emitter<'_> {
         } else if !self.falls(way, next) {
             let label = self.label(way.edge.from, way.target);
             self.code.push(if label == FUNCTION { Ins::Return } else { Ins::Br(label) });
-        }
-    }
-
-    /// Whether the copies of `way` may run before the branch, on `other` too.
-    fn can_hoist(&self, way: &Way, other: &Way) -> bool {
-        let read_by_other = || {
-            other
-                .copies
-                .iter()
-                .flatten()
-                .map(|copy| copy.1)
-                .chain(other.pushed)
-                .filter_map(|value| self.slots.of(value))
-        };
-        let is_free =
-            |slot| !self.slots.is_busy_at(slot, other.target) && read_by_other().all(|read| read != slot);
-        let loops = self.func.loops();
-        let leaves_loop = loops.depth(way.target) < loops.depth(way.edge.from) && !self.level.favors_size();
-        way.pushed.is_none()
-            && way.arm.is_none()
-            && way.copies.len() <= 8
-            && !leaves_loop
-            && way.copies.iter().flatten().all(|copy| is_free(copy.0))
-    }
-
-    /// How the last instruction, if it computes the condition, can be changed to give the opposite.
-    fn opposite(&self, start: usize) -> Option<Ins> {
-        let Some(&Ins::Op(op)) = self.code[start..].last() else { return None };
-        let info = op.code.info();
-        let code = match (op.code, info.arithmetic) {
-            (Code::I32Eqz, _) => return Some(Ins::Nothing),
-            (_, Some(Arithmetic::Compare(relation))) => {
-                self.set.arithmetic_op(Arithmetic::Compare(relation.negated()), info.params[0])?.code
-            }
-            (Code::F32Eq, _) => Code::F32Ne,
-            (Code::F32Ne, _) => Code::F32Eq,
-            (Code::F64Eq, _) => Code::F64Ne,
-            (Code::F64Ne, _) => Code::F64Eq,
-            _ => return None,
-        };
-        Some(Ins::Op(code.into()))
-    }
-
-    fn two_ways(&mut self, block: Block, start: usize, next: Landing) {
-        let mut ways = [self.way(block, 0), self.way(block, 1)];
-        let opposite = self.opposite(start);
-        let mut plans: SmallVec<[Plan; 8]> = SmallVec::new();
-        for (side, hoisted) in
-            [0, 1].into_iter().flat_map(|side| [None, Some(0), Some(1)].map(|hoisted| (side, hoisted)))
-        {
-            if hoisted.is_some_and(|index: usize| {
-                ways[index].copies.is_empty() || !self.can_hoist(&ways[index], &ways[1 - index])
-            }) {
-                continue;
-            }
-            let is_bare = |index: usize| ways[index].is_bare() || hoisted == Some(index);
-            let jump = |index: usize| {
-                if ways[index].arm.is_some() || self.falls(&ways[index], next) { 0 } else { 4 }
-            };
-            // In half bytes, so that a tie can be broken against running copies on both sides.
-            let common = 2 * usize::from(side == 1 && opposite.is_none())
-                + usize::from(hoisted.is_some())
-                + jump(1 - side);
-            if is_bare(side) {
-                let has_label = !self.falls(&ways[side], next) || self.has_label(ways[side].target);
-                plans.push((common + 4 + if has_label { 0 } else { 6 }, side, true, hoisted));
-            }
-            let needs_else = jump(side) == 0 && !(is_bare(1 - side) && self.falls(&ways[1 - side], next));
-            plans.push((common + 6 + jump(side) + 2 * usize::from(needs_else), side, false, hoisted));
-        }
-        let &(_, side, is_br_if, hoisted) =
-            plans.iter().min_by_key(|plan| plan.0).expect("an `if` always works");
-        match opposite.filter(|_| side == 1) {
-            Some(ins) => *self.code.last_mut().expect("it has an opposite") = ins,
-            None => self.code.extend((side == 1).then_some(Ins::Op(Code::I32Eqz.into()))),
-        }
-        if let Some(index) = hoisted {
-            std::mem::take(&mut ways[index].copies).iter().for_each(|group| self.copy(group));
-        }
-        let (taken, other) = (&ways[side], &ways[1 - side]);
-        if is_br_if {
-            let label = self.label(block, taken.target);
-            self.code.push(Ins::BrIf(label));
-            self.follow(other, next);
-        } else {
-            self.conditional(taken, other, next);
-        }
-    }
-
-    fn has_label(&self, target: Block) -> bool {
-        self.open_ifs.contains_key(&Landing::Block(target))
-            || self.wanted[target].is_some()
-            || self.only_returns(target)
-    }
-
-    fn conditional(&mut self, taken: &Way, other: &Way, next: Landing) {
-        let (label, place) = (self.new_label(), self.code.len());
-        self.code.push(Ins::If(label, self.block_type(next)));
-        let outer = self.open_ifs.insert(next, label);
-        self.follow(taken, next);
-        let goes_on_after = self.has_left() && !self.is_used[label as usize];
-        if goes_on_after {
-            self.code[place] = Ins::If(label, BlockType::Empty);
-        } else if !(other.is_bare() && self.falls(other, next)) {
-            self.code.push(Ins::Else);
-            self.follow(other, next);
-        }
-        self.code.push(Ins::End);
-        match outer {
-            Some(outer) => self.open_ifs.insert(next, outer),
-            None => self.open_ifs.remove(&next),
-        };
-        if goes_on_after {
-            self.follow(other, next);
-        }
-    }
-
-    /// Branches that have something to do get a `block` each, around all of the table's own block.
-    fn table(&mut self, block: Block, start: usize, next: Landing) {
-        const MAX_COMPARED: usize = 300;
-        let flow = self.func.flow(block);
-        let Flow::Switch { cases, branches, .. } = flow else { unreachable!("only a switch is a table") };
-        let mut ways: Vec<Way> = (0..branches.len() as u32).map(|index| self.way(block, index)).collect();
-        for index in (0..ways.len()).filter(|_| branches.len() <= MAX_COMPARED) {
-            let way = &ways[index];
-            let is_alike = |other: &Way| other.copies == way.copies;
-            if !way.copies.is_empty()
-                && ways.iter().all(|other| {
-                    if is_alike(other) { other.arm.is_none() } else { self.can_hoist(way, other) }
-                })
-            {
-                let copies = way.copies.clone();
-                copies.iter().for_each(|group| self.copy(group));
-                ways.iter_mut().filter(|other| other.copies == copies).for_each(|other| other.copies.clear());
-            }
-        }
-        let labels: Vec<Label> = ways
-            .iter()
-            .map(|way| if way.is_bare() { self.label(block, way.target) } else { self.new_label() })
-            .collect();
-        let mut busy: Vec<usize> = (0..ways.len()).filter(|&index| !ways[index].is_bare()).collect();
-        busy.sort_by_key(|&index| self.falls(&ways[index], next));
-        let opened = busy.iter().rev().map(|&index| Ins::Block(labels[index], BlockType::Empty));
-        self.code.splice(start..start, opened);
-        let size = cases.last().map_or(0, |case| case.value + 1);
-        self.code.push(Ins::BrTable((0..=size).map(|value| labels[flow.selected(value)]).collect()));
-        for (place, &index) in busy.iter().enumerate() {
-            self.code.push(Ins::End);
-            self.follow(&ways[index], if place + 1 == busy.len() { next } else { self.nowhere() });
         }
     }
 }

@@ -130,55 +130,84 @@ fn repeat_references(func: &mut Body) {
 
 /// Picks the form of an operation whose constant is shortest.
 fn shorten(builder: &mut Builder<'_, Wasm>, inst: Inst) {
-    let (set, func) = (builder.set(), builder.func());
-    let (op, args) = (func.op(inst), Values::from_slice(func.args(inst)));
-    let (info, Some(ty)) = (op.code.info(), args.first().map(|&arg| func.value_type(arg))) else { return };
-    let size = |bits: u64| Constant::from_bits(ty, bits).map_or(0, constant_size);
+    let func = builder.func();
+    let info = func.op(inst).code.info();
+    let args = Values::from_slice(func.args(inst));
+    let Some(ty) = args.first().map(|&arg| func.value_type(arg)) else { return };
+
     if matches!(info.kind, Kind::Load | Kind::Store) && ty == Type::I32 {
-        let Some(total) = func
-            .integer(set, args[0])
-            .map(|address| address + op.offset())
-            .filter(|&total| total <= u32::MAX.into())
-        else {
-            return;
-        };
-        let (address, offset) =
-            if size(total) < size(0) + unsigned_size(total) { (total, 0) } else { (0, total) };
-        let address = builder.constant(Constant::I32(address as u32));
-        builder.func_mut().rewrite(inst, op.with_offset(offset), &[&[address], &args[1..]].concat());
+        shorten_address(builder, inst, &args);
+    } else if let (Some(arithmetic), &[left, right]) = (info.arithmetic, &args[..])
+        && let Some(constant) = func.integer(builder.set(), right)
+    {
+        shorten_arithmetic(builder, inst, arithmetic, left, constant);
+    }
+}
+
+fn size_as(ty: Type, bits: u64) -> usize {
+    Constant::from_bits(ty, bits).map_or(0, constant_size)
+}
+
+/// A constant address goes either all in the argument, or all in the offset.
+fn shorten_address(builder: &mut Builder<'_, Wasm>, inst: Inst, args: &[Value]) {
+    let op = builder.func().op(inst);
+    let Some(address) = builder.func().integer(builder.set(), args[0]) else { return };
+    let total = address + op.offset();
+    if total > u32::MAX.into() {
         return;
     }
-    let (Some(arithmetic), &[left, right]) = (info.arithmetic, &args[..]) else { return };
-    let Some(constant) = func.integer(set, right) else { return };
-    // A bound moves towards zero, where it can't overflow.
-    let is_negative = constant >> (set.integer_bits(ty).unwrap_or(64) - 1) == 1;
+
+    let as_offset = size_as(Type::I32, 0) + unsigned_size(total);
+    let (address, offset) = if size_as(Type::I32, total) < as_offset { (total, 0) } else { (0, total) };
+    let address = builder.constant(Constant::I32(address as u32));
+    builder.func_mut().rewrite(inst, op.with_offset(offset), &[&[address], &args[1..]].concat());
+}
+
+fn shorten_arithmetic(
+    builder: &mut Builder<'_, Wasm>,
+    inst: Inst,
+    arithmetic: Arithmetic,
+    left: Value,
+    constant: u64,
+) {
+    let set = builder.set();
+    let ty = builder.func().value_type(left);
     let (other, bits) = match arithmetic {
         Arithmetic::Compare(Comparison::Equal) if constant == 0 => {
-            return set
-                .arithmetic_op(Arithmetic::IsZero, ty)
-                .into_iter()
-                .for_each(|op| builder.func_mut().rewrite(inst, op, &[left]));
+            if let Some(op) = set.arithmetic_op(Arithmetic::IsZero, ty) {
+                builder.func_mut().rewrite(inst, op, &[left]);
+            }
+            return;
         }
         Arithmetic::Add => (Arithmetic::Sub, constant.wrapping_neg()),
-        Arithmetic::Compare(relation) if constant != 0 => match (relation, is_negative) {
-            (Comparison::Less { signed }, false) => {
-                (Arithmetic::Compare(Comparison::LessOrEqual { signed }), constant - 1)
-            }
-            (Comparison::GreaterOrEqual { signed }, false) => {
-                (Arithmetic::Compare(Comparison::Greater { signed }), constant - 1)
-            }
-            (Comparison::LessOrEqual { signed }, true) if size(constant) > 2 => {
-                (Arithmetic::Compare(Comparison::Less { signed }), constant + 1)
-            }
-            (Comparison::Greater { signed }, true) if size(constant) > 2 => {
-                (Arithmetic::Compare(Comparison::GreaterOrEqual { signed }), constant + 1)
-            }
-            _ => return,
-        },
+        Arithmetic::Compare(relation)
+            if let Some((relation, bound)) = nearer_bound(set, ty, relation, constant) =>
+        {
+            (Arithmetic::Compare(relation), bound)
+        }
         _ => return,
     };
-    if let (Some(op), true) = (set.arithmetic_op(other, ty), size(bits) < size(constant)) {
+
+    if size_as(ty, bits) < size_as(ty, constant)
+        && let Some(op) = set.arithmetic_op(other, ty)
+    {
         let right = builder.integer(ty, bits).expect("the type is an integer");
         builder.func_mut().rewrite(inst, op, &[left, right]);
+    }
+}
+
+/// The same comparison with a bound that is one nearer to zero, where it can't overflow.
+fn nearer_bound(set: &Wasm, ty: Type, relation: Comparison, bound: u64) -> Option<(Comparison, u64)> {
+    use Comparison::*;
+    const SHORTEST: usize = 2;
+    let is_negative = bound >> (set.integer_bits(ty).unwrap_or(64) - 1) == 1;
+    let is_positive = !is_negative && bound != 0;
+    let is_far_below = is_negative && size_as(ty, bound) > SHORTEST;
+    match relation {
+        Less { signed } if is_positive => Some((LessOrEqual { signed }, bound - 1)),
+        GreaterOrEqual { signed } if is_positive => Some((Greater { signed }, bound - 1)),
+        LessOrEqual { signed } if is_far_below => Some((Less { signed }, bound + 1)),
+        Greater { signed } if is_far_below => Some((GreaterOrEqual { signed }, bound + 1)),
+        _ => None,
     }
 }

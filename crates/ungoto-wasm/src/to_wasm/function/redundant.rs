@@ -9,13 +9,27 @@ use crate::ir::{Constant, Type};
 
 const FOLLOWED: usize = 64;
 
-/// What each followed local holds: 0 if that is unknown, else the number of a constant or of a local.
-type State = Vec<u32>;
+/// What a local is known to hold.
+#[derive(Clone, Copy, PartialEq)]
+enum Content {
+    Unknown,
+    /// By its number in [`Walk::constants`].
+    Constant(u32),
+    /// The same as this other local.
+    Local(u32),
+}
 
-fn meet(into: &mut Option<State>, state: &Option<State>) {
+/// The content of each followed local; `None` where the code can't be reached.
+type State = Option<Vec<Content>>;
+
+fn meet(into: &mut State, state: &State) {
     match (into.as_mut(), state) {
         (Some(into), Some(state)) => {
-            into.iter_mut().zip(state).filter(|(one, other)| one != other).for_each(|(one, _)| *one = 0)
+            for (one, other) in into.iter_mut().zip(state) {
+                if one != other {
+                    *one = Content::Unknown;
+                }
+            }
         }
         (None, _) => into.clone_from(state),
         _ => {}
@@ -25,83 +39,135 @@ fn meet(into: &mut Option<State>, state: &Option<State>) {
 struct Construct {
     label: Label,
     /// What holds where an `if` has not been taken.
-    skipped: Option<State>,
+    skipped: State,
     is_loop: bool,
 }
 
+struct Walk {
+    /// For each local that is followed, its place in a state.
+    places: Vec<Option<usize>>,
+    constants: FxHashMap<Constant, u32>,
+    state: State,
+    open: Vec<Construct>,
+    /// What holds on all the branches so far to each open label.
+    at_labels: FxHashMap<Label, State>,
+}
+
 pub(super) fn remove_sets(code: &mut [Ins], types: &[Type], param_count: usize) {
-    let mut counts = vec![0u32; types.len()];
+    let followed = most_often_copied_to(code, types.len());
+    if followed.is_empty() || code.iter().any(|ins| matches!(ins, Ins::TryTable(..))) {
+        return;
+    }
+
+    let mut walk = Walk {
+        places: vec![None; types.len()],
+        constants: FxHashMap::default(),
+        state: None,
+        open: Vec::new(),
+        at_labels: FxHashMap::default(),
+    };
+    let mut initial = Vec::new();
+    for (place, &local) in followed.iter().enumerate() {
+        walk.places[local] = Some(place);
+        initial.push(match Constant::default_of(types[local]) {
+            Some(zero) if local >= param_count => walk.content_of(zero),
+            _ => Content::Unknown,
+        });
+    }
+    walk.state = Some(initial);
+
+    let mut written_in_loops = written_in_loops(code, &walk.places).into_iter();
+    for at in 0..code.len() {
+        match code[at] {
+            Ins::Set(local) | Ins::Tee(local) => walk.assign(code, at, local),
+            Ins::Loop(label, _) => walk.enter_loop(label, written_in_loops.next().unwrap_or(u64::MAX)),
+            ref other => walk.control(other),
+        }
+    }
+}
+
+/// The locals that most often get a constant or another local.
+fn most_often_copied_to(code: &[Ins], local_count: usize) -> Vec<usize> {
+    let mut counts = vec![0u32; local_count];
     for pair in code.windows(2) {
         if let [Ins::Constant(_) | Ins::Get(_), Ins::Set(local)] = pair {
             counts[*local as usize] += 1;
         }
     }
-    let mut followed: Vec<usize> = (0..types.len()).filter(|&local| counts[local] > 0).collect();
-    if followed.is_empty() || code.iter().any(|ins| matches!(ins, Ins::TryTable(..))) {
-        return;
+    let mut locals: Vec<usize> = (0..local_count).filter(|&local| counts[local] > 0).collect();
+    locals.sort_by_key(|&local| std::cmp::Reverse(counts[local]));
+    locals.truncate(FOLLOWED);
+    locals
+}
+
+impl Walk {
+    fn content_of(&mut self, constant: Constant) -> Content {
+        let next = self.constants.len() as u32;
+        Content::Constant(*self.constants.entry(constant).or_insert(next))
     }
-    followed.sort_by_key(|&local| std::cmp::Reverse(counts[local]));
-    followed.truncate(FOLLOWED);
-    let mut places = vec![None; types.len()];
-    followed.iter().enumerate().for_each(|(place, &local)| places[local] = Some(place));
-    let mut constants = FxHashMap::<Constant, u32>::default();
-    let mut number = |constant| {
-        let next = (types.len() + 1 + constants.len()) as u32;
-        *constants.entry(constant).or_insert(next)
-    };
-    let initial = |&local: &usize| {
-        Constant::default_of(types[local]).filter(|_| local >= param_count).map_or(0, &mut number)
-    };
-    let mut state: Option<State> = Some(followed.iter().map(initial).collect());
-    let mut written_in_loops = written_in_loops(code, &places).into_iter();
-    let (mut open, mut at_labels) = (Vec::<Construct>::new(), FxHashMap::<Label, Option<State>>::default());
-    for at in 0..code.len() {
-        match &code[at] {
-            &Ins::Set(local) | &Ins::Tee(local) => {
-                let Some(state) = &mut state else { continue };
-                let source = match code[at.max(1) - 1] {
-                    Ins::Constant(constant) => number(constant),
-                    Ins::Get(other) => other + 1,
-                    _ => 0,
-                };
-                if source != 0 && places[local as usize].is_some_and(|place| state[place] == source) {
-                    let emptied = if matches!(code[at], Ins::Set(_)) { at - 1 } else { at };
-                    code[emptied..=at].fill(Ins::Nothing);
-                } else {
-                    state.iter_mut().filter(|held| **held == local + 1).for_each(|held| *held = 0);
-                    places[local as usize].into_iter().for_each(|place| state[place] = source);
-                }
+
+    fn assign(&mut self, code: &mut [Ins], at: usize, local: u32) {
+        let source = match code[at.saturating_sub(1)] {
+            Ins::Constant(constant) => self.content_of(constant),
+            Ins::Get(other) => Content::Local(other),
+            _ => Content::Unknown,
+        };
+        let place = self.places[local as usize];
+        let Some(state) = &mut self.state else { return };
+
+        if source != Content::Unknown && place.is_some_and(|place| state[place] == source) {
+            // A tee's value is still wanted.
+            let first = if matches!(code[at], Ins::Set(_)) { at - 1 } else { at };
+            code[first..=at].fill(Ins::Nothing);
+            return;
+        }
+        for held in state.iter_mut().filter(|held| **held == Content::Local(local)) {
+            *held = Content::Unknown;
+        }
+        if let Some(place) = place {
+            state[place] = source;
+        }
+    }
+
+    /// Only a constant in a local that the loop doesn't assign is known in every turn.
+    fn enter_loop(&mut self, label: Label, written: u64) {
+        for (place, held) in self.state.iter_mut().flatten().enumerate() {
+            if written >> place & 1 == 1 || !matches!(held, Content::Constant(_)) {
+                *held = Content::Unknown;
             }
-            &Ins::Block(label, _) => open.push(Construct { label, skipped: None, is_loop: false }),
-            &Ins::If(label, _) => open.push(Construct { label, skipped: state.clone(), is_loop: false }),
-            &Ins::Loop(label, _) => {
-                let written = written_in_loops.next().unwrap_or(u64::MAX);
-                for (place, held) in state.iter_mut().flatten().enumerate() {
-                    *held =
-                        if written >> place & 1 == 1 || *held as usize <= types.len() { 0 } else { *held };
-                }
-                open.push(Construct { label, skipped: None, is_loop: true });
+        }
+        self.open.push(Construct { label, skipped: None, is_loop: true });
+    }
+
+    fn control(&mut self, ins: &Ins) {
+        match *ins {
+            Ins::Block(label, _) => self.open.push(Construct { label, skipped: None, is_loop: false }),
+            Ins::If(label, _) => {
+                self.open.push(Construct { label, skipped: self.state.clone(), is_loop: false })
             }
             Ins::Else => {
-                let construct = open.last_mut().expect("an `else` is in an `if`");
-                meet(at_labels.entry(construct.label).or_default(), &state);
-                state = construct.skipped.take();
+                let construct = self.open.last_mut().expect("an `else` is in an `if`");
+                meet(self.at_labels.entry(construct.label).or_default(), &self.state);
+                self.state = construct.skipped.take();
             }
             Ins::End => {
-                let construct = open.pop().expect("an `end` closes something");
-                meet(&mut state, &construct.skipped);
-                meet(
-                    &mut state,
-                    &at_labels.remove(&construct.label).flatten().filter(|_| !construct.is_loop),
-                );
+                let construct = self.open.pop().expect("an `end` closes something");
+                meet(&mut self.state, &construct.skipped);
+                let branched = self.at_labels.remove(&construct.label).flatten();
+                if !construct.is_loop {
+                    meet(&mut self.state, &branched);
+                }
             }
-            Ins::BrIf(label) => meet(at_labels.entry(*label).or_default(), &state),
-            Ins::Br(label) => meet(at_labels.entry(*label).or_default(), &state.take()),
-            Ins::BrTable(labels) => {
-                let state = state.take();
-                labels.iter().for_each(|&label| meet(at_labels.entry(label).or_default(), &state));
+
+            Ins::BrIf(label) => meet(self.at_labels.entry(label).or_default(), &self.state),
+            Ins::Br(label) => meet(self.at_labels.entry(label).or_default(), &self.state.take()),
+            Ins::BrTable(ref labels) => {
+                let state = self.state.take();
+                for &label in labels {
+                    meet(self.at_labels.entry(label).or_default(), &state);
+                }
             }
-            Ins::Return | Ins::Unreachable => state = None,
+            Ins::Return | Ins::Unreachable => self.state = None,
             _ => {}
         }
     }
