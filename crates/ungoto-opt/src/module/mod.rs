@@ -2,7 +2,7 @@
 //!
 //! | Driver | For |
 //! |---|---|
-//! | [`for_each_function`] | Any job on many functions. All parallel work goes through it |
+//! | [`for_each_function`] | Any job on many functions. |
 //! | [`Optimizer`] | A module too large to keep in SSA: each body is lifted when it is asked for |
 //! | [`optimize_module`] | A module whose bodies are all in memory, and are optimized in place |
 
