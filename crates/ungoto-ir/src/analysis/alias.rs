@@ -22,13 +22,16 @@ pub fn alias<S: InstructionSet>(set: &S, func: &Function<S>, first: &Access, sec
     if (first.base, first.offset, first.size) == (second.base, second.offset, second.size) {
         return Alias::Must;
     }
+
     // An added constant wraps and an offset doesn't, so equal sums prove nothing. Sums that are apart
     // modulo the pointer's width are apart either way.
     let split = |access: &Access| match access.base.and_then(|base| as_offset(set, func, base)) {
         Some((root, added)) => (Some(root), access.offset.wrapping_add(added)),
         None => (access.base, access.offset),
     };
-    let ((root, offset), (other_root, other_offset)) = (split(first), split(second));
+    let (root, offset) = split(first);
+    let (other_root, other_offset) = split(second);
+
     let is_apart = if root == other_root {
         let bits = root.and_then(|root| set.integer_bits(func.value_type(root))).unwrap_or(64);
         let distance = |from: u64, to: u64| to.wrapping_sub(from) & u64::MAX >> (64 - bits);

@@ -9,10 +9,12 @@ impl Ancestors {
     /// A tree from each node's parent, which comes earlier. Node 0 is the root, and its own parent.
     pub(crate) fn new(parents: impl Iterator<Item = u32>) -> Self {
         let parents: Vec<u32> = parents.collect();
-        let (mut jumps, mut depths) = (vec![0u32; parents.len()], vec![0u32; parents.len()]);
+        let mut jumps = vec![0u32; parents.len()];
+        let mut depths = vec![0u32; parents.len()];
         for node in 1..parents.len() {
             let parent = parents[node] as usize;
-            let (once, twice) = (jumps[parent] as usize, jumps[jumps[parent] as usize] as usize);
+            let once = jumps[parent] as usize;
+            let twice = jumps[once] as usize;
             depths[node] = depths[parent] + 1;
             let is_even = depths[parent] - depths[once] == depths[once] - depths[twice];
             jumps[node] = if is_even { twice } else { parent } as u32;

@@ -81,20 +81,28 @@ impl Dominators {
 fn immediate_dominators(cfg: &Cfg) -> Vec<u32> {
     let count = cfg.discovered.len();
     let mut places = vec![0; cfg.block_count()];
-    cfg.discovered.iter().zip(0..).for_each(|(&(block, _), place)| places[block.index()] = place);
+    for (&(block, _), place) in cfg.discovered.iter().zip(0..) {
+        places[block.index()] = place;
+    }
+
     let identity = || (0..count as u32).collect();
     let mut forest =
         Forest { links: vec![NONE; count], best: identity(), semi: identity(), path: Vec::new() };
     let mut dominators = vec![0; count];
     // For each node, a linked list of those whose semidominator it is.
-    let (mut first_waiting, mut next_waiting) = (vec![NONE; count], vec![NONE; count]);
+    let mut first_waiting = vec![NONE; count];
+    let mut next_waiting = vec![NONE; count];
+
     for (node, &(block, parent)) in cfg.discovered.iter().enumerate().skip(1).rev() {
         for edge in cfg.predecessors(block) {
             let best = forest.eval(places[edge.from.index()]);
             forest.semi[node] = forest.semi[node].min(forest.semi[best as usize]);
         }
-        next_waiting[node] = std::mem::replace(&mut first_waiting[forest.semi[node] as usize], node as u32);
+        let semi = forest.semi[node] as usize;
+        next_waiting[node] = first_waiting[semi];
+        first_waiting[semi] = node as u32;
         forest.links[node] = parent;
+
         let mut waiting = std::mem::replace(&mut first_waiting[parent as usize], NONE);
         while waiting != NONE {
             let best = forest.eval(waiting);
@@ -103,6 +111,8 @@ fn immediate_dominators(cfg: &Cfg) -> Vec<u32> {
             waiting = next_waiting[waiting as usize];
         }
     }
+
+    // A node whose dominator is not its semidominator has that of the node recorded for it.
     for node in 1..count {
         if dominators[node] != forest.semi[node] {
             dominators[node] = dominators[dominators[node] as usize];
@@ -112,9 +122,13 @@ fn immediate_dominators(cfg: &Cfg) -> Vec<u32> {
 }
 
 struct Forest {
+    /// An ancestor of each node, which path compression moves upwards; `NONE` for a root.
     links: Vec<u32>,
+    /// The node with the least semidominator on the path that each link stands for.
     best: Vec<u32>,
+    /// The semidominator of each node, as far as it is known.
     semi: Vec<u32>,
+    /// The stack of `eval`, kept for its allocation.
     path: Vec<usize>,
 }
 

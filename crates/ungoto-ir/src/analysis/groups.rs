@@ -11,8 +11,12 @@ impl<T: Copy> Groups<T> {
     /// Groups `pairs` by their keys, which are below `key_count`.
     pub fn new(key_count: usize, pairs: &[(u32, T)]) -> Self {
         let mut starts = vec![0u32; key_count + 2];
-        pairs.iter().for_each(|&(key, _)| starts[key as usize + 2] += 1);
-        (2..starts.len()).for_each(|key| starts[key] += starts[key - 1]);
+        for &(key, _) in pairs {
+            starts[key as usize + 2] += 1;
+        }
+        for key in 2..starts.len() {
+            starts[key] += starts[key - 1];
+        }
         let mut items: Vec<T> = pairs.iter().map(|pair| pair.1).collect();
         for &(key, item) in pairs {
             let next = &mut starts[key as usize + 1];

@@ -26,15 +26,19 @@ impl Counter<'_> {
         range_of: impl Fn(Value) -> Option<Range>,
     ) -> Range {
         let bits = self.initial.bits();
-        let step_on = |&edge: &Edge| match func.branch(edge).args[self.index] {
-            next if next == self.param => Some(0),
-            next => as_offset(set, func, next)
-                .filter(|offset| offset.0 == self.param)
-                .map(|offset| Range::constant(bits, offset.1).bounds(true).0),
+        let step_on = |&edge: &Edge| {
+            let next = func.branch(edge).args[self.index];
+            if next == self.param {
+                return Some(0);
+            }
+            let (base, offset) = as_offset(set, func, next)?;
+            (base == self.param).then(|| Range::constant(bits, offset).bounds(true).0)
         };
         let Some(steps) = self.back_edges.iter().map(step_on).collect::<Option<Vec<i128>>>() else {
             return self.overall;
         };
+
+        // The longest step each way, or 0 if there is none.
         let (down, up) = steps.iter().fold((0, 0), |(down, up), &step| (step.min(down), step.max(up)));
         let zeros =
             steps.iter().map(|step| step.trailing_zeros()).fold(self.initial.trailing_zeros(), u32::min);
@@ -43,6 +47,7 @@ impl Counter<'_> {
             [edge] if steps[0] != 0 => self.limit(set, func, edge, steps[0], range_of),
             _ => None,
         };
+
         for signed in [false, true] {
             let (least, greatest) = Range::full(bits).bounds(signed);
             let (first_low, first_high) = self.initial.bounds(signed);
@@ -74,15 +79,22 @@ impl Counter<'_> {
         step: i128,
         range_of: impl Fn(Value) -> Option<Range>,
     ) -> Option<Range> {
-        let (cfg, bits) = (func.cfg(), self.initial.bits());
+        let cfg = func.cfg();
+        let bits = self.initial.bits();
         let header: Block = func.branch(edge).target;
+        // The constant by which a value is ahead of the parameter.
+        let lead_of = |counter: Value| {
+            if counter == self.param {
+                return Some(0);
+            }
+            let (base, offset) = as_offset(set, func, counter)?;
+            (base == self.param).then_some(offset)
+        };
+
         for _ in 0..TEST_REACH {
             if let Some((left, right)) = unequal_on(set, func, edge) {
                 for (counter, bound) in [(Some(left), right), (right, Some(left))] {
-                    let ahead = counter.and_then(|counter| match as_offset(set, func, counter) {
-                        _ if counter == self.param => Some(0),
-                        offset => offset.filter(|offset| offset.0 == self.param).map(|offset| offset.1),
-                    });
+                    let ahead = counter.and_then(lead_of);
                     let bound = bound.map_or(Some(Range::constant(bits, 0)), &range_of);
                     if let (Some(ahead), Some(bound)) = (ahead, bound) {
                         let limit = bound.shifted_by(ahead.wrapping_neg());
@@ -90,6 +102,7 @@ impl Counter<'_> {
                     }
                 }
             }
+
             match *cfg.predecessors(edge.from) {
                 [only] if edge.from != header => edge = only,
                 _ => break,

@@ -30,7 +30,9 @@ pub struct Liveness {
 impl Liveness {
     /// Liveness with one point for each instruction, in the order that the blocks have them.
     pub fn compute<S: InstructionSet>(func: &Function<S>) -> Self {
-        let (mut extents, mut definitions, mut uses) = (Vec::new(), Vec::new(), Vec::new());
+        let mut extents = Vec::new();
+        let mut definitions = Vec::new();
+        let mut uses = Vec::new();
         let mut point = 0;
         for &block in func.loops().order() {
             let start = point;
@@ -58,23 +60,33 @@ impl Liveness {
         definitions: &[(Value, Block, u32)],
         uses: &Groups<(Block, u32)>,
     ) -> Self {
-        let (cfg, loops) = (func.cfg(), func.loops());
+        let cfg = func.cfg();
+        let loops = func.loops();
         let extent = |block| extents[loops.place(block) as usize];
         let last_point = extents.last().map_or(0, |extent| extent.end);
+
         let mut budget = BUDGET_PER_POINT * last_point as usize;
+        // Computed only once a value has run out of steps.
         let mut outermost = Vec::new();
+        // The latest value that was found live at the start of each block.
         let mut live_in = vec![None; func.block_count()];
-        let (mut all, mut spans, mut work) = (Vec::with_capacity(definitions.len()), Vec::new(), Vec::new());
+        let mut all = Vec::with_capacity(definitions.len());
+        let mut spans = Vec::new();
+        // Blocks in which the value is live, each with the point up to which it is.
+        let mut work = Vec::new();
+
         for &(value, home, defined) in definitions {
             spans.push(Span { start: defined, end: defined + 1 });
             work.extend_from_slice(uses.get(value.index()));
+
             let mut steps = 0;
             let allowed = budget + FREE_STEPS + work.len();
             while steps < allowed
                 && let Some((block, end)) = work.pop()
             {
                 steps += 1;
-                spans.push(Span { start: if block == home { defined } else { extent(block).start }, end });
+                let start = if block == home { defined } else { extent(block).start };
+                spans.push(Span { start, end });
                 if block != home && live_in[block.index()].replace(value) != Some(value) {
                     let predecessors = cfg.predecessors(block);
                     if steps + predecessors.len() > allowed {
@@ -85,6 +97,8 @@ impl Liveness {
                 }
             }
             budget = budget.saturating_sub(steps + work.len());
+
+            // If the search was cut short, one span covers all that it could have reached.
             if !work.is_empty() {
                 if outermost.is_empty() {
                     outermost = outermost_ends(func, extents);
@@ -95,12 +109,8 @@ impl Liveness {
                 spans.push(Span { start, end: ends.max().unwrap_or(last_point) });
                 work.clear();
             }
-            spans.sort_unstable();
-            spans.dedup_by(|next, kept| {
-                let touches = next.start <= kept.end;
-                kept.end = if touches { kept.end.max(next.end) } else { kept.end };
-                touches
-            });
+
+            merge_touching(&mut spans);
             all.extend(spans.drain(..).map(|span| (value.as_u32(), span)));
         }
         Liveness { spans: Groups::new(func.value_count(), &all) }
@@ -121,6 +131,18 @@ impl Liveness {
                 .is_some_and(|other| other.start < span.end)
         })
     }
+}
+
+/// Sorts `spans`, and joins those that overlap or touch.
+fn merge_touching(spans: &mut Vec<Span>) {
+    spans.sort_unstable();
+    spans.dedup_by(|next, kept| {
+        let touches = next.start <= kept.end;
+        if touches {
+            kept.end = kept.end.max(next.end);
+        }
+        touches
+    });
 }
 
 /// For each place in the loop order, the last point from which its block can be reached.

@@ -14,20 +14,47 @@ pub struct Loops {
 
 #[derive(Clone, Copy, Debug, Default)]
 struct Entry {
+    /// The header of the innermost loop around the block, other than one that it heads.
     enclosing: Option<Block>,
     is_header: bool,
+    /// How many loops hold the block, with one that it heads.
     depth: u32,
+    /// Its index in the loop order.
     place: u32,
     /// How many places the block takes, with its loop if it heads one.
     size: u32,
+}
+
+/// Sets each block's place and depth, so that a loop's blocks stand together. Gives the blocks in that order.
+fn place_blocks(cfg: &Cfg, blocks: &mut [Entry]) -> Vec<Block> {
+    let mut order = cfg.blocks().to_vec();
+    // The next free place outside all loops, and inside each.
+    let mut next_outside = 0;
+    let mut next_inside = vec![0; blocks.len()];
+
+    for &block in cfg.blocks() {
+        let Entry { enclosing, is_header, size, .. } = blocks[block.index()];
+        let next = enclosing.map_or(&mut next_outside, |header| &mut next_inside[header.index()]);
+        let place = *next;
+        *next += size;
+        next_inside[block.index()] = place + 1;
+
+        let outer_depth = enclosing.map_or(0, |header| blocks[header.index()].depth);
+        order[place as usize] = block;
+        blocks[block.index()].place = place;
+        blocks[block.index()].depth = outer_depth + u32::from(is_header);
+    }
+    order
 }
 
 impl Loops {
     pub(crate) fn compute(cfg: &Cfg, dominators: &Dominators) -> Self {
         let mut blocks = vec![Entry { size: 1, ..Entry::default() }; cfg.block_count()];
         let mut collapsed = UnionFind::new(blocks.len());
-        let (mut is_reducible, mut is_empty) = (true, true);
+        let mut is_reducible = true;
+        let mut is_empty = true;
         let mut work = Vec::new();
+
         for &header in cfg.blocks().iter().rev() {
             for edge in cfg.predecessors(header).iter().filter(|edge| cfg.is_retreating(edge.from, header)) {
                 if dominators.dominates(header, edge.from) {
@@ -38,30 +65,21 @@ impl Loops {
                     is_reducible = false;
                 }
             }
+
+            // Walks backwards from the back edges. An inner loop has collapsed into its header by now.
             while let Some(block) = work.pop() {
                 let member = collapsed.find(block.index());
                 if member != header.index() {
                     collapsed.merge(member, header.index());
                     blocks[member].enclosing = Some(header);
                     blocks[header.index()].size += blocks[member].size;
-                    work.extend(
-                        cfg.predecessors(Block::from_u32(member as u32)).iter().map(|edge| edge.from),
-                    );
+                    let edges = cfg.predecessors(Block::from_u32(member as u32));
+                    work.extend(edges.iter().map(|edge| edge.from));
                 }
             }
         }
-        let mut order = cfg.blocks().to_vec();
-        let (mut next_outside, mut next_inside) = (0, vec![0; blocks.len()]);
-        for &block in cfg.blocks() {
-            let Entry { enclosing, is_header, size, .. } = blocks[block.index()];
-            let next = enclosing.map_or(&mut next_outside, |header| &mut next_inside[header.index()]);
-            let place = std::mem::replace(next, *next + size);
-            next_inside[block.index()] = place + 1;
-            order[place as usize] = block;
-            blocks[block.index()].place = place;
-            blocks[block.index()].depth =
-                enclosing.map_or(0, |header| blocks[header.index()].depth) + u32::from(is_header);
-        }
+
+        let order = place_blocks(cfg, &mut blocks);
         Loops { blocks, order, is_reducible, is_empty }
     }
 
@@ -126,7 +144,8 @@ impl Loops {
 
     /// The largest sets of blocks that still reach each other without the loops' own back edges.
     pub fn irreducible_regions<S: InstructionSet>(&self, func: &Function<S>) -> Vec<Vec<Block>> {
-        let (cfg, dominators) = (func.cfg(), func.dominators());
+        let cfg = func.cfg();
+        let dominators = func.dominators();
         let mut edges = Vec::new();
         for &block in cfg.blocks() {
             let targets = func.flow(block).branches().iter().map(|branch| branch.target);

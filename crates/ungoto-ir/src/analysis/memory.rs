@@ -22,9 +22,13 @@ type States = [MemoryState; Heap::COUNT];
 /// How many writes and merges a search for a clobber looks at.
 const SEARCH_STEPS: u32 = 64;
 
+/// The most paths into a merge that a search follows.
+const MAX_MERGED_PATHS: usize = 4;
+
 /// The states of the heaps throughout a function.
 #[derive(Debug)]
 pub struct MemorySsa {
+    /// The state that an instruction finds. Only those that touch exactly one heap are recorded.
     before: SecondaryMap<Inst, MemoryState>,
     at_end: SecondaryMap<Block, States>,
 }
@@ -32,62 +36,72 @@ pub struct MemorySsa {
 impl MemorySsa {
     /// Finds the states in `func`.
     pub fn compute<S: InstructionSet>(set: &S, func: &Function<S>) -> Self {
-        let (cfg, loops) = (func.cfg(), func.loops());
-        let effects_of = |inst| {
-            let effects = set.effects(func, inst);
-            if effects.intersects(Effects::SYNCHRONIZES) { effects | Effects::WRITES_ALL } else { effects }
-        };
-        let mut within = SecondaryMap::<Block, Effects>::new();
-        for &block in loops.order().iter().rev().filter(|&&block| loops.depth(block) > 0) {
-            let effects = func.all_insts(block).fold(within[block], |all, inst| all | effects_of(inst));
-            within[block] = effects;
-            loops.enclosing(block).into_iter().for_each(|header| within[header] |= effects);
-        }
+        let within = effects_within_loops(set, func);
         let mut ssa = MemorySsa {
             before: SecondaryMap::with_capacity(func.inst_count()),
             at_end: SecondaryMap::with_capacity(func.block_count()),
         };
+        let cfg = func.cfg();
+        let loops = func.loops();
+
         for &block in loops.order() {
             let mut states = States::default();
             for (index, edge) in cfg.predecessors(block).iter().enumerate() {
                 // Code that a region's boundary runs unseen, such as `finally`, may write anything.
-                let is_plain = func.region(edge.from) == func.region(block);
+                let crosses_regions = func.region(edge.from) != func.region(block);
                 let is_forward = loops.place(edge.from) < loops.place(block);
                 let is_own_loop = loops.is_header(block) && loops.is_reducible() && func.regions().len() == 0;
+
                 for heap in Heap::all() {
-                    let (state, incoming) = (&mut states[heap.index()], ssa.at_end[edge.from][heap.index()]);
-                    if is_plain && is_forward && index == 0 {
-                        *state = incoming;
-                    } else if !is_plain
-                        || if is_forward {
-                            *state != incoming
-                        } else {
-                            !is_own_loop || within[block].intersects(Effects::writing(heap))
+                    let state = &mut states[heap.index()];
+                    let incoming = ssa.at_end[edge.from][heap.index()];
+                    if crosses_regions {
+                        *state = MemoryState::Merge(block);
+                    } else if is_forward {
+                        if index == 0 {
+                            *state = incoming;
+                        } else if *state != incoming {
+                            *state = MemoryState::Merge(block);
                         }
-                    {
+                    } else if !is_own_loop || within[block].intersects(Effects::writing(heap)) {
                         *state = MemoryState::Merge(block);
                     }
                 }
             }
-            for inst in func.all_insts(block) {
-                let effects = effects_of(inst);
-                if let Some(heap) = only_heap(effects) {
-                    ssa.before[inst] = states[heap.index()];
-                }
-                if effects.intersects(Effects::WRITES_ALL) {
-                    let written = Heap::all().filter(|&heap| effects.intersects(Effects::writing(heap)));
-                    written.for_each(|heap| states[heap.index()] = MemoryState::Write(inst));
-                }
-            }
-            ssa.at_end[block] = states;
+            ssa.walk_block(set, func, block, states);
         }
         ssa
+    }
+
+    /// Carries `states` from the start of `block` to its end.
+    fn walk_block<S: InstructionSet>(
+        &mut self,
+        set: &S,
+        func: &Function<S>,
+        block: Block,
+        mut states: States,
+    ) {
+        for inst in func.all_insts(block) {
+            let effects = effects_of(set, func, inst);
+            if let Some(heap) = only_heap(effects) {
+                self.before[inst] = states[heap.index()];
+            }
+            if effects.intersects(Effects::WRITES_ALL) {
+                for heap in Heap::all() {
+                    if effects.intersects(Effects::writing(heap)) {
+                        states[heap.index()] = MemoryState::Write(inst);
+                    }
+                }
+            }
+        }
+        self.at_end[block] = states;
     }
 
     /// The state that `inst` finds, if it touches exactly one heap.
     pub fn before<S: InstructionSet>(&self, set: &S, func: &Function<S>, inst: Inst) -> Option<MemoryState> {
         let is_known = inst.index() < self.before.iter().len();
-        only_heap(set.effects(func, inst)).filter(|_| is_known).map(|_| self.before[inst])
+        let touches_one_heap = only_heap(set.effects(func, inst)).is_some();
+        if is_known && touches_one_heap { Some(self.before[inst]) } else { None }
     }
 
     /// The state of `heap` when `block` has run.
@@ -127,9 +141,12 @@ impl MemorySsa {
                 MemoryState::Merge(block) if func.regions().len() == 0 => {
                     let cfg = func.cfg();
                     let edges = cfg.predecessors(block);
-                    if edges.len() > 4 || edges.iter().any(|edge| cfg.is_retreating(edge.from, block)) {
+                    if edges.len() > MAX_MERGED_PATHS
+                        || edges.iter().any(|edge| cfg.is_retreating(edge.from, block))
+                    {
                         break;
                     }
+
                     let mut found = edges.iter().map(|edge| {
                         self.search(set, func, access, self.at_end(edge.from, access.heap), steps)
                     });
@@ -141,6 +158,28 @@ impl MemorySsa {
         }
         state
     }
+}
+
+/// An instruction that synchronizes may bring in any write of another thread.
+fn effects_of<S: InstructionSet>(set: &S, func: &Function<S>, inst: Inst) -> Effects {
+    let effects = set.effects(func, inst);
+    if effects.intersects(Effects::SYNCHRONIZES) { effects | Effects::WRITES_ALL } else { effects }
+}
+
+/// The effects of each block in a loop. A header has those of its whole loop.
+fn effects_within_loops<S: InstructionSet>(set: &S, func: &Function<S>) -> SecondaryMap<Block, Effects> {
+    let loops = func.loops();
+    let mut within = SecondaryMap::<Block, Effects>::new();
+    for &block in loops.order().iter().rev().filter(|&&block| loops.depth(block) > 0) {
+        for inst in func.all_insts(block) {
+            within[block] |= effects_of(set, func, inst);
+        }
+        if let Some(header) = loops.enclosing(block) {
+            let effects = within[block];
+            within[header] |= effects;
+        }
+    }
+    within
 }
 
 fn only_heap(effects: Effects) -> Option<Heap> {

@@ -16,7 +16,8 @@ pub fn must_keep_order<S: InstructionSet>(set: &S, func: &Function<S>, first: In
     if func.args(second).iter().any(|&arg| func.defining_inst(arg) == Some(first)) {
         return true;
     }
-    let (effects, others) = (set.effects(func, first), set.effects(func, second));
+    let effects = set.effects(func, first);
+    let others = set.effects(func, second);
     if are_apart(set, func, first, second) {
         failures_conflict(effects, others)
     } else {
@@ -65,10 +66,14 @@ pub struct Pending {
 impl Pending {
     /// Starts on a block whose instructions have these effects.
     pub fn reset(&mut self, effects: impl Iterator<Item = Effects>) {
-        std::mem::take(&mut self.present).facts().for_each(|fact| self.by_fact[fact].clear());
+        for fact in std::mem::take(&mut self.present).facts() {
+            self.by_fact[fact].clear();
+        }
         self.effects.clear();
         for (effects, index) in effects.zip(0..) {
-            effects.facts().for_each(|fact| self.by_fact[fact].push(index));
+            for fact in effects.facts() {
+                self.by_fact[fact].push(index);
+            }
             self.effects.push(effects);
             self.present |= effects;
         }

@@ -93,7 +93,8 @@ impl Range {
     /// If there is none, as in code that never runs, the bounds come back as they are.
     #[doc(hidden)]
     pub fn within(self, low: i128, high: i128) -> (i128, i128) {
-        let (past_low, past_high) = (self.distance_to(low as u64), self.distance_to(high as u64));
+        let past_low = self.distance_to(low as u64);
+        let past_high = self.distance_to(high as u64);
         let first = if past_low <= self.span { low } else { low + i128::from(self.mask() - past_low) + 1 };
         let last = high - i128::from(past_high.saturating_sub(self.span));
         if first <= last { (first, last) } else { (low, high) }
@@ -102,7 +103,8 @@ impl Range {
     /// The interval as unbroken integers, as near to zero as it goes.
     #[doc(hidden)]
     pub fn unwrapped(self) -> (i128, i128) {
-        let (start, span) = (i128::from(self.start), i128::from(self.span));
+        let start = i128::from(self.start);
+        let span = i128::from(self.span);
         let modulus = i128::from(self.mask()) + 1;
         let start = if start + span / 2 >= modulus / 2 && start + span >= modulus || start >= modulus / 2 {
             start - modulus
@@ -139,7 +141,8 @@ impl Range {
         }
         let clipped =
             |arc: Self, by: Self| by.within(arc.start.into(), i128::from(arc.start) + i128::from(arc.span));
-        let (one, two) = (clipped(self, other), clipped(other, self));
+        let one = clipped(self, other);
+        let two = clipped(other, self);
         let (low, high) = if one.1 - one.0 <= two.1 - two.0 { one } else { two };
         let range = Self::between(self.bits, low, high);
         let ones = range.ones & self.ones & other.ones;
@@ -156,7 +159,8 @@ impl Range {
     #[doc(hidden)]
     pub fn satisfying(self, relation: Comparison, other: Self) -> Option<Self> {
         let signed = relation.is_signed().unwrap_or(false);
-        let ((least, greatest), (low, high)) = (Self::full(self.bits).bounds(signed), other.bounds(signed));
+        let (least, greatest) = Self::full(self.bits).bounds(signed);
+        let (low, high) = other.bounds(signed);
         let (low, high) = match relation {
             Comparison::Equal => return self.meet(other),
             Comparison::NotEqual if low != high => return Some(self),

@@ -57,15 +57,16 @@ impl Ranges {
                 (bits, _) => Range::full(bits.unwrap_or(64)),
             })
             .collect();
-        let (mut starts, mut branches, mut flows) =
-            (vec![(0, 0); func.block_count()], Vec::new(), Vec::new());
+        let mut starts = vec![(0, 0); func.block_count()];
+        let mut branches = Vec::new();
+        let mut flows = Vec::new();
         let mut arguments = vec![Range::full(64); func.argument_count()];
         let range_of = |value: &Value| defined[value.index()];
         for &block in func.cfg().blocks() {
             for inst in func.all_insts(block) {
-                func.argument_span(inst)
-                    .zip(func.args(inst))
-                    .for_each(|(slot, arg)| arguments[slot] = range_of(arg));
+                for (slot, arg) in func.argument_span(inst).zip(func.args(inst)) {
+                    arguments[slot] = range_of(arg);
+                }
             }
             starts[block.index()] = (flows.len() as u32, branches.len() as u32);
             flows.extend(func.flow(block).operands().iter().map(range_of));
@@ -116,27 +117,32 @@ struct Walk<'a, S: InstructionSet> {
 impl<S: InstructionSet> Walk<'_, S> {
     fn run(&mut self, implied: &impl Fn(Inst) -> Option<(Value, Range)>, knows_back_edges: bool) {
         let func = self.func;
-        let (cfg, dominators) = (func.cfg(), func.dominators());
+        let cfg = func.cfg();
+        let dominators = func.dominators();
+        // The blocks that dominate the current one, each with the length of the trail at its start.
         let mut open: Vec<(Block, usize)> = Vec::new();
         for &block in dominators.preorder() {
             while let Some((_, mark)) = open.pop_if(|(above, _)| !dominators.dominates(*above, block)) {
                 self.undo(mark);
             }
             open.push((block, self.trail.len()));
+
             // Back edges come from below, so what the one way in establishes still holds on them.
             let edges = cfg.predecessors(block);
             let (entries, back_edges) =
                 edges.split_at(edges.partition_point(|edge| !cfg.is_retreating(edge.from, block)));
             let is_natural = back_edges.iter().all(|edge| dominators.dominates(block, edge.from));
-            if let ([only], true) = (entries, is_natural) {
+            if is_natural && let [only] = entries {
                 self.take(*only);
             }
             if !entries.is_empty() && is_natural && (back_edges.is_empty() || knows_back_edges) {
                 self.params(block, entries, back_edges);
             }
+
             for inst in func.all_insts(block) {
                 self.inst(inst);
-                if let Some((value, range)) = implied(inst).filter(|_| func.flow(block).inst() != Some(inst))
+                if let Some((value, range)) = implied(inst)
+                    && func.flow(block).inst() != Some(inst)
                 {
                     self.narrow(value, range);
                 }
@@ -189,7 +195,8 @@ impl<S: InstructionSet> Walk<'_, S> {
     }
 
     fn params(&mut self, block: Block, entries: &[Edge], back_edges: &[Edge]) {
-        let (set, func) = (self.set, self.func);
+        let set = self.set;
+        let func = self.func;
         for (index, &param) in func.params(block).iter().enumerate() {
             if !self.is_integer(param) {
                 continue;
@@ -215,7 +222,8 @@ impl<S: InstructionSet> Walk<'_, S> {
     }
 
     fn inst(&mut self, inst: Inst) {
-        let (set, func) = (self.set, self.func);
+        let set = self.set;
+        let func = self.func;
         for (slot, &arg) in func.argument_span(inst).zip(func.args(inst)) {
             self.ranges.arguments[slot] = self.get(arg);
         }
@@ -250,7 +258,8 @@ impl<S: InstructionSet> Walk<'_, S> {
             self.ranges.flows[self.ranges.starts[block.index()].0 as usize + index] = self.get(operand);
         }
         for (branch, index) in flow.branches().iter().zip(0..).filter(|(branch, _)| !branch.args.is_empty()) {
-            let (edge, mark) = (Edge { from: block, index }, self.trail.len());
+            let edge = Edge { from: block, index };
+            let mark = self.trail.len();
             self.take(edge);
             for (slot, &arg) in (self.ranges.branch_start(edge)..).zip(&branch.args) {
                 self.ranges.flows[slot] = self.get(arg);
@@ -289,7 +298,11 @@ impl<S: InstructionSet> Walk<'_, S> {
                 self.narrow(condition, range);
             }
         }
-        match operation(self.set, self.func, condition).filter(|_| depth > 0) {
+        if depth == 0 {
+            return;
+        }
+
+        match operation(self.set, self.func, condition) {
             Some((Arithmetic::Compare(relation), &[left, right]))
                 if self.is_integer(left) && self.is_integer(right) =>
             {
@@ -304,7 +317,9 @@ impl<S: InstructionSet> Walk<'_, S> {
             }
             Some((Arithmetic::IsZero, &[arg])) => self.assume(arg, !holds, depth - 1),
             Some((both @ (Arithmetic::And | Arithmetic::Or), args)) if holds == (both == Arithmetic::And) => {
-                args.iter().for_each(|&arg| self.assume(arg, holds, depth - 1));
+                for &arg in args {
+                    self.assume(arg, holds, depth - 1);
+                }
             }
             _ => {}
         }

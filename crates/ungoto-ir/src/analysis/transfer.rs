@@ -57,25 +57,36 @@ fn aligned(zeros: u32) -> u64 {
     u64::MAX.checked_shl(zeros).unwrap_or(0)
 }
 
+fn product(left: Range, right: Range) -> Option<Range> {
+    let bits = left.bits();
+    let (low, high) = left.unwrapped();
+    let (other_low, other_high) = right.unwrapped();
+
+    let corners = [(low, other_low), (low, other_high), (high, other_low), (high, other_high)];
+    let products = corners.map(|(one, other)| one.saturating_mul(other));
+    let least = *products.iter().min()?;
+    let most = *products.iter().max()?;
+
+    let is_exact = least > i128::MIN && most < i128::MAX;
+    let range = if is_exact { Range::between(bits, least, most) } else { Range::full(bits) };
+    Some(range.with_ones(aligned(left.trailing_zeros() + right.trailing_zeros())))
+}
+
 fn binary(arithmetic: Arithmetic, left: Range, right: Range) -> Option<Range> {
     let bits = left.bits();
     let between = |low, high| Range::between(bits, low, high);
-    let ((low, high), (other_low, other_high)) = (left.unwrapped(), right.unwrapped());
+    let (low, high) = left.unwrapped();
+    let (other_low, other_high) = right.unwrapped();
+    // The same ranges, read as unsigned.
     let (least, most) = left.bounds(false);
     let (other_least, other_most) = right.bounds(false);
     let shared_zeros = aligned(left.trailing_zeros().min(right.trailing_zeros()));
     let is_count = other_most < bits.into();
+
     Some(match arithmetic {
         Arithmetic::Add => between(low + other_low, high + other_high).with_ones(shared_zeros),
         Arithmetic::Sub => between(low - other_high, high - other_low).with_ones(shared_zeros),
-        Arithmetic::Mul => {
-            let corners = [(low, other_low), (low, other_high), (high, other_low), (high, other_high)];
-            let products = corners.map(|(one, other)| one.saturating_mul(other));
-            let (&low, &high) = (products.iter().min()?, products.iter().max()?);
-            let is_exact = low > i128::MIN && high < i128::MAX;
-            let range = if is_exact { between(low, high) } else { Range::full(bits) };
-            range.with_ones(aligned(left.trailing_zeros() + right.trailing_zeros()))
-        }
+        Arithmetic::Mul => product(left, right)?,
         Arithmetic::ShiftLeft if is_count => match right.as_constant() {
             Some(count) => between(low << count, high << count).with_ones(left.possible_ones() << count),
             None => {
@@ -118,7 +129,8 @@ fn binary(arithmetic: Arithmetic, left: Range, right: Range) -> Option<Range> {
         Arithmetic::DivUnsigned => between(least / other_most.max(1), most / other_least.max(1)),
         Arithmetic::RemUnsigned => between(0, most.min(other_most - 1).max(0)),
         Arithmetic::DivSigned | Arithmetic::RemSigned => {
-            let ((low, high), (other_low, other_high)) = (left.bounds(true), right.bounds(true));
+            let (low, high) = left.bounds(true);
+            let (other_low, other_high) = right.bounds(true);
             if arithmetic == Arithmetic::RemSigned {
                 let reach = (other_low.abs().max(other_high.abs()) - 1).max(0);
                 between(low.clamp(-reach, 0), high.clamp(0, reach))

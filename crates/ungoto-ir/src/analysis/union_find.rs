@@ -21,7 +21,8 @@ impl UnionFind {
 
     /// Moves the set of `member` into that of `into`, whose representative stays.
     pub fn merge(&mut self, member: usize, into: usize) {
-        let (member, into) = (self.find(member), self.find(into));
+        let member = self.find(member);
+        let into = self.find(into);
         self.0[member] = into as u32;
     }
 }

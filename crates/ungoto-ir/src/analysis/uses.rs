@@ -27,13 +27,19 @@ impl User {
 fn visit_uses<S: InstructionSet>(func: &Function<S>, mut visit: impl FnMut(Value, User)) {
     for &block in func.cfg().blocks() {
         for inst in func.all_insts(block) {
-            func.args(inst).iter().for_each(|&arg| visit(arg, User::Inst(inst)));
+            for &arg in func.args(inst) {
+                visit(arg, User::Inst(inst));
+            }
         }
         let flow = func.flow(block);
-        flow.operands().iter().for_each(|&value| visit(value, User::Flow(block)));
+        for &value in flow.operands() {
+            visit(value, User::Flow(block));
+        }
         for (branch, index) in flow.branches().iter().zip(0..) {
             let edge = Edge { from: block, index };
-            branch.args.iter().zip(0..).for_each(|(&arg, place)| visit(arg, User::Branch(edge, place)));
+            for (&arg, place) in branch.args.iter().zip(0..) {
+                visit(arg, User::Branch(edge, place));
+            }
         }
     }
 }
@@ -66,7 +72,8 @@ pub struct UseCounts {
 impl UseCounts {
     /// Counts the uses in `func`.
     pub fn compute<S: InstructionSet>(func: &Function<S>) -> Self {
-        let (mut counts, mut leaves_block) = (vec![0; func.value_count()], vec![false; func.value_count()]);
+        let mut counts = vec![0; func.value_count()];
+        let mut leaves_block = vec![false; func.value_count()];
         visit_uses(func, |value, user| {
             counts[value.index()] += 1;
             leaves_block[value.index()] |= func.defining_block(value) != Some(user.block(func));
