@@ -26,7 +26,9 @@ impl<'a, S: InstructionSet> Copier<'a, S> {
     ) -> Self {
         let values = SecondaryMap::with_capacity(source.value_count());
         let mut copier = Copier { set, source, values, blocks: SecondaryMap::new() };
-        let (cfg, outer) = (source.cfg(), target.region(entry));
+        let cfg = source.cfg();
+
+        let outer = target.region(entry);
         let first_region = target.regions().len() as u32;
         let region = |region: Option<Region>| {
             region.map(|region| Region::from_u32(first_region + region.as_u32())).or(outer)
@@ -34,12 +36,12 @@ impl<'a, S: InstructionSet> Copier<'a, S> {
         for (_, data) in source.regions() {
             target.add_region(RegionData { parent: region(data.parent), ..data });
         }
+
+        // All blocks and their parameters come first, since a branch may name a later one.
         copier.blocks[source.entry()] = Some(entry);
-        source
-            .params(source.entry())
-            .iter()
-            .zip(args)
-            .for_each(|(&param, &arg)| copier.values[param] = Some(arg));
+        for (&param, &arg) in source.params(source.entry()).iter().zip(args) {
+            copier.values[param] = Some(arg);
+        }
         for &block in &cfg.blocks()[1..] {
             let copy = target.add_block();
             target.set_region(copy, region(source.region(block)));
@@ -48,6 +50,7 @@ impl<'a, S: InstructionSet> Copier<'a, S> {
                 copier.values[param] = Some(target.add_param(copy, source.value_type(param)));
             }
         }
+
         for &block in cfg.blocks() {
             for &inst in source.insts(block) {
                 let copy = copier.inst(target, inst);
@@ -83,7 +86,9 @@ impl<'a, S: InstructionSet> Copier<'a, S> {
         let args: Values = source.args(inst).iter().map(|&arg| self.value(target, arg)).collect();
         let types: crate::Types<S> = source.results(inst).map(|result| source.value_type(result)).collect();
         let copy = target.add_inst(source.op(inst), &args, &types, source.position(inst));
-        source.results(inst).zip(target.results(copy)).for_each(|(old, new)| self.values[old] = Some(new));
+        for (old, new) in source.results(inst).zip(target.results(copy)) {
+            self.values[old] = Some(new);
+        }
         copy
     }
 
@@ -93,10 +98,14 @@ impl<'a, S: InstructionSet> Copier<'a, S> {
         }
         if let Flow::Try { exception, .. } = &mut flow {
             let copy = target.add_exception(self.source.value_type(*exception));
-            self.values[std::mem::replace(exception, copy)] = Some(copy);
+            self.values[*exception] = Some(copy);
+            *exception = copy;
         }
+
         flow.map_values(|value| self.value(target, value));
-        flow.branches_mut().iter_mut().for_each(|branch| branch.target = self.block(branch.target));
+        for branch in flow.branches_mut() {
+            branch.target = self.block(branch.target);
+        }
         flow
     }
 }
@@ -105,7 +114,8 @@ impl<'a, S: InstructionSet> Copier<'a, S> {
 pub fn compacted<S: InstructionSet>(set: &S, func: &Function<S>) -> Function<S> {
     let types: Vec<S::Type> = func.params(func.entry()).iter().map(|&param| func.value_type(param)).collect();
     let mut copy = Function::new(&types, func.result_types());
-    let (entry, params) = (copy.entry(), copy.params(copy.entry()).to_vec());
+    let entry = copy.entry();
+    let params = copy.params(entry).to_vec();
     Copier::copy(set, func, &mut copy, entry, &params);
     copy
 }

@@ -11,8 +11,11 @@ pub fn fuse_blocks<S: InstructionSet>(func: &mut Function<S>) -> bool {
             && cfg.predecessors(branch.target).len() == 1
             && func.region(branch.target) == func.region(block)
         {
-            let (next, args) = (branch.target, branch.args.clone());
-            func.take_params(next).into_iter().zip(args).for_each(|(param, arg)| func.replace(param, arg));
+            let next = branch.target;
+            let args = branch.args.clone();
+            for (param, arg) in func.take_params(next).into_iter().zip(args) {
+                func.replace(param, arg);
+            }
             func.move_insts(next, 0, block);
             let flow = func.set_flow(next, Flow::Unreachable);
             func.set_flow(block, flow);

@@ -9,14 +9,19 @@ use crate::{Block, Function, InstructionSet, Value, Variables};
 /// Each of `copies` is a value, a block, and what stands for the value from the end of that block on, as
 /// when the block has got a copy of the value's instruction. Elsewhere the value is undefined.
 pub fn repair_dominance<S: InstructionSet>(func: &mut Function<S>, copies: &[(Value, Block, Value)]) {
-    let (cfg, dominators) = (func.cfg(), func.dominators());
+    let cfg = func.cfg();
+    let dominators = func.dominators();
     let mut variables = Variables::default();
     let mut known = FxHashMap::default();
     let mut variable_of = |variables: &mut Variables<S>, func: &Function<S>, value: Value| {
         *known.entry(value).or_insert_with(|| variables.declare(func.value_type(value)))
     };
+
     let mut is_copied = vec![false; func.value_count()];
-    copies.iter().for_each(|copy| is_copied[copy.0.index()] = true);
+    for &(value, _, _) in copies {
+        is_copied[value.index()] = true;
+    }
+
     let mut broken = Vec::new();
     // All reads come before all assignments: a block that uses a value from elsewhere uses it first.
     let mut repaired = |variables: &mut Variables<S>, func: &mut Function<S>, block: Block, value: Value| {
@@ -28,6 +33,7 @@ pub fn repair_dominance<S: InstructionSet>(func: &mut Function<S>, copies: &[(Va
         broken.push((variable, home, value));
         variables.read(func, variable, block)
     };
+
     for &block in cfg.blocks() {
         for inst in func.all_insts(block).collect::<Vec<_>>() {
             for index in 0..func.args(inst).len() {
@@ -39,6 +45,7 @@ pub fn repair_dominance<S: InstructionSet>(func: &mut Function<S>, copies: &[(Va
     }
     let stand_ins: Vec<Value> =
         copies.iter().map(|&(_, block, copy)| repaired(&mut variables, func, block, copy)).collect();
+
     for (variable, home, value) in broken {
         variables.assign(variable, home, value);
     }

@@ -28,6 +28,15 @@ pub fn split_edge<S: InstructionSet>(func: &mut Function<S>, edge: Edge) -> Bloc
     middle
 }
 
+/// Where a spliced graph goes instead of leaving its function.
+#[derive(Clone, Copy)]
+struct Exits {
+    /// Takes the results.
+    success: Block,
+    /// Takes the exception, if the graph stands in a `try`.
+    handler: Option<Block>,
+}
+
 /// Runs a copy of `graph` in the place of `inst`, with the same arguments and results.
 ///
 /// In a `try`, each return goes to the success branch, and all that may throw gets the failure branch. The
@@ -41,20 +50,39 @@ pub fn replace_with_graph<S: InstructionSet>(
 ) -> Vec<Block> {
     let block = func.block_of(inst);
     let args = Values::from_slice(func.args(inst));
+    let exits = make_exits(func, inst);
+
+    let start = func.add_block_like(block);
+    func.set_flow(block, Flow::Jump(start.into()));
+    let copier = Copier::copy(set, graph, func, start, &args);
+    let mut copies: Vec<Block> = graph.cfg().blocks().iter().map(|&block| copier.block(block)).collect();
+
+    if let Some(exits) = exits {
+        for index in 0..copies.len() {
+            reroute_exits(Builder::new(set, func), copies[index], exits, &mut copies);
+        }
+    }
+    copies
+}
+
+/// Adds the blocks that go on after `inst`. A tail call needs none: its graph leaves the function itself.
+fn make_exits<S: InstructionSet>(func: &mut Function<S>, inst: Inst) -> Option<Exits> {
+    let block = func.block_of(inst);
     let in_flow = func.flow(block).inst() == Some(inst);
-    let (mut success, mut handler) = (None, None);
     match func.flow(block).clone() {
         Flow::Try { exception, branches, .. } if in_flow => {
-            let made = [func.results(inst).collect(), Values::from_slice(&[exception])];
-            let [on_success, on_failure] = [0, 1].map(|index| {
-                let landing = func.add_block_like(block);
-                func.set_params(landing, made[index].clone());
-                func.set_flow(landing, Flow::Jump(branches[index].clone()));
-                landing
-            });
-            (success, handler) = (Some(on_success), Some(on_failure));
+            let results = func.results(inst).collect();
+            let mut add_exit = |params: Values, onward: &Branch| {
+                let exit = func.add_block_like(block);
+                func.set_params(exit, params);
+                func.set_flow(exit, Flow::Jump(onward.clone()));
+                exit
+            };
+            let success = add_exit(results, &branches[0]);
+            let handler = add_exit(Values::from_slice(&[exception]), &branches[1]);
+            Some(Exits { success, handler: Some(handler) })
         }
-        Flow::TailCall(_) if in_flow => {}
+        Flow::TailCall(_) if in_flow => None,
         _ => {
             let rest = if in_flow {
                 func.add_block_like(block)
@@ -66,26 +94,16 @@ pub fn replace_with_graph<S: InstructionSet>(
                 rest
             };
             func.set_params(rest, func.results(inst).collect());
-            success = Some(rest);
+            Some(Exits { success: rest, handler: None })
         }
     }
-    let start = func.add_block_like(block);
-    func.set_flow(block, Flow::Jump(start.into()));
-    let copier = Copier::copy(set, graph, func, start, &args);
-    let mut copies: Vec<Block> = graph.cfg().blocks().iter().map(|&block| copier.block(block)).collect();
-    if let Some(success) = success {
-        for index in 0..copies.len() {
-            reroute_exits(Builder::new(set, func), copies[index], (success, handler), &mut copies);
-        }
-    }
-    copies
 }
 
 /// Makes what would leave the copied `block`'s function go to `success` or to `handler` instead.
 fn reroute_exits<S: InstructionSet>(
     mut builder: Builder<'_, S>,
     block: Block,
-    (success, handler): (Block, Option<Block>),
+    Exits { success, handler }: Exits,
     blocks: &mut Vec<Block>,
 ) {
     let set = builder.set();
@@ -102,26 +120,23 @@ fn reroute_exits<S: InstructionSet>(
         }
         flow => flow,
     };
+
     builder.switch_to(block);
     for inst in insts {
         let func = builder.func_mut();
-        match handler.filter(|_| set.effects(func, inst).may_throw()) {
-            Some(handler) => {
+        match handler {
+            Some(handler) if set.effects(func, inst).may_throw() => {
                 // The old results have uses, so they become the parameters, and a twin takes the `try`.
                 let results: Values = func.results(inst).collect();
                 let types: Types<S> = results.iter().map(|&result| func.value_type(result)).collect();
-                let twin = func.add_inst(
-                    func.op(inst),
-                    &Values::from_slice(func.args(inst)),
-                    &types,
-                    func.position(inst),
-                );
+                let args = Values::from_slice(func.args(inst));
+                let twin = func.add_inst(func.op(inst), &args, &types, func.position(inst));
                 builder.try_inst(twin, handler);
                 let next = builder.block();
                 builder.func_mut().set_params(next, results);
                 blocks.push(next);
             }
-            None => {
+            _ => {
                 let block = builder.block();
                 builder.func_mut().append(block, inst);
             }
