@@ -120,7 +120,8 @@ impl Effects {
     /// The facts that another instruction must lack to change places with this one.
     #[doc(hidden)]
     pub const fn conflicting(self) -> Self {
-        let (reads, writes) = (self.0 & 0xFF, self.0 >> 8 & 0xFF);
+        let reads = self.0 & 0xFF;
+        let writes = self.0 >> 8 & 0xFF;
         let mut all = Effects(writes | (reads | writes) << 8);
         let rules = [
             (Self::WRITES_ALL, Self::EXITS),

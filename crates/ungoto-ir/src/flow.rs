@@ -101,7 +101,9 @@ impl Flow {
                 branches.push(branch.clone());
                 branches.len() as u32 - 1
             });
-            sorted.extend((branch != 0).then_some(Case { value, branch }));
+            if branch != 0 {
+                sorted.push(Case { value, branch });
+            }
         }
         sorted.sort_by_key(|case| case.value);
         if sorted.is_empty() {
@@ -175,11 +177,17 @@ impl Flow {
     pub fn map_values(&mut self, mut map: impl FnMut(Value) -> Value) {
         match self {
             Flow::Switch { selector, .. } => *selector = map(*selector),
-            Flow::Return(values) => values.iter_mut().for_each(|value| *value = map(*value)),
+            Flow::Return(values) => {
+                for value in values {
+                    *value = map(*value);
+                }
+            }
             _ => {}
         }
         for branch in self.branches_mut() {
-            branch.args.iter_mut().for_each(|value| *value = map(*value));
+            for value in &mut branch.args {
+                *value = map(*value);
+            }
         }
     }
 }

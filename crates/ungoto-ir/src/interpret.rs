@@ -79,6 +79,7 @@ pub fn call<M: Machine>(
     let mut thread = Thread { machine, registers: Vec::new(), args: Vec::new(), passing: args };
     let mut callers: Vec<Frame<M>> = Vec::new();
     let mut frame = thread.enter(code, 0, 0)?;
+
     loop {
         let thrown = match thread.run(&mut frame)? {
             Exit::Call(code) => {
@@ -93,6 +94,8 @@ pub fn call<M: Machine>(
             Exit::Return => None,
             Exit::Throw(exception) => Some(exception),
         };
+
+        // A return resumes the caller. An exception unwinds until a frame catches it.
         loop {
             frame = match (callers.pop(), &thrown) {
                 (Some(caller), _) => caller,
@@ -101,7 +104,8 @@ pub fn call<M: Machine>(
                     return Err(thread.machine.halt(Halt::Uncaught(exception.clone())));
                 }
             };
-            let (func, place) = (M::body(&frame.code), &mut frame.place);
+            let func = M::body(&frame.code);
+            let place = &mut frame.place;
             match &thrown {
                 None => break thread.complete(func, frame.base, place)?,
                 Some(exception) if thread.catch(func, frame.base, place, exception) => break,
@@ -157,7 +161,8 @@ fn read<M: Machine>(func: &Function<M::Set>, registers: &[M::Datum], value: Valu
 impl<M: Machine> Thread<'_, M> {
     fn enter(&mut self, code: M::Code, base: usize, depth: usize) -> Result<Frame<M>, M::Stop> {
         let func = M::body(&code);
-        let (top, block) = (base + func.value_count(), func.entry());
+        let top = base + func.value_count();
+        let block = func.entry();
         if depth >= MAX_FRAMES || top > MAX_REGISTERS {
             return Err(self.machine.halt(Halt::StackExhausted));
         }
@@ -167,9 +172,9 @@ impl<M: Machine> Thread<'_, M> {
     }
 
     fn receive(&mut self, base: usize, values: impl Iterator<Item = Value>) {
-        values
-            .zip(self.passing.drain(..))
-            .for_each(|(value, datum)| self.registers[base + value.index()] = datum);
+        for (value, datum) in values.zip(self.passing.drain(..)) {
+            self.registers[base + value.index()] = datum;
+        }
     }
 
     fn send(&mut self, func: &Function<M::Set>, base: usize, values: &[Value]) {
@@ -224,11 +229,16 @@ impl<M: Machine> Thread<'_, M> {
 
     /// Runs until another frame must.
     fn run(&mut self, frame: &mut Frame<M>) -> Result<Exit<M>, M::Stop> {
-        let (top, func, base, place) = (frame.top(), M::body(&frame.code), frame.base, &mut frame.place);
+        let top = frame.top();
+        let func = M::body(&frame.code);
+        let base = frame.base;
+        let place = &mut frame.place;
+
         loop {
             if place.index == 0 {
                 self.machine.poll(&self.registers[..top])?;
             }
+
             let (inst, is_tail) = match (func.insts(place.block).get(place.index), func.flow(place.block)) {
                 (Some(&inst), _) | (None, &(Flow::Throw(inst) | Flow::Try { inst, .. })) => (inst, false),
                 (None, &Flow::TailCall(inst)) => (inst, true),
@@ -247,6 +257,7 @@ impl<M: Machine> Thread<'_, M> {
                 }
                 (None, Flow::Unreachable) => return Err(self.machine.halt(Halt::Unreachable)),
             };
+
             match self.execute(&frame.code, base, inst)? {
                 Step::Done if is_tail => return Ok(Exit::Return),
                 Step::Done => self.complete(func, base, place)?,

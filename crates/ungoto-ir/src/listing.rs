@@ -29,7 +29,9 @@ impl Listing {
 
     /// Adds a line, which stands for the instructions that have `position`, unless that is the default.
     pub fn push(&mut self, line: &str, position: Position) {
-        self.positions.extend((position != Position::default()).then_some((self.text.len(), position)));
+        if position != Position::default() {
+            self.positions.push((self.text.len(), position));
+        }
         self.text.extend([line, "\n"]);
     }
 

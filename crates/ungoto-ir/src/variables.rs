@@ -69,6 +69,7 @@ impl<S: InstructionSet> Variables<S> {
             func.resolve_aliases();
             return true;
         }
+
         let mut search = Search::new(self, func);
         for (variable, block, stand_in) in stand_ins {
             if search.cfg.is_reachable(block) {
@@ -79,6 +80,7 @@ impl<S: InstructionSet> Variables<S> {
                 return false;
             }
         }
+
         // First in, first out: arguments arrive in the order of their parameters.
         let cfg = search.cfg.clone();
         let mut arguments = 0;
@@ -92,6 +94,7 @@ impl<S: InstructionSet> Variables<S> {
                 func.branch_args_mut(edge).push(value);
             }
         }
+
         edit::remove_trivial_params(func);
         true
     }
@@ -114,13 +117,19 @@ struct Search<S: InstructionSet> {
 
 impl<S: InstructionSet> Search<S> {
     fn new(variables: Variables<S>, func: &Function<S>) -> Self {
-        let (cfg, dominators, loops) = (func.cfg(), func.dominators(), func.loops());
+        let cfg = func.cfg();
+        let dominators = func.dominators();
+        let loops = func.loops();
         let reachable = variables.assignments.iter().filter(|&&(_, block)| cfg.is_reachable(block));
         let mut places: Vec<_> = reachable.map(|&(variable, block)| (variable, loops.place(block))).collect();
         places.sort_unstable();
         let mut first_place = vec![0; variables.types.len() + 1];
-        places.iter().for_each(|(variable, _)| first_place[variable.index() + 1] += 1);
-        (1..first_place.len()).for_each(|index| first_place[index] += first_place[index - 1]);
+        for (variable, _) in &places {
+            first_place[variable.index() + 1] += 1;
+        }
+        for index in 1..first_place.len() {
+            first_place[index] += first_place[index - 1];
+        }
         let tree = |parent: &dyn Fn(Block) -> Option<Block>| {
             Ancestors::new(
                 loops.order().iter().map(|&block| parent(block).map_or(0, |parent| loops.place(parent))),
@@ -184,7 +193,8 @@ impl<S: InstructionSet> Search<S> {
         if !self.loops.is_reducible() {
             return block;
         }
-        let (order, place) = (self.loops.order(), self.loops.place(block));
+        let order = self.loops.order();
+        let place = self.loops.place(block);
         let span =
             self.first_place[variable.index()] as usize..self.first_place[variable.index() + 1] as usize;
         let places = &self.places[span];

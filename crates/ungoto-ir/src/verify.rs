@@ -102,7 +102,8 @@ impl<S: InstructionSet> Verifier<'_, S> {
     }
 
     fn block(&mut self) -> Checked {
-        let (func, block) = (self.func, self.block);
+        let func = self.func;
+        let block = self.block;
         self.inst = None;
         func.params(block).iter().try_for_each(|&param| self.define(param))?;
         for &inst in func.insts(block) {
@@ -128,6 +129,7 @@ impl<S: InstructionSet> Verifier<'_, S> {
     fn flow(&self, flow: &Flow) -> Checked {
         let func = self.func;
         flow.operands().iter().try_for_each(|&value| self.available(value))?;
+
         match flow {
             Flow::Return(values) => {
                 self.fit("the return", &self.types(values.iter().copied()), values, func.result_types())?;
@@ -141,12 +143,15 @@ impl<S: InstructionSet> Verifier<'_, S> {
                 self.require(self.set.is_selectable(ty), Some(*selector), || {
                     format!("a switch can't select on {}", name())
                 })?;
+
                 let is_sorted = cases.windows(2).all(|pair| pair[0].value < pair[1].value);
                 self.require(is_sorted, None, || "the switch's cases repeat or are out of order".into())?;
+
                 let most = self.set.integer_bits(ty).map_or(u64::MAX, |bits| u64::MAX >> (64 - bits));
                 self.require(cases.iter().all(|case| case.value <= most), None, || {
                     format!("a case does not fit in {}", name())
                 })?;
+
                 let has_branches =
                     !branches.is_empty() && cases.iter().all(|case| (case.branch as usize) < branches.len());
                 self.require(has_branches, None, || "a case of the switch has no branch".into())?;
@@ -159,6 +164,11 @@ impl<S: InstructionSet> Verifier<'_, S> {
             }
             _ => {}
         }
+        self.branches(flow)
+    }
+
+    fn branches(&self, flow: &Flow) -> Checked {
+        let func = self.func;
         for (index, branch) in flow.branches().iter().enumerate() {
             self.require(branch.target != func.entry(), None, || "a branch goes to the entry block".into())?;
             for &arg in &branch.args {
@@ -171,6 +181,7 @@ impl<S: InstructionSet> Verifier<'_, S> {
                     self.available(arg)?;
                 }
             }
+
             let expected = self.types(func.params(branch.target).iter().copied());
             self.fit("the branch", &self.types(branch.args.iter().copied()), &branch.args, &expected)?;
         }

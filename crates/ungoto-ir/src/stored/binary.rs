@@ -68,7 +68,9 @@ impl Writer {
 
     fn list<T>(&mut self, items: &[T], write: impl Fn(&mut Self, &T)) {
         self.number(items.len());
-        items.iter().for_each(|item| write(self, item));
+        for item in items {
+            write(self, item);
+        }
     }
 
     fn region(&mut self, region: Option<u32>) {
@@ -105,10 +107,9 @@ impl Writer {
     fn statement(&mut self, statement: &Statement<'_>) {
         self.word(statement.op.text);
         self.number(statement.results.len() << 1 | usize::from(statement.position.0 != 0));
-        statement
-            .results
-            .iter()
-            .for_each(|&(mention, ty)| self.definition(mention, ty.map_or("", |ty| ty.text)));
+        for &(mention, ty) in &statement.results {
+            self.definition(mention, ty.map_or("", |ty| ty.text));
+        }
         self.list(&statement.args, Self::operand);
         if statement.position.0 != 0 {
             self.wide(statement.position.0.into());
@@ -123,7 +124,8 @@ impl Writer {
                 self.number(2);
                 self.operand(selector);
                 self.list(cases, |this, case| {
-                    [case.value, case.branch.into()].into_iter().for_each(|n| this.wide(n))
+                    this.wide(case.value);
+                    this.wide(case.branch.into());
                 });
                 self.number(ways.len());
             }
@@ -175,8 +177,8 @@ impl Writer {
     }
 
     pub fn finish(mut self, set_name: &str, declarations: &[u8]) -> Vec<u8> {
-        let (functions, strings) =
-            (std::mem::replace(&mut self.out, MAGIC.to_vec()), std::mem::take(&mut self.strings));
+        let functions = std::mem::replace(&mut self.out, MAGIC.to_vec());
+        let strings = std::mem::take(&mut self.strings);
         self.wide(VERSION);
         self.bytes(set_name.as_bytes());
         self.bytes(declarations);
@@ -252,7 +254,8 @@ impl<'a> Reader<'a> {
     }
 
     fn wide(&mut self) -> Result<u64> {
-        let (start, mut number) = (self.at, 0u128);
+        let start = self.at;
+        let mut number = 0u128;
         for shift in (0..70).step_by(7) {
             let byte = self.take(1)?[0];
             number |= u128::from(byte & 0x7F) << shift;
@@ -269,7 +272,8 @@ impl<'a> Reader<'a> {
     }
 
     fn index(&mut self, count: usize, what: &str) -> Result<usize> {
-        let (start, index) = (self.at, self.number()?);
+        let start = self.at;
+        let index = self.number()?;
         if index < count { Ok(index) } else { Err(damaged(start, format!("there is no such {what}"))) }
     }
 
@@ -292,7 +296,8 @@ impl<'a> Reader<'a> {
     }
 
     fn word(&mut self) -> Result<Word<'a>> {
-        let (at, index) = (self.at, self.number()?);
+        let at = self.at;
+        let index = self.number()?;
         self.word_at(at, index)
     }
 
@@ -323,12 +328,14 @@ impl<'a> Reader<'a> {
     }
 
     fn definition(&mut self) -> Result<(Mention, Option<Word<'a>>)> {
-        let (at, number) = (self.at, self.number::<usize>()?);
+        let at = self.at;
+        let number = self.number::<usize>()?;
         Ok((self.mention(at, number >> 1)?, (number & 1 == 1).then(|| self.word()).transpose()?))
     }
 
     fn operand(&mut self) -> Result<Operand<'a>> {
-        let (at, number) = (self.at, self.number::<usize>()?);
+        let at = self.at;
+        let number = self.number::<usize>()?;
         match number & 3 {
             1 => self.word_at(at, number >> 2).map(Operand::Constant),
             3 => self.word_at(at, number >> 2).map(Operand::Undefined),
@@ -337,8 +344,10 @@ impl<'a> Reader<'a> {
     }
 
     fn statement(&mut self) -> Result<Statement<'a>> {
-        let (op, number) = (self.word()?, self.number::<usize>()?);
-        let (results, args) = (self.repeat(number >> 1, Self::definition)?, self.list(Self::operand)?);
+        let op = self.word()?;
+        let number = self.number::<usize>()?;
+        let results = self.repeat(number >> 1, Self::definition)?;
+        let args = self.list(Self::operand)?;
         Ok(Statement {
             results,
             op,
@@ -365,7 +374,8 @@ impl<'a> Reader<'a> {
     }
 
     fn block(&mut self) -> Result<DraftBlock<'a>> {
-        let (name, region) = (self.name("")?, self.region()?);
+        let name = self.name("")?;
+        let region = self.region()?;
         let params = self.list(|this| {
             let (mention, ty) = this.definition()?;
             Ok((mention, ty.ok_or_else(|| damaged(mention.at, "a parameter has no type"))?))
@@ -383,9 +393,11 @@ impl<'a> Reader<'a> {
 
     fn function(&mut self) -> Result<Draft<'a>> {
         (self.value_count, self.region_count) = (0, 0);
-        let (name, results) = (self.word()?, self.list(Self::word)?);
+        let name = self.word()?;
+        let results = self.list(Self::word)?;
         let regions = self.list(|this| {
-            let (parent, number) = (this.region()?.map(Region::from_u32), this.wide()?);
+            let parent = this.region()?.map(Region::from_u32);
+            let number = this.wide()?;
             this.region_count += 1;
             let kind = if number & 1 == 1 { RegionKind::Handler } else { RegionKind::Protected };
             Ok(RegionData { parent, kind, tag: (number >> 1) as u32 })

@@ -23,14 +23,19 @@ pub(super) fn function<S: Notation>(
         maker.func.set_flow(block_at(index), Flow::Unreachable);
     }
     reached.blocks().iter().try_for_each(|&block| maker.fill(block))?;
+
     verify(set, &maker.func).map_err(|violation| maker.explain(&violation))?;
     for inst in reached.blocks().iter().flat_map(|&block| maker.func.all_insts(block)) {
         set.check_inst(&maker.func, inst)
             .map_err(|why| document.error(maker.statements[inst.index()].op.span(), why))?;
     }
+
     let mut names = Names::default();
     for (&value, &name) in maker.values.iter().zip(&draft.value_names) {
-        if let Some(value) = value.filter(|_| !name.is_empty() && !is_numbered(name, '%')) {
+        if let Some(value) = value
+            && !name.is_empty()
+            && !is_numbered(name, '%')
+        {
             names.values.insert(value, name.into());
         }
     }
@@ -69,7 +74,9 @@ impl<'a, S: Notation> Maker<'a, S> {
     fn outline(&mut self) -> Result<()> {
         let results: Vec<_> = self.draft.results.iter().map(|&word| self.ty(word)).collect::<Result<_>>()?;
         self.func.set_result_types(&results);
-        self.draft.regions.iter().for_each(|&data| _ = self.func.add_region(data));
+        for &data in &self.draft.regions {
+            self.func.add_region(data);
+        }
         for (index, draft) in self.draft.blocks.iter().enumerate() {
             let block = if index == 0 { self.func.entry() } else { self.func.add_block() };
             self.func.set_region(block, draft.region.map(Region::from_u32));
@@ -120,15 +127,16 @@ impl<'a, S: Notation> Maker<'a, S> {
     fn inst(&mut self, statement: &'a Statement<'a>) -> Result<Inst> {
         let document = self.document;
         let error = |why: String| document.error(statement.op.span(), why);
-        let (op, args) =
-            (self.set.parse_op(statement.op.text).map_err(error)?, self.operands(&statement.args)?);
+        let op = self.set.parse_op(statement.op.text).map_err(error)?;
+        let args = self.operands(&statement.args)?;
         let arg_types: Types<S> = args.iter().map(|&arg| self.func.value_type(arg)).collect();
         let mut types = self.set.result_types(op, &arg_types).map_err(error)?;
         if args.len().max(types.len()) > Function::<S>::MAX_ARITY {
             return Err(error("an instruction may have at most 65,535 arguments or results".into()));
         }
         if !statement.results.is_empty() && statement.results.len() != types.len() {
-            let (given, named) = (types.len(), statement.results.len());
+            let given = types.len();
+            let named = statement.results.len();
             return Err(error(format!("the operation's results number {given}, and their names {named}")));
         }
         for (ty, &(_, declared)) in types.iter_mut().zip(&statement.results) {

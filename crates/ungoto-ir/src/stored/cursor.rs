@@ -56,7 +56,9 @@ impl<'a> Cursor<'a> {
         if let Some(name) = rest.strip_prefix('%') {
             return &rest[..rest.len() - name.trim_start_matches(is_name_character).len()];
         }
-        let (mut depth, mut is_quoted, mut is_escaped) = (0usize, false, false);
+        let mut depth = 0usize;
+        let mut is_quoted = false;
+        let mut is_escaped = false;
         let is_past = |byte| {
             match byte {
                 b'\n' => return true,

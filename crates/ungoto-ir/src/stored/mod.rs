@@ -55,7 +55,8 @@ pub fn words(text: &str) -> impl Iterator<Item = &str> {
 pub fn parse_function_name(word: &str) -> Option<String> {
     let name = word.strip_prefix('@').filter(|name| !name.is_empty())?;
     let Some(quoted) = name.strip_prefix('"') else { return Some(name.to_owned()) };
-    let (mut rest, mut name) = (quoted.strip_suffix('"')?, String::new());
+    let mut rest = quoted.strip_suffix('"')?;
+    let mut name = String::new();
     while let Some((plain, escape)) = rest.split_once('\\') {
         let (code, after) = escape.strip_prefix("u{")?.split_once('}')?;
         name.push_str(plain);
@@ -162,9 +163,14 @@ impl<'a> Document<'a> {
 /// A `.uir` file, from the texts of its functions. No line of `declarations` may be a lone `}`.
 pub fn write_text(set_name: &str, declarations: &str, functions: &[String]) -> String {
     let mut out = format!("uir {VERSION} {set_name}\n\nmodule {{\n");
-    declarations.lines().for_each(|line| _ = writeln!(out, "    {line}"));
+    for line in declarations.lines() {
+        let _ = writeln!(out, "    {line}");
+    }
     out.push_str("}\n");
-    functions.iter().for_each(|function| out.extend(["\n", function]));
+    for function in functions {
+        out.push('\n');
+        out.push_str(function);
+    }
     out
 }
 
@@ -174,7 +180,10 @@ pub fn write_binary(set_name: &str, declarations: &[u8], functions: &[String]) -
     for text in functions {
         let unreadable =
             |error: Error| Error::internal(format!("printed IR is unreadable: {}", error.message()));
-        parse::document(text).map_err(unreadable)?.functions.iter().for_each(|draft| writer.function(draft));
+        let document = parse::document(text).map_err(unreadable)?;
+        for draft in &document.functions {
+            writer.function(draft);
+        }
     }
     Ok(writer.finish(set_name, declarations))
 }

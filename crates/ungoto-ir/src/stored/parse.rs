@@ -20,6 +20,7 @@ pub(super) fn document(text: &str) -> Result<Document<'_>> {
     if cursor.rest().is_empty() {
         return Err(cursor.expected("`uir`, `module` or `func`"));
     }
+
     if cursor.eat("uir") {
         let start = cursor.at;
         let version = cursor.number("", "a version")?;
@@ -27,6 +28,7 @@ pub(super) fn document(text: &str) -> Result<Document<'_>> {
         document.set_name = Some(cursor.word("the name of an instruction set")?);
         cursor.end_line()?;
     }
+
     if cursor.eat("module") {
         cursor.expect("{")?;
         cursor.end_line()?;
@@ -41,6 +43,7 @@ pub(super) fn document(text: &str) -> Result<Document<'_>> {
         cursor.expect("}")?;
         cursor.end_line()?;
     }
+
     while !cursor.rest().is_empty() {
         let mut parser =
             Parser { cursor, ids: FxHashMap::default(), value_names: Vec::new(), targets: Vec::new() };
@@ -71,13 +74,15 @@ impl<'a> Parser<'a> {
         let mut header = (name, params, self.membership()?);
         self.cursor.expect("{")?;
         self.cursor.end_line()?;
-        let (regions, mut blocks, mut labels) = (self.regions()?, Vec::new(), FxHashMap::default());
+
+        let regions = self.regions()?;
+        let mut blocks = Vec::new();
+        let mut labels = FxHashMap::default();
         loop {
             let (label, params, region) = header;
             if region.is_some_and(|region| region as usize >= regions.len()) {
-                return Err(self
-                    .cursor
-                    .error(label, format!("`{}` is in a region that is not declared", label.text)));
+                let message = format!("`{}` is in a region that is not declared", label.text);
+                return Err(self.cursor.error(label, message));
             }
             if labels.insert(label.text, blocks.len()).is_some() {
                 return Err(self.cursor.error(label, format!("`{}` is defined twice", label.text)));
@@ -86,6 +91,7 @@ impl<'a> Parser<'a> {
             if self.cursor.eat("}") {
                 break;
             }
+
             if !self.is_at_label() {
                 return Err(self.cursor.expected("a label or `}`, since the block has ended"));
             }
@@ -94,6 +100,8 @@ impl<'a> Parser<'a> {
             self.cursor.end_line()?;
         }
         self.cursor.end_line()?;
+
+        // A branch may name a later block, so labels are resolved last.
         for way in blocks.iter_mut().flat_map(|block| block.ending.ways_mut()) {
             let label = self.targets[way.target];
             let missing = || self.cursor.error(label, format!("there is no block `{}`", label.text));
@@ -112,7 +120,8 @@ impl<'a> Parser<'a> {
                 false => self.cursor.expect("handler").map(|()| RegionKind::Handler)?,
             };
             let tag = self.cursor.number("", "a tag")?;
-            let (before, parent) = (self.cursor, self.membership()?);
+            let before = self.cursor;
+            let parent = self.membership()?;
             if parent.is_some_and(|parent| parent as usize >= regions.len()) {
                 return Err(before.expected("an earlier region"));
             }
@@ -167,8 +176,9 @@ impl<'a> Parser<'a> {
         Ok(Some(if self.cursor.eat("jump") {
             Ending::Jump(self.way()?)
         } else if self.cursor.eat("if") {
-            let (condition, then, otherwise) =
-                (self.operand()?, self.way_after("then")?, self.way_after("else")?);
+            let condition = self.operand()?;
+            let then = self.way_after("then")?;
+            let otherwise = self.way_after("else")?;
             Ending::Switch(condition, vec![Case { value: 0, branch: 1 }], vec![then, otherwise])
         } else if self.cursor.eat("switch") {
             self.switch()?
@@ -179,7 +189,8 @@ impl<'a> Parser<'a> {
         } else if self.cursor.eat("throw") {
             Ending::Throw(self.statement()?)
         } else if self.cursor.eat("try") {
-            let (statement, success) = (self.statement()?, self.way_after("then")?);
+            let statement = self.statement()?;
+            let success = self.way_after("then")?;
             self.cursor.expect("catch")?;
             Ending::Try(statement, self.mention()?, [success, self.way()?])
         } else if self.cursor.eat("unreachable") {
@@ -190,7 +201,9 @@ impl<'a> Parser<'a> {
     }
 
     fn switch(&mut self) -> Result<Ending<'a>> {
-        let (selector, mut cases, mut ways) = (self.operand()?, Vec::new(), Vec::new());
+        let selector = self.operand()?;
+        let mut cases = Vec::new();
+        let mut ways = Vec::new();
         while self.cursor.eat(",") {
             let mut values = Vec::new();
             while !self.cursor.eat("=>") {
@@ -234,7 +247,8 @@ impl<'a> Parser<'a> {
         while is_immediate(self.cursor.peek()) {
             end = self.cursor.word("an immediate")?.span().end;
         }
-        let (op, args) = (Word { text: &self.cursor.text[at..end], at }, self.operands()?);
+        let op = Word { text: &self.cursor.text[at..end], at };
+        let args = self.operands()?;
         let position =
             if self.cursor.rest().starts_with('!') { self.cursor.number("!", "a position")? } else { 0 };
         Ok(Statement { results, op, args, position: Position(position) })

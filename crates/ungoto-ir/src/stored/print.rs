@@ -105,11 +105,13 @@ impl<'a, S: InstructionSet> Printer<'a, S> {
         }
         self.membership(func.entry());
         self.out.push_str(" {\n");
+
         for (region, data) in func.regions() {
             let kind = if data.kind == RegionKind::Protected { "protected" } else { "handler" };
             let parent = data.parent.map_or(String::new(), |parent| format!(" in {parent}"));
             let _ = writeln!(self.out, "    region {region} = {kind} {}{parent}", data.tag);
         }
+
         for &block in func.cfg().blocks() {
             if block != func.entry() {
                 self.label(block);
@@ -120,23 +122,29 @@ impl<'a, S: InstructionSet> Printer<'a, S> {
                 self.out.push_str(":\n");
             }
             for &inst in func.insts(block) {
-                self.out.push_str("    ");
-                let start = self.out.len();
-                self.inst(inst);
-                if KEYWORDS.contains(&self.out[start..].split(' ').next().unwrap_or_default()) {
-                    self.out.insert_str(start, "do ");
-                    let values = self.places.iter_mut().flat_map(|places| places.values.iter_mut().rev());
-                    for (span, _) in values.take_while(|(span, _)| span.start >= start) {
-                        *span = span.start + "do ".len()..span.end + "do ".len();
-                    }
-                }
-                self.out.push('\n');
+                self.statement(inst);
             }
             self.out.push_str("    ");
             self.flow(func.flow(block));
             self.out.push('\n');
         }
         self.out.push_str("}\n");
+    }
+
+    /// Writes `inst` on a line of its own, after `do` if it would be read as a keyword.
+    fn statement(&mut self, inst: Inst) {
+        self.out.push_str("    ");
+        let start = self.out.len();
+        self.inst(inst);
+
+        if KEYWORDS.contains(&self.out[start..].split(' ').next().unwrap_or_default()) {
+            self.out.insert_str(start, "do ");
+            let values = self.places.iter_mut().flat_map(|places| places.values.iter_mut().rev());
+            for (span, _) in values.take_while(|(span, _)| span.start >= start) {
+                *span = span.start + "do ".len()..span.end + "do ".len();
+            }
+        }
+        self.out.push('\n');
     }
 
     fn membership(&mut self, block: Block) {
@@ -173,7 +181,9 @@ impl<'a, S: InstructionSet> Printer<'a, S> {
         } else {
             let start = self.out.len();
             self.variable(value);
-            self.places.iter_mut().for_each(|places| places.values.push((start..self.out.len(), value)));
+            if let Some(places) = &mut self.places {
+                places.values.push((start..self.out.len(), value));
+            }
         }
     }
 
@@ -215,7 +225,9 @@ impl<'a, S: InstructionSet> Printer<'a, S> {
 
     fn operation(&mut self, inst: Inst) {
         let place = (self.out.len(), self.func.position(inst));
-        self.places.iter_mut().for_each(|places| places.positions.push(place));
+        if let Some(places) = &mut self.places {
+            places.positions.push(place);
+        }
         self.set.write_op(self.func.op(inst), &mut self.out);
         self.values(" ", self.func.args(inst).iter().copied());
         if self.style.positions && self.func.position(inst).0 != 0 {
@@ -226,7 +238,9 @@ impl<'a, S: InstructionSet> Printer<'a, S> {
     fn switch(&mut self, selector: Value, cases: &[Case], branches: &[Branch]) {
         self.values("switch ", [selector]);
         let mut lists = vec![String::new(); branches.len()];
-        cases.iter().for_each(|case| _ = write!(lists[case.branch as usize], " {}", case.value));
+        for case in cases {
+            let _ = write!(lists[case.branch as usize], " {}", case.value);
+        }
         for (list, branch) in lists.iter().zip(branches).skip(1) {
             self.branch(&format!(",{list} => "), branch);
         }
