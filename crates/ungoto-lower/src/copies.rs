@@ -15,38 +15,55 @@ pub fn edge_copies<S: InstructionSet>(
     slots: &Slots,
     branch: &Branch,
 ) -> SmallVec<[Copies; 2]> {
-    let pairs = func.params(branch.target).iter().zip(&branch.args);
-    let moves: SmallVec<[(Slot, Value); 8]> = pairs
-        .filter_map(|(&param, &arg)| {
-            Some((slots.of(param).filter(|&slot| Some(slot) != slots.of(arg))?, arg))
-        })
-        .collect();
+    let mut moves = SmallVec::<[(Slot, Value); 8]>::new();
+    for (&param, &arg) in func.params(branch.target).iter().zip(&branch.args) {
+        if let Some(slot) = slots.of(param)
+            && slots.of(arg) != Some(slot)
+        {
+            moves.push((slot, arg));
+        }
+    }
     if moves.len() < 2 {
         return moves.into_iter().map(|only| smallvec![only]).collect();
     }
+
     let writers: FxHashMap<Slot, usize> =
         moves.iter().enumerate().map(|(index, &(slot, _))| (slot, index)).collect();
     // The move that overwrites this one's source, and so waits for it.
     let waiter = |index: usize| writers.get(&slots.of(moves[index].1)?).copied();
+    // How many moves have yet to read the slot that each move writes.
     let mut readers = vec![0u32; moves.len()];
-    (0..moves.len()).filter_map(waiter).for_each(|index| readers[index] += 1);
-    let (mut ordered, mut is_done) = (SmallVec::new(), vec![false; moves.len()]);
+    for index in (0..moves.len()).filter_map(waiter) {
+        readers[index] += 1;
+    }
+
+    // A move can go alone once nothing needs what it overwrites, and that may free its waiter.
+    let mut ordered = SmallVec::new();
+    let mut is_done = vec![false; moves.len()];
     for first in 0..moves.len() {
-        let mut next = Some(first);
-        while let Some(index) = next.filter(|&index| readers[index] == 0 && !is_done[index]) {
+        let mut index = first;
+        while readers[index] == 0 && !is_done[index] {
             is_done[index] = true;
             ordered.push(smallvec![moves[index]]);
-            next = waiter(index).inspect(|&waiter| readers[waiter] -= 1);
+            let Some(next) = waiter(index) else { break };
+            readers[next] -= 1;
+            index = next;
         }
     }
+
+    // Only cycles are left.
     for first in 0..moves.len() {
-        let (mut cycle, mut next) = (Copies::new(), Some(first));
-        while let Some(index) = next.filter(|&index| !is_done[index]) {
+        let mut cycle = Copies::new();
+        let mut index = first;
+        while !is_done[index] {
             is_done[index] = true;
             cycle.push(moves[index]);
-            next = waiter(index);
+            let Some(next) = waiter(index) else { break };
+            index = next;
         }
-        ordered.extend((!cycle.is_empty()).then_some(cycle));
+        if !cycle.is_empty() {
+            ordered.push(cycle);
+        }
     }
     ordered
 }

@@ -155,10 +155,15 @@ struct Scheduler<'a, S: InstructionSet, T> {
 impl<S: InstructionSet, T: Evaluation<S>> Scheduler<'_, S, T> {
     fn block(&mut self, block: Block) {
         let func = self.func;
-        let (insts, flow) = (func.insts(block), func.flow(block));
-        insts.iter().zip(0..).for_each(|(inst, index)| self.indices[inst.index()] = index);
+        let insts = func.insts(block);
+        let flow = func.flow(block);
+        for (inst, index) in insts.iter().zip(0..) {
+            self.indices[inst.index()] = index;
+        }
         let operands = func.all_insts(block).flat_map(|inst| func.args(inst)).chain(flow.operands());
-        operands.for_each(|operand| self.waiting[operand.index()] += 1);
+        for operand in operands {
+            self.waiting[operand.index()] += 1;
+        }
         match flow.inst() {
             // What is nested in a `try` would come under its handler.
             Some(inst) => {
@@ -189,12 +194,15 @@ impl<S: InstructionSet, T: Evaluation<S>> Scheduler<'_, S, T> {
     fn place_operands(&mut self, block: Block) {
         while let Some((value, allowed, depth)) = self.work.pop() {
             self.waiting[value.index()] -= 1;
-            match allowed
-                .filter(|_| depth < self.target.max_depth())
-                .and_then(|allowed| self.claim(block, value, allowed))
-            {
+            let claimed = match allowed {
+                Some(allowed) if depth < self.target.max_depth() => self.claim(block, value, allowed),
+                _ => None,
+            };
+            match claimed {
                 Some(inst) => {
-                    self.steps.extend((self.uses.of(value) > 1).then_some(Step::Tee(value)));
+                    if self.uses.of(value) > 1 {
+                        self.steps.push(Step::Tee(value));
+                    }
                     self.steps.push(Step::Run(inst));
                     self.push_operands(inst, allowed.unwrap_or_default(), depth);
                 }

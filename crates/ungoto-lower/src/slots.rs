@@ -68,7 +68,7 @@ impl Slots {
         mut is_apart: impl FnMut(&[Value]) -> bool,
         is_read_only: impl Fn(Value) -> bool,
     ) -> Self {
-        let (liveness, values, block_starts) = lives(func, schedule);
+        let Lives { liveness, values, block_starts } = lives(func, schedule);
         let kind_of = |value: Value| kind(func.value_type(value));
         let may_join = |param, arg| kind_of(param) == kind_of(arg) && !is_read_only(arg);
         let (mut classes, mut merged) = coalesce(func, &liveness, may_join);
@@ -117,7 +117,8 @@ impl Slots {
 
     /// Whether `slot` may hold something that is needed when `block` starts, a parameter included.
     pub fn is_busy_at(&self, slot: Slot, block: Block) -> bool {
-        let (spans, point) = (&self.busy[slot.0 as usize], self.block_starts[block.index()]);
+        let spans = &self.busy[slot.0 as usize];
+        let point = self.block_starts[block.index()];
         spans.get(spans.partition_point(|span| span.end <= point)).is_some_and(|span| span.start <= point)
     }
 
@@ -142,17 +143,29 @@ impl Slots {
     }
 }
 
-/// Liveness with one point for each step, the values that need a variable, and where each block starts.
-fn lives<S: InstructionSet>(func: &Function<S>, schedule: &Schedule) -> (Liveness, Vec<Value>, Vec<u32>) {
+struct Lives {
+    /// Has one point for each step.
+    liveness: Liveness,
+    /// The values that need a variable.
+    values: Vec<Value>,
+    /// The point at which each block starts.
+    block_starts: Vec<u32>,
+}
+
+fn lives<S: InstructionSet>(func: &Function<S>, schedule: &Schedule) -> Lives {
     let mut block_starts = vec![0; func.block_count()];
-    let (mut extents, mut definitions, mut uses) = (Vec::new(), Vec::new(), Vec::new());
+    let mut extents = Vec::new();
+    let mut definitions = Vec::new();
+    let mut uses = Vec::new();
     let is_used = |value: &Value| schedule.uses().of(*value) > 0;
+
     let mut point = 0;
     for &block in func.loops().order() {
         let start = point;
         block_starts[block.index()] = start;
         let params = func.params(block).iter().filter(|param| block == func.entry() || is_used(param));
         definitions.extend(params.map(|&param| (param, block, start)));
+
         for step in schedule.steps(block) {
             point += 1;
             match *step {
@@ -161,20 +174,23 @@ fn lives<S: InstructionSet>(func: &Function<S>, schedule: &Schedule) -> (Livenes
                 Step::Run(_) | Step::Drop => {}
             }
         }
+
         if let Flow::Try { inst, exception, .. } = *func.flow(block) {
             point += 1;
-            definitions.extend(
-                func.results(inst).chain([exception]).filter(is_used).map(|value| (value, block, point)),
-            );
+            let made = func.results(inst).chain([exception]).filter(is_used);
+            definitions.extend(made.map(|value| (value, block, point)));
         }
+
         point += 1;
         let passed = func.flow(block).branches().iter().flat_map(|branch| &branch.args);
         uses.extend(passed.map(|arg| (arg.as_u32(), (block, point))));
         extents.push(Span { start, end: point });
     }
+
     let liveness =
         Liveness::from_points(func, &extents, &definitions, &Groups::new(func.value_count(), &uses));
-    (liveness, definitions.into_iter().map(|definition| definition.0).collect(), block_starts)
+    let values = definitions.into_iter().map(|(value, _, _)| value).collect();
+    Lives { liveness, values, block_starts }
 }
 
 /// Disjoint spans: each start with its end.
@@ -186,7 +202,8 @@ fn coalesce<S: InstructionSet>(
     liveness: &Liveness,
     may_join: impl Fn(Value, Value) -> bool,
 ) -> (UnionFind, FxHashMap<usize, SpanSet>) {
-    let (cfg, loops) = (func.cfg(), func.loops());
+    let cfg = func.cfg();
+    let loops = func.loops();
     let mut wishes = Vec::new();
     for &block in cfg.blocks() {
         for branch in func.flow(block).branches() {

@@ -85,13 +85,17 @@ impl Structure {
 
     /// Nests `func`, which must be reducible.
     pub fn compute<S: InstructionSet>(func: &Function<S>, nesting: Nesting) -> Self {
-        let (cfg, dominators, loops) = (func.cfg(), func.dominators(), func.loops());
+        let cfg = func.cfg();
+        let dominators = func.dominators();
+        let loops = func.loops();
         assert!(loops.is_reducible(), "only a reducible graph has a structure");
+
         let subtrees = subtrees(func);
         let heights = loop_heights(func);
         let is_too_tall =
             |header: Option<Block>| header.is_some_and(|header| heights[header] > nesting.max_loops);
         let main_exits = main_exits(func);
+
         let mut tree = Structure {
             sequences: vec![Vec::new()],
             arms: SecondaryMap::new(),
@@ -99,13 +103,16 @@ impl Structure {
             is_covered: SecondaryMap::new(),
             throws_outwards: SecondaryMap::new(),
         };
+        // How many arms are open in each sequence.
         let mut open_arms = vec![0];
         // The sequence of each block, and of each loop as a whole.
-        let (mut homes, mut loop_homes) =
-            (SecondaryMap::<Block, Sequence>::new(), SecondaryMap::<Block, Sequence>::new());
+        let mut homes = SecondaryMap::<Block, Sequence>::new();
+        let mut loop_homes = SecondaryMap::<Block, Sequence>::new();
+        // Whether a block stays in the body of a loop that it has left.
         let mut is_kept = SecondaryMap::<Block, bool>::new();
         // The loops right inside each loop so far; the entry stands for the function.
         let mut inner_loops = SecondaryMap::<Block, Vec<Block>>::new();
+
         for &block in loops.order() {
             let level = loops.enclosing(block).unwrap_or(func.entry());
             let mut home = Self::ROOT;
@@ -116,6 +123,8 @@ impl Structure {
                 let can_nest = entries.take(2).count() == 1
                     && open_arms[home.0 as usize] < nesting.max_arms
                     && !is_too_tall(loops.innermost(parent));
+
+                // The loop that is left on the way from the parent.
                 let exited = loops
                     .innermost(parent)
                     .filter(|&header| !is_kept[parent] && !loops.contains(header, block));
@@ -126,10 +135,12 @@ impl Structure {
                         && main_exits[header] != Some(block)
                 };
                 is_kept[block] = is_kept[parent] || exited.is_some_and(can_keep);
+
                 if exited.is_some() && !is_kept[block] {
+                    // The block follows the outermost loop that it leaves.
                     let siblings = &inner_loops[level];
-                    home = loop_homes[siblings
-                        [siblings.partition_point(|&other| loops.place(other) <= loops.place(parent)) - 1]];
+                    let begun = siblings.partition_point(|&other| loops.place(other) <= loops.place(parent));
+                    home = loop_homes[siblings[begun - 1]];
                 } else if can_nest
                     && (exited.is_some() || is_worth_nesting(func, &subtrees, nesting, parent, block))
                 {
@@ -138,6 +149,7 @@ impl Structure {
                     tree.arms[block] = Some(home);
                 }
             }
+
             if loops.is_header(block) {
                 inner_loops[level].push(block);
                 loop_homes[block] = home;
@@ -145,10 +157,11 @@ impl Structure {
                 if !tree.is_flattened[block] {
                     open_arms.push(open_arms[home.0 as usize]);
                     let body = tree.add_sequence();
-                    tree.sequences[std::mem::replace(&mut home, body).0 as usize]
-                        .push(Part::Loop(block, body));
+                    tree.sequences[home.0 as usize].push(Part::Loop(block, body));
+                    home = body;
                 }
             }
+
             homes[block] = home;
             tree.sequences[home.0 as usize].push(Part::Block(block));
         }
@@ -198,7 +211,9 @@ fn is_worth_nesting<S: InstructionSet>(
     let Flow::Switch { branches, .. } = func.flow(parent) else { return false };
     let [first, second] = &branches[..] else { return nesting.cases };
     let other = if first.target == block { second.target } else { first.target };
-    let (cfg, dominators, loops) = (func.cfg(), func.dominators(), func.loops());
+    let cfg = func.cfg();
+    let dominators = func.dominators();
+    let loops = func.loops();
     let entries = cfg.predecessors(other).iter().filter(|edge| !cfg.is_retreating(edge.from, other));
     if dominators.parent(other) != Some(parent) || entries.take(2).count() > 1 {
         return nesting.lone_arms || subtrees[block].is_closed();
@@ -212,7 +227,9 @@ fn is_worth_nesting<S: InstructionSet>(
 }
 
 fn subtrees<S: InstructionSet>(func: &Function<S>) -> SecondaryMap<Block, Subtree> {
-    let (cfg, dominators, loops) = (func.cfg(), func.dominators(), func.loops());
+    let cfg = func.cfg();
+    let dominators = func.dominators();
+    let loops = func.loops();
     let mut subtrees = SecondaryMap::<Block, Subtree>::with_capacity(func.block_count());
     for &block in cfg.blocks() {
         let depth = dominators.parent(block).map_or(1, |parent| subtrees[parent].depth + 1);
@@ -234,7 +251,8 @@ fn subtrees<S: InstructionSet>(func: &Function<S>) -> SecondaryMap<Block, Subtre
 
 /// For each header, the most loops that are open at once from its own inwards.
 fn loop_heights<S: InstructionSet>(func: &Function<S>) -> SecondaryMap<Block, u32> {
-    let (loops, mut heights) = (func.loops(), SecondaryMap::<Block, u32>::new());
+    let loops = func.loops();
+    let mut heights = SecondaryMap::<Block, u32>::new();
     for &header in loops.order().iter().rev().filter(|&&block| loops.is_header(block)) {
         heights[header] += 1;
         if let Some(outer) = loops.enclosing(header) {
@@ -248,7 +266,9 @@ fn loop_heights<S: InstructionSet>(func: &Function<S>) -> SecondaryMap<Block, u3
 ///
 /// Among those that the loop immediately dominates, that is where exits meet, or else the one with most below it.
 fn main_exits<S: InstructionSet>(func: &Function<S>) -> SecondaryMap<Block, Option<Block>> {
-    let (cfg, dominators, loops) = (func.cfg(), func.dominators(), func.loops());
+    let cfg = func.cfg();
+    let dominators = func.dominators();
+    let loops = func.loops();
     let mut exits = SecondaryMap::<Block, Option<Block>>::new();
     let rank =
         |block| (loops.depth(block), cfg.predecessors(block).len() > 1, dominators.subtree(block).len());

@@ -47,9 +47,19 @@ struct Run {
 
 #[derive(Clone, Copy, PartialEq)]
 enum Form {
+    /// One run, tested by a comparison.
     Range,
+    /// A switch that counts from zero.
     Table,
+    /// A mask for each destination, with a bit for each value.
     Bits,
+}
+
+/// Neighbouring runs that are tested together.
+#[derive(Clone, Copy)]
+struct Cluster<'a> {
+    form: Form,
+    runs: &'a [Run],
 }
 
 /// Rewrites each switch on a fixed-width integer that is neither an `if` nor already a good table.
@@ -65,13 +75,16 @@ pub fn lower_switches<S: InstructionSet>(set: &S, func: &mut Function<S>, costs:
         if is_native && flow.as_branch_if().is_some() {
             continue;
         }
+
         let runs = runs(cases);
         let costs = SwitchCosts { max_table_size: if is_native { costs.max_table_size } else { 0 }, ..costs };
         let clusters = clusters(&runs, bits, costs);
-        if matches!(clusters[..], [(Form::Table, runs)] if table_base(runs, costs) == 0) {
+        if matches!(clusters[..], [Cluster { form: Form::Table, runs }] if table_base(runs, costs) == 0) {
             continue;
         }
-        let (selector, branches) = (*selector, branches.to_vec());
+
+        let selector = *selector;
+        let branches = branches.to_vec();
         let mut lowering = Lowering { builder: Builder::new(set, func), selector, branches, costs };
         lowering.builder.switch_to(block);
         lowering.search(&clusters);
@@ -106,9 +119,10 @@ fn destinations(runs: &[Run]) -> Vec<u32> {
     branches
 }
 
-fn clusters(mut runs: &[Run], bits: u32, costs: SwitchCosts) -> Vec<(Form, &[Run])> {
+fn clusters(mut runs: &[Run], bits: u32, costs: SwitchCosts) -> Vec<Cluster<'_>> {
     /// How far past the last good end of a table a better one is sought.
     const LOOKAHEAD: usize = 16;
+
     let mut clusters = Vec::new();
     while let Some(first) = runs.first() {
         let mut in_table = 0;
@@ -119,10 +133,12 @@ fn clusters(mut runs: &[Run], bits: u32, costs: SwitchCosts) -> Vec<(Form, &[Run
                 in_table = count;
             }
         }
+
         let mut in_bits = runs.iter().take_while(|run| run.high - first.low < bits.into()).count();
         while destinations(&runs[..in_bits]).len() > costs.max_bit_test_branches {
             in_bits -= 1;
         }
+
         let (form, count) = if in_bits >= in_table && in_bits > 1 + destinations(&runs[..in_bits]).len() {
             (Form::Bits, in_bits)
         } else if in_table >= costs.min_table_ranges.max(1) {
@@ -130,7 +146,7 @@ fn clusters(mut runs: &[Run], bits: u32, costs: SwitchCosts) -> Vec<(Form, &[Run
         } else {
             (Form::Range, 1)
         };
-        clusters.push((form, runs.split_off(..count).expect("the cluster is a prefix")));
+        clusters.push(Cluster { form, runs: runs.split_off(..count).expect("the cluster is a prefix") });
     }
     clusters
 }
@@ -166,11 +182,11 @@ impl<S: InstructionSet> Lowering<'_, S> {
     }
 
     /// Recurses on halves, so at most 64 deep.
-    fn search(&mut self, clusters: &[(Form, &[Run])]) {
+    fn search(&mut self, clusters: &[Cluster<'_>]) {
         if clusters.len() > self.costs.max_chain.max(1) {
             let (low, high) = clusters.split_at(clusters.len() / 2);
             let blocks: [Block; 2] = [self.builder.add_block(&[]), self.builder.add_block(&[])];
-            let is_low = self.at_most(self.selector, high[0].1[0].low - 1);
+            let is_low = self.at_most(self.selector, high[0].runs[0].low - 1);
             self.fork(is_low, blocks[0].into(), blocks[1].into());
             for (block, half) in blocks.into_iter().zip([low, high]) {
                 self.builder.switch_to(block);
@@ -178,66 +194,64 @@ impl<S: InstructionSet> Lowering<'_, S> {
             }
             return;
         }
+
         self.builder.end(Flow::Jump(self.branches[0].clone()));
-        for (index, &(form, runs)) in clusters.iter().enumerate() {
+        for (index, &Cluster { form, runs }) in clusters.iter().enumerate() {
             let is_last = index + 1 == clusters.len();
             let miss = if is_last { self.branches[0].clone() } else { self.builder.add_block(&[]).into() };
-            self.cluster(form, runs, miss.clone());
+            match form {
+                Form::Range => self.test_range(runs[0], miss.clone()),
+                Form::Table => self.table(runs, miss.clone()),
+                Form::Bits => self.test_bits(runs, miss.clone()),
+            }
             self.builder.switch_to(miss.target);
         }
     }
 
-    fn cluster(&mut self, form: Form, runs: &[Run], miss: Branch) {
-        let (low, high) = (runs[0].low, runs[runs.len() - 1].high);
-        match form {
-            Form::Range => {
-                let hits = if low == high {
-                    self.apply(Arithmetic::Compare(Comparison::Equal), self.selector, low)
-                } else {
-                    let offset = self.offset(low);
-                    self.at_most(offset, high - low)
-                };
-                self.fork(hits, self.branches[runs[0].branch as usize].clone(), miss);
-            }
-            Form::Table => {
-                let base = table_base(runs, self.costs);
-                let index = self.offset(base);
-                let entries =
-                    runs.iter().flat_map(|run| (run.low..=run.high).map(|value| (value - base, run.branch)));
-                let flow = Flow::switch(
-                    index,
-                    entries.map(|(value, branch)| (value, self.branches[branch as usize].clone())),
-                    miss,
-                );
-                self.builder.end(flow);
-            }
-            Form::Bits => {
-                let (offset, inside) = (self.offset(low), self.builder.add_block(&[]));
-                let is_inside = self.at_most(offset, high - low);
-                self.fork(is_inside, inside.into(), miss);
-                self.builder.switch_to(inside);
-                let one = self.constant(1);
-                let bit = self
-                    .builder
-                    .arithmetic(Arithmetic::ShiftLeft, &[one, offset])
-                    .expect("the instruction set has shifts");
-                for branch in destinations(runs) {
-                    let values =
-                        runs.iter().filter(|run| run.branch == branch).flat_map(|run| run.low..=run.high);
-                    let masked = self.apply(
-                        Arithmetic::And,
-                        bit,
-                        values.fold(0, |mask, value| mask | 1 << (value - low)),
-                    );
-                    let (misses, next) = (
-                        self.apply(Arithmetic::Compare(Comparison::Equal), masked, 0),
-                        self.builder.add_block(&[]),
-                    );
-                    self.fork(misses, next.into(), self.branches[branch as usize].clone());
-                    self.builder.switch_to(next);
-                }
-                self.builder.end(Flow::Jump(self.branches[0].clone()));
-            }
+    fn test_range(&mut self, run: Run, miss: Branch) {
+        let hits = if run.low == run.high {
+            self.apply(Arithmetic::Compare(Comparison::Equal), self.selector, run.low)
+        } else {
+            let offset = self.offset(run.low);
+            self.at_most(offset, run.high - run.low)
+        };
+        self.fork(hits, self.branches[run.branch as usize].clone(), miss);
+    }
+
+    fn table(&mut self, runs: &[Run], miss: Branch) {
+        let base = table_base(runs, self.costs);
+        let index = self.offset(base);
+        let entries =
+            runs.iter().flat_map(|run| (run.low..=run.high).map(|value| (value - base, run.branch)));
+        let cases = entries.map(|(value, branch)| (value, self.branches[branch as usize].clone()));
+        let flow = Flow::switch(index, cases, miss);
+        self.builder.end(flow);
+    }
+
+    fn test_bits(&mut self, runs: &[Run], miss: Branch) {
+        let low = runs[0].low;
+        let high = runs[runs.len() - 1].high;
+        let offset = self.offset(low);
+        let inside = self.builder.add_block(&[]);
+        let is_inside = self.at_most(offset, high - low);
+        self.fork(is_inside, inside.into(), miss);
+
+        self.builder.switch_to(inside);
+        let one = self.constant(1);
+        let bit = self
+            .builder
+            .arithmetic(Arithmetic::ShiftLeft, &[one, offset])
+            .expect("the instruction set has shifts");
+
+        for branch in destinations(runs) {
+            let values = runs.iter().filter(|run| run.branch == branch).flat_map(|run| run.low..=run.high);
+            let mask = values.fold(0, |mask, value| mask | 1 << (value - low));
+            let masked = self.apply(Arithmetic::And, bit, mask);
+            let misses = self.apply(Arithmetic::Compare(Comparison::Equal), masked, 0);
+            let next = self.builder.add_block(&[]);
+            self.fork(misses, next.into(), self.branches[branch as usize].clone());
+            self.builder.switch_to(next);
         }
+        self.builder.end(Flow::Jump(self.branches[0].clone()));
     }
 }
