@@ -38,7 +38,8 @@ fn units(text: &str) -> usize {
 
 /// The results and arguments of the instructions of `ir` at each position, the last one's result first.
 fn values_by_position(ir: &Listing) -> FxHashMap<Position, Vec<Value>> {
-    let (lines, mut found) = (Lines::new(&ir.text), FxHashMap::<_, Vec<_>>::default());
+    let lines = Lines::new(&ir.text);
+    let mut found = FxHashMap::<_, Vec<_>>::default();
     let positions: FxHashMap<_, _> =
         ir.positions.iter().map(|&(byte, at)| (lines.number(byte), at)).collect();
     for on_line in
@@ -54,7 +55,8 @@ fn values_by_position(ir: &Listing) -> FxHashMap<Position, Vec<Value>> {
 impl Code {
     /// `ir` is the snapshot that is next to `listing`, whose positions it shares.
     pub fn new(listing: Listing, ir: &Listing) -> Self {
-        let (lines, mut ties) = (Lines::new(&listing.text), Vec::new());
+        let lines = Lines::new(&listing.text);
+        let mut ties = Vec::new();
         for (span, value) in &listing.values {
             let number = lines.number(span.start);
             let [start, end] =

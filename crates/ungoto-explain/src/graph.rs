@@ -42,7 +42,8 @@ pub(crate) struct Drawing {
 
 /// Each block goes below all that reach it by forward edges.
 fn rows_and_lanes(nodes: &[Node]) -> (Vec<usize>, Vec<Lane>) {
-    let (mut rows, mut lanes) = (vec![0; nodes.len()], BTreeMap::<_, Vec<_>>::new());
+    let mut rows = vec![0; nodes.len()];
+    let mut lanes = BTreeMap::<_, Vec<_>>::new();
     for (source, node) in nodes.iter().enumerate() {
         for (target, exit) in node.exits.iter().map(|&(target, exit)| (target as usize, exit)) {
             if target > source {
@@ -97,7 +98,9 @@ fn place(blocks: usize, count: usize, edges: &[(usize, usize)]) -> Vec<i32> {
     };
     let mut places = vec![0; count];
     for (component, ..) in rust_sugiyama::from_vertices_and_edges(&vertices, &edges, &config) {
-        component.into_iter().for_each(|(vertex, (x, _))| places[vertex] = x as i32);
+        for (vertex, (x, _)) in component {
+            places[vertex] = x as i32;
+        }
     }
     places
 }
@@ -109,7 +112,9 @@ impl Drawing {
         }
         let (rows, mut lanes) = rows_and_lanes(nodes);
         lanes.sort_by_cached_key(|lane| lane.length(&rows));
-        let (mut count, mut edges, mut bends) = (nodes.len(), Vec::new(), Vec::new());
+        let mut count = nodes.len();
+        let mut edges = Vec::new();
+        let mut bends = Vec::new();
         let most = nodes.len() * (1 + BENDS_PER_BLOCK) + SPARE_BENDS;
         for lane in &lanes {
             let end = count + lane.length(&rows);

@@ -119,13 +119,18 @@ impl History {
     }
 
     fn add_stage(&mut self, step: Option<&'static str>, snapshot: Snapshot) {
-        let (story, last) = (&mut self.story, self.last.as_ref());
+        let story = &mut self.story;
+        let last = self.last.as_ref();
         let generation = story.origins.len();
         let is_continued = story.stages.last().is_some_and(|stage| stage.generation == generation);
-        let before = last.filter(|_| is_continued).map_or("", |last| &last.listing.text);
+        let before = match last {
+            Some(last) if is_continued => last.listing.text.as_str(),
+            _ => "",
+        };
         if before == snapshot.listing.text {
             return;
         }
+
         if let Some(input) = self.input.take() {
             story.input = Some(Code::new(input, &snapshot.listing));
         }
@@ -134,6 +139,7 @@ impl History {
         }
         story.replacements.resize(generation + 1, Vec::new());
         story.replacements[generation] = indices(&snapshot.replacements);
+
         let stage = Stage {
             step: step.unwrap_or(if last.is_none() { "lift" } else { "other changes" }),
             generation,

@@ -46,14 +46,18 @@ impl Recorder {
     /// The HTML of what has been recorded, which is then forgotten.
     pub fn page(&self, title: &str) -> Result<String> {
         let histories = std::mem::take(&mut *locked(&self.histories));
-        if let Some(wanted) = self.wanted.as_ref().filter(|_| histories.is_empty()) {
+        if histories.is_empty()
+            && let Some(wanted) = &self.wanted
+        {
             return Err(self.missing(wanted));
         }
         let finish =
             |(function, history): (FuncId, Arc<Mutex<History>>)| locked(&history).take_entry(function);
         let entries: Vec<_> = histories.into_par_iter().map(finish).collect();
         let mut costs = std::mem::take(&mut *locked(&self.module_steps));
-        entries.iter().for_each(|entry| costs.add_all(&entry.costs));
+        for entry in &entries {
+            costs.add_all(&entry.costs);
+        }
         Ok(page::write(title, &costs, &entries))
     }
 

@@ -99,8 +99,10 @@ impl CompilerFlags {
         target: Target,
         work: impl FnOnce(&[u8], &Options) -> Result<T>,
     ) -> Result<(T, InputKind)> {
-        let (bytes, name) = (files::read(input)?, files::input_name(input));
+        let bytes = files::read(input)?;
+        let name = files::input_name(input);
         let kind = InputKind::detect(&bytes, Some(name)).map_err(|error| error.in_file(name))?;
+
         let progress = Progress::new();
         let mut options = Options::new(target)
             .file_name(name)
@@ -121,6 +123,7 @@ impl CompilerFlags {
             }));
         }
         kind.check_limits(&options)?;
+
         if self.lazy || self.eager {
             options = options.lazy(self.lazy);
         }
@@ -141,6 +144,7 @@ impl CompilerFlags {
                 let _ = print_timings(timings);
             });
         }
+
         Ok((work(&bytes, &options)?, kind))
     }
 }
