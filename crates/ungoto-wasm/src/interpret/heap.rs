@@ -37,8 +37,8 @@ impl Heap {
 
     pub fn collect<'a>(&mut self, roots: impl Iterator<Item = &'a Bits>) {
         let object = |&bits: &Bits| Reference::of(bits).object().filter(|&at| at < self.objects.len());
-        let (mut is_live, mut pending) =
-            (vec![false; self.objects.len()], Vec::from_iter(roots.filter_map(object)));
+        let mut is_live = vec![false; self.objects.len()];
+        let mut pending = Vec::from_iter(roots.filter_map(object));
         let mut survived = 0;
         while let Some(at) = pending.pop() {
             if !std::mem::replace(&mut is_live[at], true) {
@@ -47,7 +47,9 @@ impl Heap {
             }
         }
         self.free = (0..is_live.len() as u32).filter(|&at| !is_live[at as usize]).collect();
-        self.free.iter().for_each(|&at| self.objects[at as usize] = Object::default());
+        for &at in &self.free {
+            self.objects[at as usize] = Object::default();
+        }
         (self.allocated, self.survived) = (0, survived);
     }
 }

@@ -76,25 +76,28 @@ impl Store {
         self.allocate(&mut addresses)?;
         let first = self.functions.len() + wasi_calls.len();
         addresses.functions.extend(first..first + prepared.bodies.len());
+
         let export = |export: &crate::ir::Export| {
-            (
-                export.name.clone(),
-                Extern { kind: export.kind, address: addresses.list(export.kind)[export.index as usize] },
-            )
+            let address = addresses.list(export.kind)[export.index as usize];
+            (export.name.clone(), Extern { kind: export.kind, address })
         };
-        let (exports, instance) = (set.exports.iter().map(export).collect(), Rc::new(addresses));
+        let exports = set.exports.iter().map(export).collect();
+        let instance = Rc::new(addresses);
+
         let memory = instance.memories.get(wasi_calls::memory(set) as usize).copied();
         self.functions.extend(wasi_calls.into_iter().map(|(ty, call)| (ty, Callable::Wasi(call, memory))));
         for (body, &ty) in prepared.bodies.iter().zip(&set.functions[set.imported.functions as usize..]) {
             let code = Rc::new(Compiled { instance: instance.clone(), body: body.clone() });
             self.functions.push((instance.types[ty as usize], Callable::Compiled(code)));
         }
-        self.data
-            .extend(set.data.iter().map(|segment| prepared.module.bytes[segment.range.clone()].to_vec()));
+        for segment in &set.data {
+            self.data.push(prepared.module.bytes[segment.range.clone()].to_vec());
+        }
+
         self.initialize(&instance)?;
-        set.start
-            .map(|start| self.call_address(instance.functions[start as usize], Vec::new()))
-            .transpose()?;
+        if let Some(start) = set.start {
+            self.call_address(instance.functions[start as usize], Vec::new())?;
+        }
         Ok(Instance { exports })
     }
 
@@ -131,7 +134,9 @@ impl Store {
     }
 
     fn fits(&self, addresses: &Addresses, import: &Import, given: Extern) -> bool {
-        let (set, index, all) = (&addresses.set, import.index as usize, &self.types.all);
+        let set = &addresses.set;
+        let index = import.index as usize;
+        let all = &self.types.all;
         let number = |ty: u32| addresses.types[ty as usize];
         match import.kind {
             _ if given.kind != import.kind => false,
@@ -140,17 +145,20 @@ impl Store {
             }
             ExternalKind::Tag => self.tags[given.address] == number(set.tags[index]),
             ExternalKind::Table => {
-                let ((ty, items), wanted) = (&self.tables[given.address], addresses.table_type(index));
+                let (ty, items) = &self.tables[given.address];
+                let wanted = addresses.table_type(index);
                 (ty.element_type, ty.table64) == (wanted.element_type, wanted.table64)
                     && fits_limits(items.len(), ty.maximum, wanted.initial, wanted.maximum)
             }
             ExternalKind::Memory => {
-                let ((ty, bytes), wanted) = (&self.memories[given.address], set.memories[index]);
+                let (ty, bytes) = &self.memories[given.address];
+                let wanted = set.memories[index];
                 (ty.shared, ty.memory64) == (wanted.shared, wanted.memory64)
                     && fits_limits(bytes.len() / memory::PAGE, ty.maximum, wanted.initial, wanted.maximum)
             }
             ExternalKind::Global => {
-                let (ty, wanted) = (self.globals[given.address].0, addresses.global_type(index));
+                let ty = self.globals[given.address].0;
+                let wanted = addresses.global_type(index);
                 ty == wanted
                     || !ty.mutable
                         && !wanted.mutable
@@ -162,7 +170,8 @@ impl Store {
     fn allocate(&mut self, addresses: &mut Addresses) -> Result<(), Stop> {
         const TOO_LARGE: Stop = Stop::Trap("a memory or a table is too large to allocate");
         for index in addresses.tables.len()..addresses.set.tables.len() {
-            let (ty, mut items) = (addresses.table_type(index), Vec::new());
+            let ty = addresses.table_type(index);
+            let mut items = Vec::new();
             memory::grow_table(ty, &mut items, ty.initial, 0).ok_or(TOO_LARGE)?;
             addresses.tables.push(self.tables.len());
             self.tables.push((ty, items));
@@ -195,6 +204,7 @@ impl Store {
             let first = self.evaluate(instance, &table.initializer)?;
             self.tables[address].1.fill(first);
         }
+
         for segment in &set.elements {
             let items =
                 segment.items.iter().map(|item| self.evaluate(instance, item)).collect::<Result<_, _>>()?;
@@ -211,10 +221,11 @@ impl Store {
                 }
             }
         }
+
         for (segment, address) in set.data.iter().zip(instance.first_data..) {
             if let Mode::Active(memory, offset) = &segment.mode {
-                let (offset, bytes) =
-                    (self.evaluate(instance, offset)?, std::mem::take(&mut self.data[address]));
+                let offset = self.evaluate(instance, offset)?;
+                let bytes = std::mem::take(&mut self.data[address]);
                 let memory = &mut self.memories[instance.memories[*memory as usize]].1;
                 memory::copy(memory, &bytes, [offset, 0, bytes.len() as Bits])
                     .ok_or(memory::OUT_OF_MEMORY)?;

@@ -38,7 +38,9 @@ impl Machine for Running<'_> {
         args: &[Bits],
         out: &mut Vec<Bits>,
     ) -> Result<Step, Stop> {
-        let (store, instance, index) = (&mut *self.0, &*code.instance, op.index() as usize);
+        let store = &mut *self.0;
+        let instance = &*code.instance;
+        let index = op.index() as usize;
         match (op.code, args) {
             (Code::Call, _) => return store.start_call(instance.functions[index], args, out),
             (Code::CallRef, [args @ .., callee]) => {

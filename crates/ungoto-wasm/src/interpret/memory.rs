@@ -13,7 +13,8 @@ pub(super) const OUT_OF_MEMORY: Stop = Stop::Trap("out of bounds memory access")
 pub(super) const OUT_OF_TABLE: Stop = Stop::Trap("out of bounds table access");
 
 /// Growth past these fails, whatever a module declares.
-const MAX_PAGES: [u64; 2] = [1 << 16, 1 << 18];
+const MAX_PAGES_32: u64 = 1 << 16;
+const MAX_PAGES_64: u64 = 1 << 18;
 const MAX_TABLE_SIZE: u64 = 10_000_000;
 
 /// The `count` items from `start`, if they are among the first `length`.
@@ -23,7 +24,8 @@ pub(super) fn span(start: Bits, count: Bits, length: usize) -> Option<Range<usiz
 
 /// The last three are where to, where from and how many, as in the instructions.
 pub(super) fn copy<T: Copy>(to: &mut [T], from: &[T], [target, source, count]: [Bits; 3]) -> Option<()> {
-    let (target, source) = (span(target, count, to.len())?, span(source, count, from.len())?);
+    let target = span(target, count, to.len())?;
+    let source = span(source, count, from.len())?;
     to[target].copy_from_slice(&from[source]);
     Some(())
 }
@@ -53,10 +55,12 @@ pub(super) fn from_bytes(bytes: &[u8]) -> Bits {
 
 /// Gives the old size.
 pub(super) fn grow_memory(ty: MemoryType, bytes: &mut Vec<u8>, more: u64) -> Option<usize> {
-    let (old, most) =
-        (bytes.len() / PAGE, ty.maximum.unwrap_or(u64::MAX).min(MAX_PAGES[usize::from(ty.memory64)]));
+    let old = bytes.len() / PAGE;
+    let limit = if ty.memory64 { MAX_PAGES_64 } else { MAX_PAGES_32 };
+    let most = ty.maximum.unwrap_or(u64::MAX).min(limit);
     let pages = more.checked_add(old as u64).filter(|&pages| pages <= most)?;
     let length = usize::try_from(pages).ok()?.checked_mul(PAGE)?;
+
     bytes.try_reserve(length - bytes.len()).ok()?;
     if pages as usize > 2 * old {
         // Fresh zeros cost nothing until they are touched.
@@ -68,8 +72,10 @@ pub(super) fn grow_memory(ty: MemoryType, bytes: &mut Vec<u8>, more: u64) -> Opt
 }
 
 pub(super) fn grow_table(ty: TableType, items: &mut Vec<Bits>, more: u64, item: Bits) -> Option<usize> {
-    let (old, most) = (items.len(), ty.maximum.unwrap_or(u64::MAX).min(MAX_TABLE_SIZE));
-    items.resize(more.checked_add(old as u64).filter(|&size| size <= most)? as usize, item);
+    let old = items.len();
+    let most = ty.maximum.unwrap_or(u64::MAX).min(MAX_TABLE_SIZE);
+    let size = more.checked_add(old as u64).filter(|&size| size <= most)?;
+    items.resize(size as usize, item);
     Some(old)
 }
 
@@ -85,17 +91,21 @@ impl Store {
         op: Op,
         args: &[Bits],
     ) -> Result<Option<Bits>, Stop> {
-        let (info, (ty, memory)) =
-            (op.code.info(), &mut self.memories[instance.memories[op.memory() as usize]]);
-        let (address, width) = (args[0] + Bits::from(op.offset()), 8 * info.width);
-        if info.kind == Kind::Atomic && address % Bits::from(info.width) != 0 {
+        let info = op.code.info();
+        let (ty, memory) = &mut self.memories[instance.memories[op.memory() as usize]];
+        let address = args[0] + Bits::from(op.offset());
+        if info.kind == Kind::Atomic && !address.is_multiple_of(Bits::from(info.width)) {
             return Err(Stop::Trap("unaligned atomic"));
         }
         let span = span(address, info.width.into(), memory.len()).ok_or(OUT_OF_MEMORY)?;
+
         let place = &mut memory[span];
-        let (old, has_lane) = (from_bytes(place), info.immediates.len() == 2);
+        let old = from_bytes(place);
+        let width = 8 * info.width;
+        let has_lane = info.immediates.len() == 2;
         let mut write = |bits: Bits| place.copy_from_slice(&bits.to_le_bytes()[..info.width as usize]);
         let extended = || ((old << (128 - width)) as i128 >> (128 - width)) as Bits;
+
         Ok(Some(match (info.kind, info.result) {
             (_, None) => {
                 write(if has_lane { args[1] >> (width * u32::from(op.lane())) } else { args[1] });
@@ -133,33 +143,40 @@ impl Store {
         }))
     }
 
+    /// An operation on a whole memory or table, or on a segment. Others are passed on.
     pub(super) fn on_storage(
         &mut self,
         instance: &Addresses,
         op: Op,
         args: &[Bits],
     ) -> Result<Option<Bits>, Stop> {
-        let (index, second) = (op.index() as usize, op.second_index() as usize);
-        let (memory, table) =
-            (|index: usize| instance.memories[index], |index: usize| instance.tables[index]);
+        let index = op.index() as usize;
+        let second = op.second_index() as usize;
+        let memory = |index: usize| instance.memories[index];
+        let table = |index: usize| instance.tables[index];
         let places = || [args[0], args[1], args[2]];
+
         match op.code {
             Code::MemorySize => return Ok(Some((self.memories[memory(index)].1.len() / PAGE) as Bits)),
             Code::MemoryGrow => {
                 let (ty, bytes) = &mut self.memories[memory(index)];
                 return Ok(Some(old_size(grow_memory(*ty, bytes, args[0] as u64), ty.memory64)));
             }
-            Code::MemoryFill => fill(&mut self.memories[memory(index)].1, args[0], args[1] as u8, args[2])
-                .ok_or(OUT_OF_MEMORY)?,
+            Code::MemoryFill => {
+                let (_, bytes) = &mut self.memories[memory(index)];
+                fill(bytes, args[0], args[1] as u8, args[2]).ok_or(OUT_OF_MEMORY)?;
+            }
             Code::MemoryCopy => {
                 copy_among(&mut self.memories, |memory| &mut memory.1, [index, second].map(memory), places())
                     .ok_or(OUT_OF_MEMORY)?
             }
             Code::MemoryInit => {
-                copy(&mut self.memories[memory(second)].1, &self.data[instance.first_data + index], places())
-                    .ok_or(OUT_OF_MEMORY)?
+                let (_, bytes) = &mut self.memories[memory(second)];
+                let segment = &self.data[instance.first_data + index];
+                copy(bytes, segment, places()).ok_or(OUT_OF_MEMORY)?;
             }
             Code::DataDrop => self.data[instance.first_data + index] = Vec::new(),
+
             Code::TableSize => return Ok(Some(self.tables[table(index)].1.len() as Bits)),
             Code::TableGrow => {
                 let (ty, items) = &mut self.tables[table(index)];
@@ -170,20 +187,21 @@ impl Store {
                 return Ok(Some(items[span(args[0], 1, items.len()).ok_or(OUT_OF_TABLE)?.start]));
             }
             Code::TableSet | Code::TableFill => {
-                fill(&mut self.tables[table(index)].1, args[0], args[1], *args.get(2).unwrap_or(&1))
-                    .ok_or(OUT_OF_TABLE)?
+                let (_, items) = &mut self.tables[table(index)];
+                let count = args.get(2).copied().unwrap_or(1);
+                fill(items, args[0], args[1], count).ok_or(OUT_OF_TABLE)?;
             }
             Code::TableCopy => {
                 copy_among(&mut self.tables, |table| &mut table.1, [index, second].map(table), places())
                     .ok_or(OUT_OF_TABLE)?
             }
-            Code::TableInit => copy(
-                &mut self.tables[table(second)].1,
-                &self.elements[instance.first_elements + index],
-                places(),
-            )
-            .ok_or(OUT_OF_TABLE)?,
+            Code::TableInit => {
+                let (_, items) = &mut self.tables[table(second)];
+                let segment = &self.elements[instance.first_elements + index];
+                copy(items, segment, places()).ok_or(OUT_OF_TABLE)?;
+            }
             Code::ElemDrop => self.elements[instance.first_elements + index] = Vec::new(),
+
             _ => return self.on_references(instance, op, args),
         }
         Ok(None)

@@ -86,8 +86,8 @@ impl Store {
     }
 
     fn on_struct(&mut self, instance: &Addresses, op: Op, args: &[Bits]) -> Result<Option<Bits>, Stop> {
-        let (fields, field) =
-            (instance.set.struct_fields(op.index()).expect("it is verified"), op.second_index() as usize);
+        let fields = instance.set.struct_fields(op.index()).expect("it is verified");
+        let field = op.second_index() as usize;
         if matches!(op.code, Code::StructNew | Code::StructNewDefault) {
             let items = (0..fields.len()).map(|field| args.get(field).copied().unwrap_or(0)).collect();
             return Ok(Some(
@@ -107,6 +107,7 @@ impl Store {
             ..=MAX_ARRAY_LENGTH => Ok(vec![item; count as usize].into()),
             _ => Err(Stop::Trap("the array is too large to allocate")),
         };
+
         let items = match op.code {
             Code::ArrayNew => repeated(args[0], args[1])?,
             Code::ArrayNewDefault => repeated(0, args[0])?,
@@ -119,15 +120,16 @@ impl Store {
             }
             Code::ArraySet | Code::ArrayFill => {
                 let items = &mut self.heap.objects[array(0)?].items;
-                return fill(items, args[1], args[2], *args.get(3).unwrap_or(&1))
-                    .map(|()| None)
-                    .ok_or(OUT_OF_ARRAY);
+                let count = args.get(3).copied().unwrap_or(1);
+                fill(items, args[1], args[2], count).ok_or(OUT_OF_ARRAY)?;
+                return Ok(None);
             }
             Code::ArrayCopy => {
-                let (arrays, places) = ([array(0)?, array(2)?], [args[1], args[3], args[4]]);
-                return copy_among(&mut self.heap.objects, |array| &mut array.items, arrays, places)
-                    .map(|()| None)
-                    .ok_or(OUT_OF_ARRAY);
+                let arrays = [array(0)?, array(2)?];
+                let places = [args[1], args[3], args[4]];
+                copy_among(&mut self.heap.objects, |array| &mut array.items, arrays, places)
+                    .ok_or(OUT_OF_ARRAY)?;
+                return Ok(None);
             }
             Code::ArrayInitData | Code::ArrayInitElem => {
                 let target =
@@ -138,7 +140,9 @@ impl Store {
             }
             _ => unreachable!("`{}` has no types, so it is in no verified function", op.code.info().name),
         };
-        Ok(Some(Reference::Array(self.heap.allocate(instance.types[op.index() as usize], items)).bits()))
+
+        let array = self.heap.allocate(instance.types[op.index() as usize], items);
+        Ok(Some(Reference::Array(array).bits()))
     }
 
     fn segment_items(

@@ -145,13 +145,20 @@ impl Store {
 
     /// The value of an exported global.
     pub fn global(&mut self, global: Extern) -> Option<Val> {
-        let &(ty, bits) = self.globals.get(global.address).filter(|_| global.kind == ExternalKind::Global)?;
+        if global.kind != ExternalKind::Global {
+            return None;
+        }
+        let &(ty, bits) = self.globals.get(global.address)?;
         Some(self.hand_out(ty.content_type, bits))
     }
 
     /// The bytes of an exported memory.
     pub fn memory(&self, memory: Extern) -> Option<&[u8]> {
-        Some(&self.memories.get(memory.address).filter(|_| memory.kind == ExternalKind::Memory)?.1)
+        if memory.kind != ExternalKind::Memory {
+            return None;
+        }
+        let (_, bytes) = self.memories.get(memory.address)?;
+        Some(bytes)
     }
 
     fn hand_out(&mut self, ty: Type, bits: Bits) -> Val {

@@ -144,7 +144,8 @@ impl Wasi {
 fn transfer(guest: &mut Guest<'_>, args: &[Bits]) -> Result<u32, Stop> {
     let mut total = 0;
     for vector in (0..args[2]).map(|index| args[1] + 8 * index) {
-        let (address, count) = (guest.read(vector, 4)?, guest.read(vector + 4, 4)?);
+        let address = guest.read(vector, 4)?;
+        let count = guest.read(vector + 4, 4)?;
         let bytes = guest.bytes(address, count)?;
         let outcome = match args[0] {
             0 if bytes.is_empty() => continue,
