@@ -45,16 +45,19 @@ pub(super) fn names(set: &Wasm, bytes: &[u8], layout: &Layout) -> Option<NameSec
             .map_while(Result::ok)
             .filter_map(|naming| Some((index(naming.index)?, naming.name)))
             .collect();
-        kept.sort_by_key(|pair| pair.0);
-        kept.dedup_by_key(|pair| pair.0);
+        kept.sort_by_key(|&(index, _)| index);
+        kept.dedup_by_key(|&mut (index, _)| index);
+
         let mut map = NameMap::new();
-        kept.into_iter().for_each(|(index, name)| map.append(index, name));
+        for (index, name) in kept {
+            map.append(index, name);
+        }
         map
     };
+
     let mut section = NameSection::new();
-    for subsection in
-        NameSectionReader::new(BinaryReader::new(&bytes[range.clone()], 0)).map_while(Result::ok)
-    {
+    let reader = NameSectionReader::new(BinaryReader::new(&bytes[range.clone()], 0));
+    for subsection in reader.map_while(Result::ok) {
         match subsection {
             Name::Module { name, .. } => section.module(name),
             Name::Function(names) => section.functions(&renumbered(Some(Space::Function), names)),

@@ -63,7 +63,8 @@ impl<'a> Sections<'a> {
     }
 
     fn types(&mut self) {
-        let (set, mut section) = (&self.program.set, encoder::TypeSection::new());
+        let set = &self.program.set;
+        let mut section = encoder::TypeSection::new();
         for &index in self.layout.order(Space::Type) {
             let group = set.groups[set.groups.partition_point(|group| group.end <= index)].clone();
             let converted =
@@ -78,9 +79,12 @@ impl<'a> Sections<'a> {
     }
 
     fn imports(&mut self) {
-        let (set, layout, mut section) = (&self.program.set, self.layout, encoder::ImportSection::new());
+        let set = &self.program.set;
+        let layout = self.layout;
+        let mut section = encoder::ImportSection::new();
         for import in &set.imports {
-            let (index, kept) = (import.index as usize, |space| layout.index(space, import.index));
+            let index = import.index as usize;
+            let kept = |space| layout.index(space, import.index);
             let ty: Option<EntityType> = match import.kind {
                 ExternalKind::Func | ExternalKind::FuncExact => kept(Space::Function)
                     .map(|_| EntityType::Function(layout.map(Space::Type, set.functions[index]))),
@@ -106,6 +110,7 @@ impl<'a> Sections<'a> {
             functions.function(self.layout.map(Space::Type, set.functions[function]));
         }
         self.add(functions.is_empty(), functions);
+
         let mut tables = encoder::TableSection::new();
         for table in self.own(Space::Table, set.imported.tables).map(|index| &set.tables[index]) {
             let ty = self.mapper().table_type(table.ty).expect(VALID);
@@ -116,16 +121,19 @@ impl<'a> Sections<'a> {
             };
         }
         self.add(tables.is_empty(), tables);
+
         let mut memories = encoder::MemorySection::new();
         for &memory in &set.memories[set.imported.memories as usize..] {
             memories.memory(memory.into());
         }
         self.add(memories.is_empty(), memories);
+
         let mut tags = encoder::TagSection::new();
         for tag in set.imported.tags as usize..set.tags.len() {
             tags.tag(self.tag_type(tag));
         }
         self.add(tags.is_empty(), tags);
+
         let mut globals = encoder::GlobalSection::new();
         for global in self.own(Space::Global, set.imported.globals).map(|index| &set.globals[index]) {
             globals.global(
@@ -137,7 +145,8 @@ impl<'a> Sections<'a> {
     }
 
     fn exports(&mut self) {
-        let (set, mut section) = (&self.program.set, encoder::ExportSection::new());
+        let set = &self.program.set;
+        let mut section = encoder::ExportSection::new();
         for export in &set.exports {
             section.export(
                 &export.name,
@@ -155,25 +164,31 @@ impl<'a> Sections<'a> {
     }
 
     fn elements(&mut self) {
-        let (set, layout, mut section) = (&self.program.set, self.layout, encoder::ElementSection::new());
+        let set = &self.program.set;
+        let layout = self.layout;
+        let mut section = encoder::ElementSection::new();
         let mut declared: Vec<&Initializer> =
             self.own(Space::Global, 0).map(|global| &set.globals[global].initializer).collect();
+
         for segment in self.own(Space::Elements, 0).map(|index| &set.elements[index]) {
             declared.extend(&segment.items);
+
             let function = |item: &Initializer| {
-                Some(layout.map(Space::Function, item[0].function().filter(|_| item.len() == 1)?))
+                let function = item[0].function()?;
+                (item.len() == 1).then(|| layout.map(Space::Function, function))
             };
             let functions: Option<Vec<u32>> = segment.items.iter().map(function).collect();
-            let items = match functions.filter(|_| segment.ty.nullable() == RefType::FUNCREF) {
-                Some(functions) => encoder::Elements::Functions(functions.into()),
-                None => {
+            let items = match functions {
+                Some(functions) if segment.ty.nullable() == RefType::FUNCREF => {
+                    encoder::Elements::Functions(functions.into())
+                }
+                _ => {
                     let ty = self.mapper().ref_type(segment.ty).expect(VALID);
-                    encoder::Elements::Expressions(
-                        ty,
-                        Cow::Owned(segment.items.iter().map(|item| self.expression(item)).collect()),
-                    )
+                    let expressions = segment.items.iter().map(|item| self.expression(item)).collect();
+                    encoder::Elements::Expressions(ty, Cow::Owned(expressions))
                 }
             };
+
             match &segment.mode {
                 Mode::Active(table, offset) => section.active(
                     Some(layout.map(Space::Table, *table)).filter(|&table| table != 0),
@@ -184,6 +199,7 @@ impl<'a> Sections<'a> {
                 Mode::Declared => section.declared(items),
             };
         }
+
         // Code may take a reference only to a function that something outside the code names.
         let exported =
             set.exports.iter().filter(|export| export.kind == ExternalKind::Func).map(|export| export.index);
@@ -197,13 +213,16 @@ impl<'a> Sections<'a> {
         if !missing.is_empty() {
             section.declared(encoder::Elements::Functions(missing.into()));
         }
+
         self.add(section.is_empty(), section);
     }
 
     fn code(&mut self) {
         /// How many bodies are renumbered at once, so that they don't all exist twice.
         const BATCH: usize = 128;
-        let (program, layout, mut section) = (self.program, self.layout, encoder::CodeSection::new());
+        let program = self.program;
+        let layout = self.layout;
+        let mut section = encoder::CodeSection::new();
         let functions: Vec<usize> = self.own(Space::Function, program.set.imported.functions).collect();
         for batch in functions.chunks(BATCH) {
             let renumbered = |&function: &usize| {

@@ -9,46 +9,69 @@ use crate::ir::Type;
 /// Engines take no more.
 const MAX_LOCALS: usize = 50_000;
 
+/// How many locals have an index of one byte.
+const SHORT_INDICES: usize = 128;
+
+/// The constructs that are open at a point of the code.
+struct Depths {
+    /// How many are open.
+    current: u32,
+    /// How many were when each label's opened.
+    by_label: Vec<u32>,
+}
+
+impl Depths {
+    fn open(&mut self, label: Label) {
+        self.current += 1;
+        self.by_label.resize(self.by_label.len().max(label as usize + 1), 0);
+        self.by_label[label as usize] = self.current;
+    }
+
+    fn close(&mut self) {
+        self.current -= 1;
+    }
+
+    fn relative(&self, label: Label) -> u32 {
+        self.current - self.by_label[label as usize]
+    }
+
+    fn resolve_catch(&self, mut catch: Catch) -> Catch {
+        let (Catch::One { label, .. }
+        | Catch::OneRef { label, .. }
+        | Catch::All { label }
+        | Catch::AllRef { label }) = &mut catch;
+        *label = self.relative(*label);
+        catch
+    }
+}
+
+/// `None` if the code needs more locals than engines take.
 pub(super) fn assemble(mut code: Vec<Ins>, types: &[Type], param_count: usize) -> Option<Encoded> {
     code.retain(|ins| *ins != Ins::Nothing);
-    code.dedup_by(|next, kept| {
-        let Ins::Set(local) = *kept else { return false };
-        let is_read_back = *next == Ins::Get(local);
-        *kept = if is_read_back { Ins::Tee(local) } else { Ins::Set(local) };
-        is_read_back
-    });
+    form_tees(&mut code);
+
     let (indices, locals) = number_locals(&code, types, param_count);
     if param_count + locals.len() > MAX_LOCALS {
         return None;
     }
+
     let mut writer = plain_writer(&locals);
-    // How many constructs are open, and how many were when each label's opened.
-    let (mut depth, mut depths) = (0, vec![0]);
+    let mut depths = Depths { current: 0, by_label: vec![0] };
     for ins in &code {
-        let relative = |depths: &[u32], label: Label| depth - depths[label as usize];
         let operator = match *ins {
             Ins::Block(_, blockty) => Operator::Block { blockty },
             Ins::Loop(_, blockty) => Operator::Loop { blockty },
             Ins::If(_, blockty) => Operator::If { blockty },
             Ins::TryTable(_, ty, ref catches) => {
-                let resolved = |mut catch: Catch| {
-                    let (Catch::One { label, .. }
-                    | Catch::OneRef { label, .. }
-                    | Catch::All { label }
-                    | Catch::AllRef { label }) = &mut catch;
-                    *label = relative(&depths, *label);
-                    catch
-                };
-                Operator::TryTable {
-                    try_table: TryTable { ty, catches: catches.iter().copied().map(resolved).collect() },
-                }
+                let catches = catches.iter().map(|&catch| depths.resolve_catch(catch)).collect();
+                Operator::TryTable { try_table: TryTable { ty, catches } }
             }
             Ins::Else => Operator::Else,
             Ins::End => Operator::End,
-            Ins::Br(label) => Operator::Br { relative_depth: relative(&depths, label) },
-            Ins::BrIf(label) => Operator::BrIf { relative_depth: relative(&depths, label) },
+            Ins::Br(label) => Operator::Br { relative_depth: depths.relative(label) },
+            Ins::BrIf(label) => Operator::BrIf { relative_depth: depths.relative(label) },
             Ins::BrTable(ref labels) => {
-                writer.table(&labels.iter().map(|&label| relative(&depths, label)).collect::<Vec<_>>());
+                writer.table(&labels.iter().map(|&label| depths.relative(label)).collect::<Vec<_>>());
                 continue;
             }
             Ins::Return => Operator::Return,
@@ -65,18 +88,29 @@ pub(super) fn assemble(mut code: Vec<Ins>, types: &[Type], param_count: usize) -
             Ins::Nothing => continue,
         };
         writer.operator(operator);
-        if let Ins::Block(label, _) | Ins::Loop(label, _) | Ins::If(label, _) | Ins::TryTable(label, ..) =
-            *ins
-        {
-            depth += 1;
-            depths.resize(depths.len().max(label as usize + 1), 0);
-            depths[label as usize] = depth;
-        } else if *ins == Ins::End {
-            depth -= 1;
+
+        match *ins {
+            Ins::Block(label, _) | Ins::Loop(label, _) | Ins::If(label, _) | Ins::TryTable(label, ..) => {
+                depths.open(label)
+            }
+            Ins::End => depths.close(),
+            _ => {}
         }
     }
     writer.operator(Operator::End);
     Some(writer.finish())
+}
+
+/// Joins a `Set` and the `Get` of the same local after it.
+fn form_tees(code: &mut Vec<Ins>) {
+    code.dedup_by(|next, kept| {
+        let Ins::Set(local) = *kept else { return false };
+        let is_read_back = *next == Ins::Get(local);
+        if is_read_back {
+            *kept = Ins::Tee(local);
+        }
+        is_read_back
+    });
 }
 
 /// The most used locals get the indices of one byte. Among those of one length, each type is declared once.
@@ -87,14 +121,18 @@ fn number_locals(code: &[Ins], types: &[Type], param_count: usize) -> (Vec<u32>,
             counts[local as usize] += 1;
         }
     }
+
     let declared =
         |local: usize| types[local].as_reference_type().map_or(types[local], |ty| Type::Ref(ty.nullable()));
     let mut order: Vec<usize> = (param_count..types.len()).filter(|&local| counts[local] > 0).collect();
     order.sort_by_key(|&local| std::cmp::Reverse(counts[local]));
-    let short = order.len().min(128usize.saturating_sub(param_count));
+    let short = order.len().min(SHORT_INDICES.saturating_sub(param_count));
     order[..short].sort_by_key(|&local| declared(local));
     order[short..].sort_by_key(|&local| std::cmp::Reverse(declared(local)));
+
     let mut indices: Vec<u32> = (0..types.len() as u32).collect();
-    order.iter().zip(param_count as u32..).for_each(|(&local, index)| indices[local] = index);
+    for (&local, index) in order.iter().zip(param_count as u32..) {
+        indices[local] = index;
+    }
     (indices, order.into_iter().map(|local| (1, declared(local))).collect())
 }
