@@ -31,13 +31,15 @@ fn identifier(set: &Wasm, function: u32) -> String {
 /// The locals and instructions at `range` of `bytes`. Positions are offsets into `bytes`, as when lifting.
 pub(crate) fn of_code(set: &Wasm, function: u32, bytes: &[u8], range: Range<usize>) -> Listing {
     // The printer takes only whole modules.
-    let (mut types, mut module) = (TypeSection::new(), wasm_encoder::Module::new());
+    let mut types = TypeSection::new();
+    let mut module = wasm_encoder::Module::new();
     types.ty().function([], []);
     module.section(&types).section(FunctionSection::new().function(0));
     module.section(CodeSection::new().raw(&bytes[range.clone()]));
     let start = module.as_slice().len() - range.len();
 
-    let (mut listing, mut text) = (Listing::new("WebAssembly"), String::new());
+    let mut listing = Listing::new("WebAssembly");
+    let mut text = String::new();
     listing.push(&header(set, function), Position::default());
     let printed = wasmprinter::Config::new().offsets_and_lines(module.as_slice(), &mut text);
     for (offset, line) in printed.into_iter().flatten() {
@@ -53,7 +55,10 @@ pub(crate) fn of_code(set: &Wasm, function: u32, bytes: &[u8], range: Range<usiz
 
 fn with_callee_named(set: &Wasm, line: &str) -> Option<String> {
     let (head, index) = line.rsplit_once(' ')?;
-    let index = index.parse().ok().filter(|_| matches!(head.trim(), "call" | "return_call" | "ref.func"))?;
+    if !matches!(head.trim(), "call" | "return_call" | "ref.func") {
+        return None;
+    }
+    let index = index.parse().ok()?;
     Some(format!("{head} {}", identifier(set, index)))
 }
 

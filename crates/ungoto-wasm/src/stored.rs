@@ -65,7 +65,9 @@ impl Module {
             let payload = payload.map_err(errors::from_binary)?;
             if let Payload::CodeSectionStart { count, .. } = payload {
                 let mut code = CodeSection::new();
-                (0..count).for_each(|_| _ = code.raw(STUB));
+                for _ in 0..count {
+                    code.raw(STUB);
+                }
                 skeleton.section(&code);
             } else if let Payload::CustomSection(section) = &payload
                 && section.name() != "name"
@@ -123,15 +125,18 @@ impl Module {
         if !self.defined_functions().contains(&function) {
             return Err(error(format!("`{}` is an import, so it can have no body", draft.name())));
         }
+
         let (body, names) = document.build(&self.set, draft)?;
         let declared = self.set.signature_of(function);
         let params: Vec<Type> =
             body.params(body.entry()).iter().map(|&param| body.value_type(param)).collect();
         if declared.params() != params || declared.results() != body.result_types() {
             let list = |types: &[Type]| types.iter().copied().map(type_name).collect::<Vec<_>>().join(", ");
-            let (params, results) = (list(declared.params()), list(declared.results()));
+            let params = list(declared.params());
+            let results = list(declared.results());
             return Err(error(format!("`{}` is declared as ({params}) -> ({results})", draft.name())));
         }
+
         if body.regions().len() > 0 {
             return Err(error("WebAssembly has no regions".into()));
         }
@@ -151,7 +156,8 @@ impl Source {
     fn of_ir(body: Body, names: Names) -> Self {
         /// About what an instruction or a flow takes in the binary format, with its operands.
         const BYTES_EACH: usize = 5;
-        let (mut usage, cfg) = (Usage::default(), body.cfg());
+        let mut usage = Usage::default();
+        let cfg = body.cfg();
         for &block in cfg.blocks() {
             for inst in body.all_insts(block) {
                 usage.note_op(body.op(inst));
@@ -179,24 +185,14 @@ fn assemble(document: &Document<'_>) -> Result<Vec<u8>> {
         let start = error.span().offset().min(document.declarations().len());
         Error::invalid(error.message()).at(document.locate_declaration(start..start))
     };
+
     let buffer = decode::tokens(text).map_err(misread)?;
     let mut wat = wast::parser::parse::<wast::Wat<'_>>(&buffer).map_err(misread)?;
     let wast::Wat::Module(wast::core::Module { kind: ModuleKind::Text(fields), .. }) = &mut wat else {
         return wat.encode().map_err(misread);
     };
-    let mut declared = FxHashSet::default();
-    let mut declare = |id: Option<wast::token::Id<'_>>, name: Option<wast::token::NameAnnotation<'_>>| {
-        declared.extend(name.map(|name| name.name.to_owned()).or(id.map(|id| id.name().to_owned())));
-    };
-    for field in fields.iter() {
-        match field {
-            ModuleField::Func(func) => declare(func.id, func.name),
-            ModuleField::Import(imports) => (imports.item_sigs().into_iter())
-                .filter(|item| matches!(item.kind, ItemKind::Func(_)))
-                .for_each(|item| declare(item.id, item.name)),
-            _ => {}
-        }
-    }
+
+    let mut declared = declared_functions(fields);
     let mut stubs = Vec::new();
     for draft in document.functions() {
         let name = stored::parse_function_name(draft.name()).unwrap_or_default();
@@ -204,6 +200,7 @@ fn assemble(document: &Document<'_>) -> Result<Vec<u8>> {
             stubs.push((draft, stub(draft, &name)));
         }
     }
+
     let untyped = |draft| {
         document.error_in(draft, format!("the signature of `{}` has a type that doesn't exist", draft.name()))
     };
@@ -213,11 +210,39 @@ fn assemble(document: &Document<'_>) -> Result<Vec<u8>> {
     for (buffer, (draft, _)) in buffers.iter().zip(&stubs) {
         fields.push(ModuleField::Func(wast::parser::parse(buffer).map_err(|_| untyped(draft))?));
     }
+
     let (id, name, span) = match &wat {
         wast::Wat::Module(module) => (module.id, module.name, module.span),
         _ => (None, None, wat.span()),
     };
     wast::core::Module { span, id, name, kind: ModuleKind::Text(fields) }.encode().map_err(misread)
+}
+
+/// The names of the functions that `fields` define or import.
+fn declared_functions(fields: &[ModuleField<'_>]) -> FxHashSet<String> {
+    let mut declared = FxHashSet::default();
+    let mut declare = |id: Option<wast::token::Id<'_>>, name: Option<wast::token::NameAnnotation<'_>>| {
+        if let Some(name) = name {
+            declared.insert(name.name.to_owned());
+        } else if let Some(id) = id {
+            declared.insert(id.name().to_owned());
+        }
+    };
+
+    for field in fields {
+        match field {
+            ModuleField::Func(func) => declare(func.id, func.name),
+            ModuleField::Import(imports) => {
+                for item in imports.item_sigs() {
+                    if matches!(item.kind, ItemKind::Func(_)) {
+                        declare(item.id, item.name);
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+    declared
 }
 
 fn stub(draft: &Draft<'_>, name: &str) -> String {

@@ -9,9 +9,11 @@ use super::{Body, Code, Constant, Kind, Op, Type, Wasm};
 impl Wasm {
     pub(super) fn apply_rules(&self, builder: &mut Builder<'_, Wasm>, inst: Inst) -> Option<Value> {
         let func = builder.func();
-        let (op, args) = (func.op(inst), func.args(inst));
+        let op = func.op(inst);
+        let args = func.args(inst);
         let maker =
             |value: Value| func.defining_inst(value).map(|inst| (func.op(inst).code, func.args(inst)));
+
         match op.code {
             _ if op.code.info().kind == Kind::Store => self.drop_unstored_bits(builder.func_mut(), inst),
             Code::I32Shl | Code::I32ShrS | Code::I32ShrU | Code::I32Rotl | Code::I32Rotr => {
@@ -87,8 +89,11 @@ impl Wasm {
                 let (Arithmetic::ShiftLeft, &[inner, other]) = operation(self, func, value)? else {
                     return None;
                 };
+                if other != count {
+                    return None;
+                }
+
                 let code = match (bits, bits - amount) {
-                    _ if other != count => return None,
                     (32, 8) => Code::I32Extend8S,
                     (32, 16) => Code::I32Extend16S,
                     (64, 8) => Code::I64Extend8S,
@@ -114,8 +119,10 @@ impl Wasm {
         load: Inst,
     ) -> Option<Value> {
         let func = builder.func();
-        let (stored, op) = (self.access(func, store)?.stored?, func.op(load));
-        let (info, ty) = (op.code.info(), func.value_type(func.result(load)));
+        let stored = self.access(func, store)?.stored?;
+        let op = func.op(load);
+        let info = op.code.info();
+        let ty = func.value_type(func.result(load));
         if self.reads_back(func, store, load) {
             Some(stored)
         } else if func.value_type(stored) != ty {
@@ -134,7 +141,8 @@ impl Wasm {
         place: Inst,
     ) -> Option<Value> {
         let func = builder.func();
-        let (op, index) = (func.op(inst), func.op(place).second_index() as usize);
+        let op = func.op(inst);
+        let index = func.op(place).second_index() as usize;
         let StorageType::Val(ty) = self.struct_fields(op.index())?.get(index)?.element_type else {
             return None;
         };
@@ -146,7 +154,8 @@ impl Wasm {
     }
 
     pub(super) fn known_call(&self, func: &Body, inst: Inst) -> Option<(Op, Vec<Value>)> {
-        let (op, (&last, args)) = (func.op(inst), func.args(inst).split_last()?);
+        let op = func.op(inst);
+        let (&last, args) = func.args(inst).split_last()?;
         let callee = match op.code {
             Code::CallIndirect => *self.tables[op.second_index() as usize]
                 .fixed_contents

@@ -17,7 +17,9 @@ macro_rules! integer_operations {
     ($name:ident, $unsigned:ty, $signed:ty) => {
         /// `code` is the operation's 32-bit form.
         fn $name(code: Code, left: $unsigned, right: $unsigned) -> Option<Result<u64, Trap>> {
-            let (first, second, count) = (left as $signed, right as $signed, right as u32);
+            let first = left as $signed;
+            let second = right as $signed;
+            let count = right as u32;
             let result = match code {
                 I32DivU | I32DivS | I32RemU | I32RemS if right == 0 => {
                     return Some(Err("integer divide by zero"))
@@ -105,7 +107,8 @@ float_operations!(on_f64, f64);
 
 /// The bits of the result; `None` if `code` is no scalar operation. A unary one gets its argument twice.
 pub fn apply(code: Code, left: u64, right: u64) -> Option<Result<u64, Trap>> {
-    let (single, double) = (|bits| f32::from_bits(bits as u32), f64::from_bits);
+    let single = |bits| f32::from_bits(bits as u32);
+    let double = f64::from_bits;
     let narrow = code.narrow_form();
     let plain = match narrow {
         Some(narrow) => {
@@ -124,12 +127,21 @@ fn convert(code: Code, bits: u64) -> Option<Result<u64, Trap>> {
     } else {
         f64::from_bits(bits)
     };
-    let (single, double) = (|value: f32| u64::from(value.to_bits()), f64::to_bits);
-    let truncated = |result: u64, exact: i128| match () {
-        _ if !info.may_trap || exact == real as i128 && !real.is_nan() => Ok(result),
-        _ if real.is_nan() => Err("invalid conversion to integer"),
-        _ => Err("integer overflow"),
+    let single = |value: f32| u64::from(value.to_bits());
+    let double = f64::to_bits;
+    // `exact` is `result` as a number. It differs from the argument's whole part if the cast saturated.
+    let truncated = |result: u64, exact: i128| {
+        if !info.may_trap {
+            Ok(result)
+        } else if real.is_nan() {
+            Err("invalid conversion to integer")
+        } else if exact == real as i128 {
+            Ok(result)
+        } else {
+            Err("integer overflow")
+        }
     };
+
     Some(Ok(match code {
         I32TruncF32S | I32TruncF64S | I32TruncSatF32S | I32TruncSatF64S => {
             return Some(truncated((real as i32 as u32).into(), (real as i32).into()));

@@ -124,9 +124,11 @@ fn describe(listing: &Listing) -> Info {
         may_trap: false,
         arithmetic: matches!(listing.code, Code::Select | Code::TypedSelect).then_some(Arithmetic::Select),
     };
+
     if listing.immediates.first() == Some(&"memarg") {
         describe_access(&mut info, head, rest, arity);
     } else if rest == "const" || listing.proposal == "wide_arithmetic" {
+        // These stay `Kind::Other`, although their names begin with a type.
     } else if let Some(ty) = scalar(head) {
         describe_scalar(&mut info, ty, rest, arity);
     } else if head == "v128" || lane_type(head).is_some() {
@@ -177,7 +179,8 @@ fn describe_access(info: &mut Info, head: &str, rest: &str, arity: usize) {
 fn describe_scalar(info: &mut Info, ty: Type, rest: &str, arity: usize) {
     use Arithmetic::*;
     let source = rest.split('_').find_map(scalar);
-    let (stem, signed) = (rest.split('_').next().unwrap_or(rest), info.is_signed);
+    let stem = rest.split('_').next().unwrap_or(rest);
+    let signed = info.is_signed;
     let relation = match stem {
         "eq" => Some(Comparison::Equal),
         "ne" => Some(Comparison::NotEqual),
@@ -187,9 +190,11 @@ fn describe_scalar(info: &mut Info, ty: Type, rest: &str, arity: usize) {
         "ge" => Some(Comparison::GreaterOrEqual { signed }),
         _ => None,
     };
+
     info.kind = Kind::Numeric;
     info.params = smallvec![source.unwrap_or(ty); arity];
     info.result = Some(if relation.is_some() || stem == "eqz" { Type::I32 } else { ty });
+
     if matches!(ty, Type::I32 | Type::I64) {
         info.may_trap = matches!(stem, "div" | "rem" | "trunc") && !rest.contains("sat");
         info.arithmetic = match (stem, signed) {

@@ -72,10 +72,15 @@ pub(crate) fn replace_lane(vector: Bits, width: u32, lane: u8, bits: Bits) -> Bi
 
 pub(crate) fn apply(op: Op, args: &[Bits]) -> Bits {
     let (shape, stem) = parts(op.code);
-    let (name, width) = (&*op.code.info().name, lane_width(shape));
-    let (first, second) = (args[0], args.get(1).copied().unwrap_or(args[0]));
+    let name = &*op.code.info().name;
+    let width = lane_width(shape);
+    let count = 128 / width;
     let is_signed = !name.ends_with("_u");
-    let (lanes, count) = (Lanes { bits: first, width, is_signed }, 128 / width);
+
+    let first = args[0];
+    let second = args.get(1).copied().unwrap_or(first);
+    let lanes = Lanes { bits: first, width, is_signed };
+
     match stem {
         "not" => !first,
         "and" => first & second,
@@ -165,19 +170,29 @@ fn on_floats(stem: &str, width: u32, left: u64, right: u64, third: u64) -> u64 {
 
 fn on_integers(name: &str, stem: &str, first: Lanes, second: Bits, third: Option<Bits>) -> Bits {
     let Lanes { width, is_signed, .. } = first;
-    let (count, second) = (128 / width, Lanes { bits: second, ..first });
-    let saturate = |number: i128| match is_signed {
-        true => number.clamp(-(1 << (width - 1)), (1 << (width - 1)) - 1),
-        false => number.clamp(0, (1 << width) - 1),
+    let count = 128 / width;
+    let second = Lanes { bits: second, ..first };
+    let shift = second.bits as u32 % width;
+
+    let saturates = name.contains("_sat");
+    let saturate = |number: i128| {
+        if is_signed {
+            number.clamp(-(1 << (width - 1)), (1 << (width - 1)) - 1)
+        } else {
+            number.clamp(0, (1 << width) - 1)
+        }
     };
-    let (saturates, half) = (name.contains("_sat"), if name.contains("high") { count } else { 0 });
+
+    // A widening operation reads lanes that are `parts` times narrower than those of its result.
+    let half = if name.contains("high") { count } else { 0 };
     let narrow = |lanes: Lanes, parts: u32, lane| Lanes { width: width / parts, ..lanes }.get(lane);
     let product = |parts, lane| narrow(first, parts, lane) * narrow(second, parts, lane);
     let pair = |parts, lane| product(parts, 2 * lane) + product(parts, 2 * lane + 1);
     let short_pair = |parts, lane| pair(parts, lane).clamp(i16::MIN.into(), i16::MAX.into());
-    let shift = second.bits as u32 % width;
+
     assemble(width, |lane| {
-        let (left, right) = (first.get(lane), second.get(lane));
+        let left = first.get(lane);
+        let right = second.get(lane);
         match stem {
             "add" if saturates => saturate(left + right),
             "sub" if saturates => saturate(left - right),
@@ -192,12 +207,14 @@ fn on_integers(name: &str, stem: &str, first: Lanes, second: Bits, third: Option
             "popcnt" => first.raw(lane).count_ones().into(),
             "shl" => left << shift,
             "shr" => left >> shift,
+
             "eq" => -i128::from(left == right),
             "ne" => -i128::from(left != right),
             "lt" => -i128::from(left < right),
             "le" => -i128::from(left <= right),
             "gt" => -i128::from(left > right),
             "ge" => -i128::from(left >= right),
+
             "q15mulr" => saturate((left * right + 0x4000) >> 15),
             "extend" => narrow(first, 2, half + lane),
             "extmul" => product(2, half + lane),

@@ -39,7 +39,8 @@ impl<'a> Lifter<'a> {
     }
 
     pub(super) fn open_function(&mut self, ty: u32) {
-        let (ty, covered_by) = (BlockType::FuncType(ty), None);
+        let ty = BlockType::FuncType(ty);
+        let covered_by = None;
         self.frames.push(Frame {
             ty,
             is_loop: false,
@@ -54,7 +55,8 @@ impl<'a> Lifter<'a> {
 
     pub(super) fn open(&mut self, ty: BlockType) -> &mut Frame {
         let height = self.stack.len() - if self.is_live { self.block_types(&ty).0.len() } else { 0 };
-        let (was_live, covered_by) = (self.is_live, self.top().covered_by);
+        let was_live = self.is_live;
+        let covered_by = self.top().covered_by;
         self.frames.push(Frame {
             ty,
             is_loop: false,
@@ -118,11 +120,14 @@ impl<'a> Lifter<'a> {
             Operator::Loop { blockty } => {
                 self.open(blockty).is_loop = true;
                 self.fall_to_label();
-                self.top().label.into_iter().for_each(|header| self.resume_at_label(header));
+                if let Some(header) = self.top().label {
+                    self.resume_at_label(header);
+                }
             }
             Operator::If { blockty } if self.is_live => {
-                let (condition, then, otherwise) =
-                    (self.pop(), self.builder.add_block(&[]), self.builder.add_block(&[]));
+                let condition = self.pop();
+                let then = self.builder.add_block(&[]);
+                let otherwise = self.builder.add_block(&[]);
                 let height = self.open(blockty).height;
                 self.operands += self.stack.len() - height;
                 self.top().otherwise = Some((otherwise, Values::from_slice(&self.stack[height..])));
@@ -151,7 +156,9 @@ impl<'a> Lifter<'a> {
 
     pub(super) fn close(&mut self) {
         self.start_else();
-        if let Some(label) = self.top().label.filter(|_| !self.top().is_loop) {
+        if let Some(label) = self.top().label
+            && !self.top().is_loop
+        {
             self.fall_to_label();
             self.resume_at_label(label);
         }
@@ -180,8 +187,9 @@ impl<'a> Lifter<'a> {
         depth: u32,
         aside: impl FnOnce(&mut Self),
     ) {
-        let (here, away, next) =
-            (self.builder.block(), self.builder.add_block(&[]), self.builder.add_block(&[]));
+        let here = self.builder.block();
+        let away = self.builder.add_block(&[]);
+        let next = self.builder.add_block(&[]);
         let height = self.stack.len();
         self.builder.switch_to(away);
         aside(self);
@@ -203,7 +211,8 @@ impl<'a> Lifter<'a> {
     }
 
     fn branch_on_cast(&mut self, depth: u32, to: RefType, is_taken_if: bool) {
-        let (value, hty) = (self.pop(), to.heap_type());
+        let value = self.pop();
+        let hty = to.heap_type();
         let (test, cast) = match to.is_nullable() {
             true => (Operator::RefTestNullable { hty }, Operator::RefCastNullable { hty }),
             false => (Operator::RefTestNonNull { hty }, Operator::RefCastNonNull { hty }),
@@ -226,21 +235,24 @@ impl<'a> Lifter<'a> {
                 self.leave(Flow::Jump(branch));
             }
             Operator::BrIf { relative_depth } => {
-                let (condition, next) = (self.pop(), self.builder.add_block(&[]));
+                let condition = self.pop();
+                let next = self.builder.add_block(&[]);
                 let branch = self.branch_to(relative_depth);
                 self.builder.end(Flow::branch_if(condition, branch, next));
                 self.builder.switch_to(next);
             }
             Operator::BrTable { ref targets } => {
-                let (selector, default) = (self.pop(), self.branch_to(targets.default()));
+                let selector = self.pop();
+                let default = self.branch_to(targets.default());
                 let passed = default.args.len().saturating_mul(targets.len() as usize);
                 if passed > MAX_OPERANDS {
                     self.operands = passed;
                     return true;
                 }
-                let cases: Vec<_> = (0..)
-                    .zip(targets.targets().map(|depth| self.branch_to(depth.expect("the code is valid"))))
-                    .collect();
+
+                let branches =
+                    targets.targets().map(|depth| self.branch_to(depth.expect("the code is valid")));
+                let cases: Vec<_> = (0..).zip(branches).collect();
                 self.leave(Flow::switch(selector, cases, default));
             }
             Operator::BrOnNull { relative_depth } => {

@@ -65,7 +65,8 @@ impl Lifter<'_> {
 
     /// Goes on where `exception` has the tag. Gives its values, and the block for other tags.
     fn test_tag(&mut self, exception: Value, tag: u32) -> (Values, Block) {
-        let (hit, miss) = (self.builder.add_block(&[]), self.builder.add_block(&[]));
+        let hit = self.builder.add_block(&[]);
+        let miss = self.builder.add_block(&[]);
         let matches = self.builder.value(Op::indexed(Code::ExnIs, tag), &[exception]);
         self.builder.end(Flow::branch_if(matches, hit, miss));
         self.builder.switch_to(hit);
@@ -89,7 +90,9 @@ impl Lifter<'_> {
                 Some(tag) => self.test_tag(exception, tag),
                 None => (Values::new(), self.builder.add_block(&[])),
             };
-            args.extend(takes_reference.then_some(exception));
+            if takes_reference {
+                args.push(exception);
+            }
             let target = self.label(label);
             self.builder.end(Flow::Jump(Branch { target, args }));
             self.builder.switch_to(rest);
@@ -112,7 +115,9 @@ impl Lifter<'_> {
             Some(tag) => self.test_tag(exception, tag),
             None => (Values::new(), self.builder.add_block(&[])),
         };
-        self.top().handler.iter_mut().for_each(|handler| handler.uncaught = Some((rest, exception)));
+        if let Some(handler) = &mut self.top().handler {
+            handler.uncaught = Some((rest, exception));
+        }
         self.resume(self.builder.block(), &values);
     }
 
@@ -127,8 +132,8 @@ impl Lifter<'_> {
 
     pub(super) fn delegate(&mut self, depth: u32) {
         if let Some((block, exception)) = self.top().handler.take().and_then(|handler| handler.uncaught) {
-            let (here, covered_by) =
-                (self.builder.block(), self.frames[self.frames.len() - 2 - depth as usize].covered_by);
+            let here = self.builder.block();
+            let covered_by = self.frames[self.frames.len() - 2 - depth as usize].covered_by;
             self.builder.switch_to(block);
             self.pass_on(exception, covered_by);
             self.builder.switch_to(here);

@@ -28,6 +28,7 @@ pub(crate) fn lift(set: &Wasm, function: u32, bytes: &[u8], range: Range<usize>)
         is_live: true,
         operands: 0,
     };
+
     for param in Values::from_slice(lifter.builder.func().params(lifter.builder.block())) {
         let ty = lifter.builder.func().value_type(param);
         let variable = lifter.builder.declare(ty);
@@ -38,6 +39,7 @@ pub(crate) fn lift(set: &Wasm, function: u32, bytes: &[u8], range: Range<usize>)
         let (count, ty) = group.map_err(errors::from_binary)?;
         lifter.locals.extend(std::iter::repeat_n((ty, None), count as usize));
     }
+
     lifter.open_function(set.functions[function as usize]);
     let mut operators = code.get_operators_reader().map_err(errors::from_binary)?;
     while !operators.eof() {
@@ -54,6 +56,7 @@ pub(crate) fn lift(set: &Wasm, function: u32, bytes: &[u8], range: Range<usize>)
             return Err(too_many_operands(&function.to_string()).at(Location::Offset(offset)));
         }
     }
+
     let outcome = lifter.builder.finish_within_limits(&function.to_string());
     outcome.map_err(|error| error.at(Location::Offset(range.start as u64)))?;
     Ok(func)
@@ -85,7 +88,8 @@ impl Lifter<'_> {
     fn local(&mut self, index: u32) -> Variable {
         let (ty, variable) = &mut self.locals[index as usize];
         *variable.get_or_insert_with(|| {
-            let (variable, here) = (self.builder.declare(*ty), self.builder.block());
+            let variable = self.builder.declare(*ty);
+            let here = self.builder.block();
             if let Some(constant) = Constant::default_of(*ty) {
                 let value = self.builder.constant(constant);
                 self.builder.switch_to(self.builder.func().entry());
@@ -112,9 +116,12 @@ impl Lifter<'_> {
                 self.stack.push(self.builder.read(variable));
             }
             Operator::LocalSet { local_index } | Operator::LocalTee { local_index } => {
-                let (variable, value) = (self.local(local_index), self.pop());
+                let variable = self.local(local_index);
+                let value = self.pop();
                 self.builder.assign(variable, value);
-                self.stack.extend(matches!(operator, Operator::LocalTee { .. }).then_some(value));
+                if matches!(operator, Operator::LocalTee { .. }) {
+                    self.stack.push(value);
+                }
             }
             Operator::Drop => self.stack.truncate(self.stack.len() - 1),
             Operator::Nop => {}
