@@ -25,7 +25,8 @@ impl Selector<'_> {
         if let Some(constant) = self.constant_of(last, relation.is_signed() == Some(true)) {
             return Held::boolean(self.against_constant(relation, first, constant));
         }
-        let (mut left, mut right) = (self.get(first), self.get(last));
+        let mut left = self.get(first);
+        let mut right = self.get(last);
         let hull = Held { low: left.low.min(right.low), high: left.high.max(right.high), ..left };
         if relation.is_signed().is_some() || !hull.is_distinct(bits) {
             let settled = if left.is_wrapped(bits) { left } else { right };
@@ -39,7 +40,8 @@ impl Selector<'_> {
 
     /// The residues that pass make one arc, which is one stretch of the held values, or all but one stretch.
     fn against_constant(&mut self, relation: Comparison, used: Use, constant: i128) -> Value {
-        let (bits, (held, shift)) = (used.range.bits(), self.distinct_base(used));
+        let bits = used.range.bits();
+        let (held, shift) = self.distinct_base(used);
         let (least, greatest) = window(bits, relation.is_signed() == Some(true));
         let (low, high) = match relation {
             Comparison::Equal | Comparison::NotEqual => {
@@ -55,7 +57,8 @@ impl Selector<'_> {
             Comparison::GreaterOrEqual { .. } => (constant, greatest),
         };
         let start = held.congruent(low - shift, bits);
-        let (end, modulus) = (start + high - low, 1 << bits);
+        let end = start + high - low;
+        let modulus = 1 << bits;
         if end < held.low + modulus {
             return self.is_between(held, start, end);
         }

@@ -15,6 +15,7 @@ impl Selector<'_> {
         let info = self.source.op(inst).code.info();
         let raws: smallvec::SmallVec<[Value; 2]> =
             args.iter().map(|&arg| self.in_form(arg, info.is_signed).raw).collect();
+
         let mut operator = |operator| self.pure(Action::FloatBinary(operator), &raws);
         let raw = match info.code {
             F32Eq | F64Eq => operator(Operator::Equal),
@@ -40,40 +41,36 @@ impl Selector<'_> {
             I64ReinterpretF64 => {
                 let signed = self.is_held_signed(self.source.result(inst));
                 let (low, high) = window(64, signed);
-                return Some(Held::new(
-                    self.pure(Action::Through("AS_F64", if signed { "AS_S64" } else { "AS_U64" }), &raws),
-                    low,
-                    high,
-                ));
+                let view = if signed { "AS_S64" } else { "AS_U64" };
+                let raw = self.pure(Action::Through("AS_F64", view), &raws);
+                return Some(Held::new(raw, low, high));
             }
             _ if info.name[4..].starts_with("trunc_") => {
-                let (low, high) =
-                    window(if info.result == Some(Type::I32) { 32 } else { 64 }, info.is_signed);
-                let args = [raws[0], self.number(low), self.number(high)];
-                return Some(Held::new(
-                    self.helper(
-                        if info.may_trap { "_to_integer" } else { "_to_integer_saturating" },
-                        effects,
-                        &args,
-                    ),
-                    low,
-                    high,
-                ));
+                return Some(self.truncated(info.code, effects, raws[0]));
             }
             code => self.helper(helper_name(code)?, effects, &raws),
         };
+
         let rounds = matches!(
             info.code,
             F32Add | F32Sub | F32Mul | F32Div | F32Sqrt | F32DemoteF64 | F32ConvertI32S | F32ConvertI32U
         );
         Some(match info.result {
             Some(Type::I32) => Held::within(raw, self.result_range(inst), false),
-            _ => Held::opaque(if rounds {
-                self.pure(Action::Through("AS_F32", "AS_F32"), &[raw])
-            } else {
-                raw
-            }),
+            _ if rounds => Held::opaque(self.pure(Action::Through("AS_F32", "AS_F32"), &[raw])),
+            _ => Held::opaque(raw),
         })
+    }
+
+    /// The conversion `code` of a float to an integer.
+    fn truncated(&mut self, code: Code, effects: Effects, float: Value) -> Held {
+        let info = code.info();
+        let bits = if info.result == Some(Type::I32) { 32 } else { 64 };
+        let (low, high) = window(bits, info.is_signed);
+
+        let name = if info.may_trap { "_to_integer" } else { "_to_integer_saturating" };
+        let args = [float, self.number(low), self.number(high)];
+        Held::new(self.helper(name, effects, &args), low, high)
     }
 
     fn result_range(&self, inst: Inst) -> ungoto_ir::analysis::Range {

@@ -14,8 +14,11 @@ const HUGE: i128 = 1 << 120;
 /// A Python value from `low` to `high`, which for an integer has the residue of the WebAssembly one.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Held {
+    /// The output's value. For an integer, it has the right residue.
     pub raw: Value,
+    /// The least that `raw` can be.
     pub low: i128,
+    /// The most that `raw` can be.
     pub high: i128,
 }
 
@@ -177,7 +180,10 @@ impl Selector<'_> {
 
     /// If the value is another plus a constant: that one, as it is held, and the constant.
     pub(super) fn split_offset(&mut self, used: Use) -> Option<(Held, i128)> {
-        let (base, amount) = as_offset(self.set, self.source, used.value).filter(|_| self.is_tuned)?;
+        if !self.is_tuned {
+            return None;
+        }
+        let (base, amount) = as_offset(self.set, self.source, used.value)?;
         let inst = self.source.defining_inst(used.value)?;
         let range = self.ranges.arguments(self.source, inst)[0];
         let range = range.meet(used.range.shifted_by(amount.wrapping_neg())).unwrap_or(range);

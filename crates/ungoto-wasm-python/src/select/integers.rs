@@ -20,40 +20,32 @@ fn bit_hull(left: Held, right: Held) -> (i128, i128) {
 impl Selector<'_> {
     pub(super) fn integer(&mut self, inst: Inst, effects: Effects, args: &[Use]) -> Option<Held> {
         use Arithmetic::*;
-        let (code, first, last) = (self.source.op(inst).code, args[0], args[args.len() - 1]);
-        let (bits, signed) = (first.range.bits(), code.info().is_signed);
+        let code = self.source.op(inst).code;
+        let signed = code.info().is_signed;
+        let first = args[0];
+        let last = args[args.len() - 1];
+        let bits = first.range.bits();
         let Some(arithmetic) = code.info().arithmetic else {
             return self.bit_operation(code.narrow_form().unwrap_or(code), first, last);
         };
+
         Some(match arithmetic {
             Add | Sub => self.sum(first, last, arithmetic == Sub),
             Mul => {
-                let (left, right) = (self.factor(first), self.factor(last));
+                let left = self.factor(first);
+                let right = self.factor(last);
                 self.product(left, right)
             }
             And | Or | Xor => self.bitwise(arithmetic, first, last),
-            ShiftLeft => {
-                let value = self.factor(first);
-                let count = self.count(last);
-                let scale = Held { raw: count.raw, low: 1 << count.low, high: 1 << count.high };
-                match count.low == count.high && count.low < 30 {
-                    // A product of small numbers has a fast path, and a shift has none.
-                    true => {
-                        let scale = Held { raw: self.number(scale.low), ..scale };
-                        self.product(value, scale)
-                    }
-                    false => {
-                        Self::scaled(self.binary(value.raw, Operator::ShiftLeft, count.raw), value, scale)
-                    }
-                }
-            }
+            ShiftLeft => self.shift_left(first, last),
             ShiftRightSigned if let Some(extended) = self.shift_pair(first, last) => extended,
             ShiftRightSigned | ShiftRightUnsigned => {
                 let value = self.in_form(first, signed);
                 let count = self.count(last);
                 let raw = self.binary(value.raw, Operator::ShiftRight, count.raw);
-                let shifted = |bound: i128| [bound >> count.low, bound >> count.high];
-                Held::new(raw, shifted(value.low).into_iter().min()?, shifted(value.high).into_iter().max()?)
+                let low = (value.low >> count.low).min(value.low >> count.high);
+                let high = (value.high >> count.low).max(value.high >> count.high);
+                Held::new(raw, low, high)
             }
             DivUnsigned | DivSigned | RemUnsigned | RemSigned => {
                 self.division(matches!(arithmetic, DivUnsigned | DivSigned), signed, effects, first, last)
@@ -74,18 +66,32 @@ impl Selector<'_> {
         })
     }
 
+    fn shift_left(&mut self, value: Use, count: Use) -> Held {
+        let value = self.factor(value);
+        let count = self.count(count);
+        let scale = Held { raw: count.raw, low: 1 << count.low, high: 1 << count.high };
+
+        if count.low == count.high && count.low < 30 {
+            // A product of small numbers has a fast path, and a shift has none.
+            let scale = Held { raw: self.number(scale.low), ..scale };
+            self.product(value, scale)
+        } else {
+            let raw = self.binary(value.raw, Operator::ShiftLeft, count.raw);
+            Self::scaled(raw, value, scale)
+        }
+    }
+
     fn sum(&mut self, left: Use, right: Use, subtracts: bool) -> Held {
-        let (left, right) = (self.get(left), self.get(right));
+        let left = self.get(left);
+        let right = self.get(right);
         let (low, high) = if subtracts { (-right.high, -right.low) } else { (right.low, right.high) };
-        let raw = match self.out.func().constant(right.raw) {
-            Some(_) => self.with_number(
-                left.raw,
-                if low < 0 { Operator::Subtract } else { Operator::Add },
-                low.abs(),
-            ),
-            None => {
-                self.binary(left.raw, if subtracts { Operator::Subtract } else { Operator::Add }, right.raw)
-            }
+
+        let raw = if self.out.func().constant(right.raw).is_some() {
+            let operator = if low < 0 { Operator::Subtract } else { Operator::Add };
+            self.with_number(left.raw, operator, low.abs())
+        } else {
+            let operator = if subtracts { Operator::Subtract } else { Operator::Add };
+            self.binary(left.raw, operator, right.raw)
         };
         Held::new(raw, left.low + low, left.high + high)
     }
@@ -135,18 +141,25 @@ impl Selector<'_> {
         let (Arithmetic::ShiftLeft, &[_, other]) = operation(self.set, self.source, shifted.value)? else {
             return None;
         };
-        let inner =
-            self.arguments(self.source.defining_inst(shifted.value).filter(|_| other == count.value)?)[0];
+        if other != count.value {
+            return None;
+        }
+
+        let inner = self.arguments(self.source.defining_inst(shifted.value)?)[0];
         let held = self.get(inner);
         Some(self.wrap(held, bits - amount as u32, true, self.forms.is_mixed(inner.value)))
     }
 
     fn bitwise(&mut self, arithmetic: Arithmetic, first: Use, last: Use) -> Held {
-        let (bits, left) = (first.range.bits(), self.get(first));
+        let bits = first.range.bits();
+        let left = self.get(first);
         // A negative mask is one digit. But a positive one also wraps, and keeps what is unsigned so.
         let wants_negative = if arithmetic == Arithmetic::And { left.is_wrapped(bits) } else { left.low < 0 };
-        let right =
-            self.constant_in_form(last, false).filter(|_| !wants_negative).unwrap_or_else(|| self.get(last));
+        let right = match self.constant_in_form(last, false) {
+            Some(mask) if !wants_negative => mask,
+            _ => self.get(last),
+        };
+
         let is_boolean = |held: Held| held.low >= 0 && held.high <= 1 && held.low != held.high;
         let (mut low, mut high) = bit_hull(left, right);
         let operator = match arithmetic {
@@ -168,7 +181,8 @@ impl Selector<'_> {
     }
 
     fn division(&mut self, is_quotient: bool, signed: bool, effects: Effects, first: Use, last: Use) -> Held {
-        let (left, right) = (self.in_form(first, signed), self.in_form(last, signed));
+        let left = self.in_form(first, signed);
+        let right = self.in_form(last, signed);
         let (least, greatest) = window(first.range.bits(), signed);
         let args = [left.raw, right.raw];
         let raw = match is_quotient {
@@ -190,7 +204,8 @@ impl Selector<'_> {
 
     /// `code` is the operation's 32-bit form.
     fn bit_operation(&mut self, code: Code, first: Use, last: Use) -> Option<Held> {
-        let (bits, value) = (i128::from(first.range.bits()), self.in_form(first, false));
+        let bits = i128::from(first.range.bits());
+        let value = self.in_form(first, false);
         let width = self.number(bits);
         let raw = match code {
             Code::I32Clz => self.formula(&templates::LEADING_ZEROS, &[width, value.raw]),

@@ -18,7 +18,8 @@ const MAX_VIEWS: usize = 400;
 
 /// The address of an access, and where it must have been for the access to complete.
 pub(super) fn accessed_range(set: &Wasm, func: &Body, inst: Inst) -> Option<(Value, Range)> {
-    let (op, info) = (func.op(inst), func.op(inst).code.info());
+    let op = func.op(inst);
+    let info = op.code.info();
     let memory = matches!(info.kind, Kind::Load | Kind::Store).then(|| set.memories[op.memory() as usize])?;
     let size = memory.maximum.map_or(MAX_BYTES, |pages| MAX_BYTES.min(i128::from(pages) << 16));
     let last = size - i128::from(op.offset()) - i128::from(info.width);
@@ -53,8 +54,10 @@ impl Selector<'_> {
     }
 
     pub(super) fn load(&mut self, inst: Inst, effects: Effects, address: Use) -> Option<Held> {
-        let (op, result) = (self.source.op(inst), self.source.result(inst));
-        let (info, bits) = (op.code.info(), 8 * op.code.info().width);
+        let op = self.source.op(inst);
+        let result = self.source.result(inst);
+        let info = op.code.info();
+        let bits = 8 * info.width;
         let signed =
             if self.bits(result) == Some(bits) { self.is_held_signed(result) } else { info.is_signed };
         let letter = match info.result? {
@@ -77,20 +80,13 @@ impl Selector<'_> {
     }
 
     pub(super) fn store(&mut self, op: Op, effects: Effects, address: Use, value: Use) -> Option<()> {
-        let (info, bits) = (op.code.info(), 8 * op.code.info().width);
+        let info = op.code.info();
+        let bits = 8 * info.width;
         let mut held = self.get(value);
         let letter = match info.params[0] {
             Type::I32 | Type::I64 => {
-                if let Some(constant) = self.constant_of(value, false).filter(|_| !held.is_wrapped(bits)) {
-                    held = Held::new(self.number(constant & window(bits, false).1), 0, 0);
-                } else if !held.is_wrapped(bits) {
-                    let signed = bits == value.range.bits() && self.is_held_signed(value.value);
-                    held = self.wrap(
-                        held,
-                        bits,
-                        signed,
-                        self.forms.is_mixed(value.value) || bits < value.range.bits(),
-                    );
+                if !held.is_wrapped(bits) {
+                    held = self.wrap_for_store(value, held, bits);
                 }
                 if held.fits(bits, false) { 'U' } else { 'S' }
             }
@@ -98,6 +94,7 @@ impl Selector<'_> {
             _ => return None,
         };
         let (view, index) = self.place(op, letter, address);
+
         let func = self.out.func();
         let is_rounded = func
             .defining_inst(held.raw)
@@ -105,12 +102,19 @@ impl Selector<'_> {
         let may_signal = info.params[0] == Type::F32
             && !is_rounded
             && self.source.constant(value.value).is_none_or(|constant| constant.is_nan());
-        self.emit(
-            if may_signal { Action::StoreExactly(view) } else { Action::Store(view) },
-            effects,
-            &[index, held.raw],
-            0,
-        );
+        let action = if may_signal { Action::StoreExactly(view) } else { Action::Store(view) };
+        self.emit(action, effects, &[index, held.raw], 0);
         Some(())
+    }
+
+    /// Brings the integer `value`, which is `held`, into the `bits` that are stored.
+    fn wrap_for_store(&mut self, value: Use, held: Held, bits: u32) -> Held {
+        if let Some(constant) = self.constant_of(value, false) {
+            let (_, mask) = window(bits, false);
+            return Held::new(self.number(constant & mask), 0, 0);
+        }
+        let signed = bits == value.range.bits() && self.is_held_signed(value.value);
+        let is_mixed = self.forms.is_mixed(value.value) || bits < value.range.bits();
+        self.wrap(held, bits, signed, is_mixed)
     }
 }

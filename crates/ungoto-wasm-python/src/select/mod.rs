@@ -131,17 +131,21 @@ struct Selector<'a> {
     ranges: &'a Ranges,
     uses: UseCounts,
     forms: Forms,
+    /// The counters that need no wrapping inside their loops, with their steps.
     tallies: FxHashMap<Value, i128>,
     conventions: &'a Conventions,
     /// Of this function.
     signs: Signs,
     is_tuned: bool,
     out: Builder<'a, Low>,
+    /// How each of the source's values is held.
     held: Vec<Option<Held>>,
     /// The output's values whose bounds or types may hold only below some test or access.
     assumed: FxHashSet<Value>,
+    /// The output's block for each of the source's.
     blocks: SecondaryMap<Block, Option<Block>>,
     views: FxHashSet<View>,
+    /// The least and most that a switch's selector can be, by the output's block that ends in it.
     selector_bounds: FxHashMap<Block, (i128, i128)>,
     /// How often the current block is thought to run.
     weight: u64,
@@ -237,7 +241,8 @@ impl Selector<'_> {
 /// The walk.
 impl Selector<'_> {
     fn run(&mut self) -> Result<()> {
-        let (source, loops) = (self.source, self.source.loops());
+        let source = self.source;
+        let loops = source.loops();
         for &block in source.cfg().blocks() {
             let params = source.params(block);
             let copy = if block == source.entry() {
@@ -247,10 +252,12 @@ impl Selector<'_> {
             };
             self.blocks[block] = Some(copy);
         }
+
         for &block in source.dominators().preorder() {
             let copy = self.blocks[block].expect("the block is reachable");
             self.out.switch_to(copy);
             self.weight = loops.weight(block);
+
             for (index, &param) in source.params(block).iter().enumerate() {
                 let raw = self.out.func().params(copy)[index];
                 let is_signed = if block == source.entry() {
@@ -258,8 +265,10 @@ impl Selector<'_> {
                 } else {
                     self.is_held_signed(param)
                 };
-                self.define(param, self.tally(param, Held::within(raw, self.ranges.of(param), is_signed)));
+                let held = Held::within(raw, self.ranges.of(param), is_signed);
+                self.define(param, self.tally(param, held));
             }
+
             for &inst in source.insts(block) {
                 self.out.set_position(source.position(inst));
                 self.inst(inst).ok_or_else(|| self.unsupported(inst))?;
@@ -296,8 +305,10 @@ impl Selector<'_> {
     }
 
     fn inst(&mut self, inst: Inst) -> Option<()> {
-        let (op, args) = (self.source.op(inst), self.arguments(inst));
-        let (info, effects) = (op.code.info(), self.set.effects(self.source, inst));
+        let op = self.source.op(inst);
+        let args = self.arguments(inst);
+        let info = op.code.info();
+        let effects = self.set.effects(self.source, inst);
         let is_integer = |ty: &Type| matches!(ty, Type::I32 | Type::I64);
         let has_vector = info.params.iter().chain(&info.result).any(|&ty| ty == Type::V128);
         let held = match info.kind {
@@ -325,30 +336,30 @@ impl Selector<'_> {
         let flow = self.source.flow(block);
         let operand =
             |index: usize| Use { value: flow.operands()[index], range: self.ranges.operand(block, index) };
+
         Ok(match flow {
             Flow::Jump(_) => Flow::Jump(self.branch(Edge { from: block, index: 0 })),
-            Flow::Return(values) => Flow::Return(
-                (0..values.len())
-                    .map(operand)
-                    .collect::<Vec<_>>()
-                    .into_iter()
-                    .map(|value| self.in_form(value, self.signs.is_result_signed()).raw)
-                    .collect(),
-            ),
+            Flow::Return(values) => {
+                let operands: Vec<Use> = (0..values.len()).map(operand).collect();
+                let signed = self.signs.is_result_signed();
+                Flow::Return(operands.into_iter().map(|value| self.in_form(value, signed).raw).collect())
+            }
             Flow::Unreachable => Flow::Unreachable,
             Flow::Switch { cases, branches, .. } => {
-                let (operand, mut cases) = (operand(0), cases.clone());
+                let operand = operand(0);
+                let mut cases = cases.clone();
                 let selector = if flow.as_branch_if().is_some() {
                     self.truth(operand)
                 } else {
                     let (held, shift) = self.distinct_base(operand);
-                    cases.iter_mut().for_each(|case| {
-                        case.value = held.congruent(i128::from(case.value) - shift, 32) as u64
-                    });
+                    for case in cases.iter_mut() {
+                        case.value = held.congruent(i128::from(case.value) - shift, 32) as u64;
+                    }
                     cases.sort_by_key(|case| case.value);
                     self.selector_bounds.insert(self.out.block(), (held.low, held.high));
                     held.raw
                 };
+
                 let branches = (0..branches.len() as u32)
                     .map(|index| self.branch_aside(Edge { from: block, index }))
                     .collect();
@@ -361,10 +372,12 @@ impl Selector<'_> {
                 let handler = self.out.add_block(&[()]);
                 self.ending_with(*inst, Ending::Try { handler })?;
                 let success = self.out.block();
+
                 self.out.switch_to(handler);
                 self.define(*exception, Held::opaque(self.out.func().params(handler)[0]));
                 let failure = self.branch(Edge { from: block, index: 1 });
                 self.out.end(Flow::Jump(failure));
+
                 self.out.switch_to(success);
                 Flow::Jump(self.branch(Edge { from: block, index: 0 }))
             }
@@ -406,7 +419,8 @@ impl Selector<'_> {
 
     /// The same, with any conversions in a block of their own, so that other branches don't pay for them.
     fn branch_aside(&mut self, edge: Edge) -> Branch {
-        let (here, count) = (self.out.block(), self.out.func().insts(self.out.block()).len());
+        let here = self.out.block();
+        let count = self.out.func().insts(here).len();
         let branch = self.branch(edge);
         if self.out.func().insts(here).len() == count {
             return branch;

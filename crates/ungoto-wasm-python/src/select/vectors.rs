@@ -7,6 +7,9 @@ use ungoto_wasm::ir::{Code, Kind, Op};
 use super::{Selector, Use};
 use crate::templates;
 
+/// Where an access has its vector among the runtime's arguments: after the memory, the width and the address.
+const OPERAND: usize = 3;
+
 impl Selector<'_> {
     pub(super) fn vector(&mut self, op: Op, args: &[Use]) -> Value {
         use Code::*;
@@ -31,6 +34,7 @@ impl Selector<'_> {
             I16x8RelaxedQ15mulrS => I16x8Q15MulrSatS,
             code => code,
         };
+
         match code.info().immediates {
             ["lane"] => raws.push(self.number(op.lane().into())),
             ["lanes"] => raws.push(self.name(bytes_literal(&op.lanes()))),
@@ -51,29 +55,46 @@ impl Selector<'_> {
 
     /// An access that is atomic, or of a vector.
     pub(super) fn special_access(&mut self, inst: Inst, effects: Effects, args: &[Use]) -> Value {
-        use Code::*;
         let op = self.source.op(inst);
-        let (info, mut address) = (op.code.info(), self.plain(args[0]));
+        let info = op.code.info();
+        let mut address = self.plain(args[0]);
         if op.offset() != 0 {
             address = self.with_number(address, Operator::Add, op.offset().into());
         }
         let place = [self.name(format!("M{}", op.memory())), self.number(info.width.into()), address];
         let mut raws: Values =
             place.into_iter().chain(args[1..].iter().map(|&arg| self.plain(arg))).collect();
-        if info.kind == Kind::Atomic {
-            let verb = info.name.rsplit('.').next().unwrap_or_default().trim_end_matches("_u");
-            let verb = verb.trim_end_matches(char::is_numeric);
-            // No timeout could end a sleep.
-            raws.extend((verb == "wait").then(|| self.number((!self.counts_fuel).into())));
-            return self.helper(&format!("_atomic_{verb}"), effects, &raws);
-        } else if info.kind == Kind::Store {
-            if op.lane() != 0 {
-                let shift = 8 * info.width * u32::from(op.lane());
-                raws[3] = self.with_number(raws[3], Operator::ShiftRight, shift.into());
+
+        match info.kind {
+            Kind::Atomic => {
+                let verb = info.name.rsplit('.').next().unwrap_or_default().trim_end_matches("_u");
+                let verb = verb.trim_end_matches(char::is_numeric);
+                if verb == "wait" {
+                    // No timeout could end a sleep.
+                    let may_sleep = !self.counts_fuel;
+                    raws.push(self.number(may_sleep.into()));
+                }
+                self.helper(&format!("_atomic_{verb}"), effects, &raws)
             }
-            return self.helper("_store_bits", effects, &raws);
+            Kind::Store => {
+                if op.lane() != 0 {
+                    let shift = 8 * info.width * u32::from(op.lane());
+                    raws[OPERAND] = self.with_number(raws[OPERAND], Operator::ShiftRight, shift.into());
+                }
+                self.helper("_store_bits", effects, &raws)
+            }
+            _ => {
+                let bits = self.helper("_load_bits", effects, &place);
+                self.loaded_vector(op, bits, &raws)
+            }
         }
-        let (bits, size) = (self.helper("_load_bits", effects, &place), info.width.ilog2() as usize);
+    }
+
+    /// The vector that the load `op` makes of the `bits` that it has read.
+    fn loaded_vector(&mut self, op: Op, bits: Value, raws: &[Value]) -> Value {
+        use Code::*;
+        let info = op.code.info();
+        let size = info.width.ilog2() as usize;
         let code = match op.code {
             V128Load8x8S => I16x8ExtendLowI8x16S,
             V128Load8x8U => I16x8ExtendLowI8x16U,
@@ -85,7 +106,7 @@ impl Selector<'_> {
             _ if info.name.ends_with("lane") => {
                 let code = [I8x16ReplaceLane, I16x8ReplaceLane, I32x4ReplaceLane, I64x2ReplaceLane][size];
                 let lane = self.number(op.lane().into());
-                return self.on_lanes(code, &[raws[3], bits, lane]);
+                return self.on_lanes(code, &[raws[OPERAND], bits, lane]);
             }
             _ => return bits,
         };
