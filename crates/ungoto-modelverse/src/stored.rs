@@ -46,6 +46,7 @@ impl Module {
             let signature = signature(&set, function).map_err(|why| document.error_in(function, why))?;
             set.signatures.push(signature);
         }
+
         let (mut start, mut has_initializer) = (0, false);
         for line in document.declarations().split(|&byte| byte == b'\n') {
             let text = String::from_utf8_lossy(line.trim_ascii());
@@ -57,6 +58,7 @@ impl Module {
             }
             start += line.len() + 1;
         }
+
         let error = |why| Err(Error::invalid(why).at(document.locate_declaration(0..0)));
         let is_boxed =
             |it: &Signature| it.result == Type::Element && it.params.iter().all(|&ty| ty == Type::Element);
@@ -67,6 +69,7 @@ impl Module {
         } else if matches!(set.stage, Stage::Literal | Stage::Expanded) && !is_all_boxed {
             return error("at this stage, functions and globals hold only elements");
         }
+
         let bodies = document.functions().iter().map(|function| Ok(document.build(&set, function)?.0));
         Ok(Module { bodies: bodies.collect::<Result<_>>()?, set })
     }
@@ -90,7 +93,10 @@ fn declarations(set: &Modelverse) -> String {
     line("tasks", set.may_start_tasks.into());
     line("traced", set.is_traced.into());
     line("initializer", set.initializer.index().into());
-    set.main.iter().for_each(|main| line("main", main.index().into()));
+    if let Some(main) = set.main {
+        line("main", main.index().into());
+    }
+
     for Declaration { name, code, .. } in &set.declarations {
         match code {
             Code::Compiled(function) => line("function", json!([name, function.index()])),

@@ -85,8 +85,8 @@ impl<'c, 'a, S: InstructionSet, D: Dialect<S>> Control<'c, 'a, S, D> {
                 Part::Block(block) => {
                     self.landings[block] = Landings { start: landing, own: landing, ..Landings::default() };
                     for branch in func.flow(block).branches() {
-                        if let Some(arm) =
-                            structure.arm(branch.target).filter(|_| self.is_nested(block, branch.target))
+                        if let Some(arm) = structure.arm(branch.target)
+                            && self.is_nested(block, branch.target)
                         {
                             self.number(arm);
                         }
@@ -129,12 +129,15 @@ impl<'c, 'a, S: InstructionSet, D: Dialect<S>> Control<'c, 'a, S, D> {
                 self.first_flagger[landing as usize] = Some(0);
                 incoming = landing;
             }
+
             (self.here, self.reach) = (landing, 0);
             self.next = parts.get(index + 1).map_or(after, |&next| self.landing_of(next));
             let first_flagger = self.first_flagger[landing as usize];
             // Outside loops a stale flag does no harm: it is below every later landing.
-            let mut body =
-                Vec::from_iter((first_flagger.is_some() && !self.loops.is_empty()).then_some(Stmt::Flag(0)));
+            let mut body = Vec::new();
+            if first_flagger.is_some() && !self.loops.is_empty() {
+                body.push(Stmt::Flag(0));
+            }
             match part {
                 Part::Block(block) => self.block(block, &mut body),
                 Part::Loop(header, inner) => self.write_loop(header, inner, &mut body),
@@ -142,6 +145,7 @@ impl<'c, 'a, S: InstructionSet, D: Dialect<S>> Control<'c, 'a, S, D> {
             reach = reach.max(self.reach);
             written.push(Guarded { landing, first_flagger, reach: self.reach, body });
         }
+
         (self.here, self.next, self.reach) = (here, after, reach);
         guards::join(written, incoming)
     }
@@ -156,6 +160,8 @@ impl<'c, 'a, S: InstructionSet, D: Dialect<S>> Control<'c, 'a, S, D> {
             body.splice(..0, [Stmt::Line(format!("{FLAG} = {RESUME}")), Stmt::Line(format!("{RESUME} = 0"))]);
         }
         out.push(Stmt::Loop(body));
+
+        // A branch that left the loop by the flag may have to continue or leave the next one too.
         let escapes = self.loops.pop().expect("the loop is open").escapes;
         let outer_end = self.loops.last().map_or(u32::MAX, |outer| outer.end);
         self.next = after;
@@ -167,8 +173,8 @@ impl<'c, 'a, S: InstructionSet, D: Dialect<S>> Control<'c, 'a, S, D> {
                 Vec::new(),
             ));
         }
-        if let Some(outer) =
-            self.loops.last_mut().filter(|_| escapes.iter().any(|&landing| landing > outer_end))
+        if let Some(outer) = self.loops.last_mut()
+            && escapes.iter().any(|&landing| landing > outer_end)
         {
             outer.escapes.extend(escapes.into_iter().filter(|&landing| landing > outer_end));
             out.push(Stmt::If(flag_test(Operator::Greater, outer_end), vec![Stmt::Break], Vec::new()));
@@ -214,7 +220,9 @@ impl<'a, S: InstructionSet, D: Dialect<S>> Router<'a, S, D> for Control<'_, 'a, 
     }
 
     fn go(&mut self, from: Block, target: Block, out: &mut Vec<Stmt>) {
-        if let Some(arm) = self.structure.arm(target).filter(|_| self.is_nested(from, target)) {
+        if let Some(arm) = self.structure.arm(target)
+            && self.is_nested(from, target)
+        {
             return out.extend(self.sequence(arm, false));
         }
         let landing = self.landing(from, target);
@@ -224,6 +232,7 @@ impl<'a, S: InstructionSet, D: Dialect<S>> Router<'a, S, D> for Control<'_, 'a, 
         if self.structure.is_flattened(target) && self.is_backward(from, target) {
             out.push(Stmt::Line(format!("{RESUME} = {}", self.landings[target].own)));
         }
+
         self.is_reached[landing as usize] = true;
         match self.loops.last_mut() {
             _ if landing == self.next => {}

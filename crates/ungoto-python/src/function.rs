@@ -14,7 +14,11 @@ const MAX_BLOCKS: u32 = 17;
 
 /// Limits on open arms and loops, tried in turn. Guards add a logarithm of the size to each open sequence,
 /// so the last always fits.
-const ATTEMPTS: [(u32, u32); 4] = [(60, 14), (24, 14), (6, 6), (0, 1)];
+const ATTEMPTS: [Nesting; 4] = [nesting(60, 14), nesting(24, 14), nesting(6, 6), nesting(0, 1)];
+
+const fn nesting(max_arms: u32, max_loops: u32) -> Nesting {
+    Nesting { max_arms, max_loops, lone_arms: true, cases: true, exits_in_loops: true }
+}
 
 /// What surrounds a function's body.
 #[derive(Clone, Debug, Default)]
@@ -111,8 +115,7 @@ fn print(name: &str, params: &[String], body: &[Stmt], style: &FunctionStyle) ->
 
 fn structured<S: InstructionSet, D: Dialect<S>>(straight: &mut Straight<'_, S, D>) -> Vec<Stmt> {
     let mut body = Vec::new();
-    for (max_arms, max_loops) in ATTEMPTS {
-        let nesting = Nesting { max_arms, max_loops, lone_arms: true, cases: true, exits_in_loops: true };
+    for nesting in ATTEMPTS {
         body = Control::write(straight, &Structure::compute(straight.func, nesting));
         let depth = stmt::depth(&body);
         if depth.indents <= MAX_INDENTS && depth.blocks <= MAX_BLOCKS {

@@ -9,9 +9,21 @@ use rustc_hash::FxHashMap;
 /// The top-level definitions of some Python files.
 #[derive(Debug)]
 pub struct Runtime {
-    /// In the order of the files, each with whether it is an import.
-    definitions: Vec<(String, bool)>,
+    /// In the order of the files.
+    definitions: Vec<TopLevel>,
     by_name: FxHashMap<String, usize>,
+}
+
+#[derive(Debug)]
+struct TopLevel {
+    text: String,
+    kind: Kind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Kind {
+    Import,
+    Code,
 }
 
 impl Runtime {
@@ -30,31 +42,29 @@ impl Runtime {
                         runtime.define(
                             name.rsplit(' ').next().unwrap_or(name),
                             format!("{source} import {name}"),
-                            true,
+                            Kind::Import,
                         );
                     }
                 }
                 ["import", .., "as", name] | ["import", name, ..] => {
-                    runtime.define(name, statement.into(), true)
+                    runtime.define(name, statement.into(), Kind::Import)
                 }
                 ["def" | "class", name, ..] | ["async", "def", name, ..] | [name, ..] => {
-                    runtime.define(name, statement.into(), false)
+                    runtime.define(name, statement.into(), Kind::Code)
                 }
             }
         }
         runtime
     }
 
-    fn define(&mut self, name: &str, text: String, is_import: bool) {
-        match self.by_name.get(name) {
-            Some(&earlier) => {
-                assert!(is_import && self.definitions[earlier].1, "the runtime defines `{name}` twice")
-            }
-            None => {
-                self.by_name.insert(name.to_owned(), self.definitions.len());
-                self.definitions.push((text, is_import));
-            }
+    fn define(&mut self, name: &str, text: String, kind: Kind) {
+        if let Some(&earlier) = self.by_name.get(name) {
+            let are_imports = kind == Kind::Import && self.definitions[earlier].kind == Kind::Import;
+            assert!(are_imports, "the runtime defines `{name}` twice");
+            return;
         }
+        self.by_name.insert(name.to_owned(), self.definitions.len());
+        self.definitions.push(TopLevel { text, kind });
     }
 
     /// Every top-level name, in no order.
@@ -74,19 +84,27 @@ impl Runtime {
         while let Some(name) = work.pop() {
             if let Some(&index) = self.by_name.get(name).filter(|&&index| !is_needed[index]) {
                 is_needed[index] = true;
-                let (text, is_import) = &self.definitions[index];
-                work.extend(identifiers(text).filter(|_| !is_import));
+                let definition = &self.definitions[index];
+                if definition.kind == Kind::Code {
+                    work.extend(identifiers(&definition.text));
+                }
             }
         }
-        let needed = || self.definitions.iter().zip(&is_needed).filter(|pair| *pair.1).map(|pair| pair.0);
-        let mut imports: Vec<&str> =
-            needed().filter(|definition| definition.1).map(|definition| &*definition.0).collect();
+
+        let needed = |kind: Kind| {
+            let flagged = self.definitions.iter().zip(&is_needed);
+            flagged.filter(move |(it, is_needed)| **is_needed && it.kind == kind).map(|(it, _)| &*it.text)
+        };
+        let mut imports: Vec<&str> = needed(Kind::Import).collect();
         imports.sort_by_key(|line| (line.starts_with("from"), *line));
+
         let mut out = String::from("from __future__ import annotations\n\n");
-        imports.iter().for_each(|line| out.extend([line, "\n"]));
-        needed()
-            .filter(|definition| !definition.1)
-            .for_each(|definition| out.extend(["\n\n", &definition.0, "\n"]));
+        for line in imports {
+            out.extend([line, "\n"]);
+        }
+        for code in needed(Kind::Code) {
+            out.extend(["\n\n", code, "\n"]);
+        }
         out
     }
 }
@@ -145,7 +163,9 @@ fn top_level_statements(file: &str) -> Vec<&str> {
         }
         brackets += i32::from(b"([{".contains(&byte)) - i32::from(b")]}".contains(&byte));
         at += opaque_length(&bytes[at..]).unwrap_or(1);
-        end = if byte == b'#' || byte.is_ascii_whitespace() { end } else { at };
+        if byte != b'#' && !byte.is_ascii_whitespace() {
+            end = at;
+        }
     }
     statements.push(&file[start..end]);
     statements

@@ -7,6 +7,10 @@ use crate::{Expr, Operator, Precedence, bytes_literal};
 
 /// The longest table of arm numbers.
 const MAX_TABLE: i128 = 4096;
+/// A table that would start below this starts at 0, which saves a subtraction.
+const MAX_PADDING: i128 = 64;
+/// With this many runs for each arm, it is better to find the arm's number first.
+const SCATTERED: usize = 3;
 
 /// The selector values from `low` up to the next run, which take one branch.
 #[derive(Clone, Copy)]
@@ -28,11 +32,14 @@ pub(crate) fn write(
     out: &mut Vec<Stmt>,
 ) {
     let runs = runs(flow, bounds);
-    let inner = &runs[usize::from(runs[0].branch == 0)
-        ..runs.len() - usize::from(runs.len() > 1 && runs[runs.len() - 1].branch == 0)];
+    // The runs without those of the default at either end.
+    let start = usize::from(runs[0].branch == 0);
+    let end = runs.len() - usize::from(runs.len() > 1 && runs[runs.len() - 1].branch == 0);
+    let inner = &runs[start..end];
     if let ([only], true) = (inner, inner.len() < runs.len()) {
         return push_if(out, is_within(selector, only.low, only.high, bounds), arm(only.branch), arm(0));
     }
+
     let selector = if selector.is_atom() {
         selector
     } else {
@@ -43,31 +50,21 @@ pub(crate) fn write(
         runs.iter().any(|run| std::mem::replace(&mut seen[run.branch], true) && is_large[run.branch])
     };
     let mut seen = vec![false; is_large.len()];
-    if runs.len() < 3 * is_large.len() && !repeats(&runs, seen.clone()) {
+    if runs.len() < SCATTERED * is_large.len() && !repeats(&runs, seen.clone()) {
         return search(&selector, &runs, arm, out);
     }
+
     let (low, high) = (inner[0].low, inner[inner.len() - 1].high);
     seen[0] = true;
-    if runs.len() < 3 * is_large.len() && !repeats(inner, seen) {
+    if runs.len() < SCATTERED * is_large.len() && !repeats(inner, seen) {
         let mut then = Vec::new();
         search(&selector, inner, arm, &mut then);
         return push_if(out, is_within(selector, low, high, bounds), then, arm(0));
     }
+
     // An arm with scattered values can't be a leaf of one tree, so first find its number.
     if high - low < MAX_TABLE && is_large.len() <= 256 {
-        let base = if (0..64).contains(&low) { 0 } else { low };
-        let mut table = vec![0; (high - base + 1) as usize];
-        inner.iter().for_each(|run| {
-            table[(run.low - base) as usize..=(run.high - base) as usize].fill(run.branch as u8)
-        });
-        let index = if base == 0 {
-            selector.clone()
-        } else {
-            selector.clone().binary(Operator::Subtract, Expr::integer(base))
-        };
-        let number = is_within(selector, base, high, bounds)
-            .choose(Expr::name(bytes_literal(&table)).index(index), Expr::integer(0));
-        out.push(Stmt::Line(format!("t = {number}")));
+        out.push(Stmt::Line(format!("t = {}", looked_up(selector, inner, bounds))));
     } else {
         let mut numbering = Vec::new();
         search(&selector, &runs, &mut |branch| vec![Stmt::Line(format!("t = {branch}"))], &mut numbering);
@@ -78,6 +75,23 @@ pub(crate) fn write(
     search(&Expr::name("t"), &numbers, arm, out);
 }
 
+/// The number of the branch that the atom `selector` takes, from a table of `runs`.
+fn looked_up(selector: Expr, runs: &[Run], bounds: (i128, i128)) -> Expr {
+    let high = runs[runs.len() - 1].high;
+    let base = if (0..MAX_PADDING).contains(&runs[0].low) { 0 } else { runs[0].low };
+    let mut table = vec![0; (high - base + 1) as usize];
+    for run in runs {
+        table[(run.low - base) as usize..=(run.high - base) as usize].fill(run.branch as u8);
+    }
+
+    let mut index = selector.clone();
+    if base != 0 {
+        index = index.binary(Operator::Subtract, Expr::integer(base));
+    }
+    is_within(selector, base, high, bounds)
+        .choose(Expr::name(bytes_literal(&table)).index(index), Expr::integer(0))
+}
+
 /// Cuts `bounds` into runs.
 fn runs(flow: &Flow, (least, greatest): (i128, i128)) -> Vec<Run> {
     let Flow::Switch { cases, .. } = flow else { unreachable!("only a switch has runs") };
@@ -86,6 +100,7 @@ fn runs(flow: &Flow, (least, greatest): (i128, i128)) -> Vec<Run> {
         cases.iter().map(|case| (number(case.value), case.branch as usize)).collect();
     cases.retain(|case| (least..=greatest).contains(&case.0));
     cases.sort_unstable();
+
     let mut runs: Vec<Run> = Vec::new();
     let mut extend = |low: i128, high: i128, branch: usize| match runs.last_mut() {
         _ if low > high => {}

@@ -8,7 +8,7 @@ mod operations;
 mod outline;
 
 use decode::{Instruction, Variable};
-use outline::Outline;
+use outline::{Landing, Outline, Transfer};
 use rustc_hash::FxHashMap;
 use ungoto_ir::{Block, Branch, Flow, Position, Value, Values, edit};
 
@@ -20,6 +20,8 @@ use crate::method::Method;
 use crate::outcome::{Failure, Kept, unsupported};
 
 const MAX_STACK: usize = 4096;
+/// How many of the types that meet in one parameter are remembered.
+const MAX_MERGED_TYPES: usize = 8;
 /// How many values on the stack all of a method's branches may carry, for each of its instructions.
 const CARRIED_PER_INSTRUCTION: usize = 32;
 
@@ -28,6 +30,13 @@ pub(crate) struct Lifted<'a> {
     pub func: Function<'a>,
     /// How many of the first blocks are numbered in the order of the input's code.
     pub ordered_blocks: usize,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Direction {
+    Forward,
+    /// To a block whose parameters have their types already.
+    Backward,
 }
 
 struct Lifter<'l, 'a> {
@@ -73,25 +82,14 @@ pub(crate) fn lift<'a>(set: &Cil<'a>, method: &Method<'a>) -> Result<Lifted<'a>,
         offset: method.body.span.start,
         carry_budget: CARRIED_PER_INSTRUCTION * code.len(),
     };
+
     lifter.prologue(method, &code)?;
-    for (index, piece) in outline.pieces.iter().enumerate().filter(|(_, piece)| piece.is_reached) {
-        lifter.enter(index)?;
-        let mut falls_through = true;
-        for place in piece.instructions.clone() {
-            let (offset, instruction) = &code[place];
-            lifter.offset = method.body.code.offset() + *offset as usize;
-            lifter.builder.set_position(Position(lifter.offset as u32));
-            if let Instruction::TailCall(_) = instruction
-                && !matches!(code.get(place + 1), Some((_, Instruction::Return)))
-            {
-                return Err(lifter.damaged("a tail call is not followed by `ret`"));
-            }
-            falls_through = lifter.instruction(instruction, index + 1)?;
-        }
-        if falls_through {
-            lifter.jump(index + 1, false)?;
+    for (index, piece) in outline.pieces.iter().enumerate() {
+        if piece.is_reached {
+            lifter.lift_piece(index, &code, method.body.code.offset())?;
         }
     }
+
     edit::remove_trivial_params(&mut func);
     Ok(Lifted { func, ordered_blocks })
 }
@@ -146,15 +144,12 @@ impl Lifter<'_, '_> {
                 self.arguments[index] = self.builder.value(op, &[self.arguments[index]]);
             }
         }
+
         // Only those that the code names, since many methods may share a long signature.
         let named = code.iter().filter_map(|(_, instruction)| match *instruction {
-            Instruction::Load(variable) | Instruction::Store(variable) | Instruction::Address(variable) => {
-                if let Variable::Local(index) = variable {
-                    Some(index + 1)
-                } else {
-                    None
-                }
-            }
+            Instruction::Load(Variable::Local(index))
+            | Instruction::Store(Variable::Local(index))
+            | Instruction::Address(Variable::Local(index)) => Some(index + 1),
             _ => None,
         });
         for local in method.locals.iter().take(named.max().unwrap_or(0)) {
@@ -164,13 +159,36 @@ impl Lifter<'_, '_> {
             };
             self.locals.push(self.builder.value(op, &[]));
         }
-        self.jump(0, false)?;
-        for ((entry, piece, caught), next) in self.outline.guard(&mut self.builder)? {
+        self.jump(0, Transfer::Branch)?;
+
+        for Landing { entry, piece, caught, next } in self.outline.guard(&mut self.builder)? {
             self.builder.switch_to(entry);
             let exception = self.builder.func().params(entry).to_vec();
             self.stack =
                 Vec::from_iter(caught.map(|ty| self.builder.value(Op::typed(Code::Capture, ty), &exception)));
             self.jump_through(next, piece)?;
+        }
+        Ok(())
+    }
+
+    /// `base` is where the code starts in the file.
+    fn lift_piece(&mut self, piece: usize, code: &[(u32, Instruction)], base: usize) -> Result<(), Failure> {
+        self.enter(piece)?;
+        let mut falls_through = true;
+        for place in self.outline.pieces[piece].instructions.clone() {
+            let (offset, instruction) = &code[place];
+            self.offset = base + *offset as usize;
+            self.builder.set_position(Position(self.offset as u32));
+            if let Instruction::TailCall(_) = instruction
+                && !matches!(code.get(place + 1), Some((_, Instruction::Return)))
+            {
+                return Err(self.damaged("a tail call is not followed by `ret`"));
+            }
+            falls_through = self.instruction(instruction, piece + 1)?;
+        }
+
+        if falls_through {
+            self.jump(piece + 1, Transfer::Branch)?;
         }
         Ok(())
     }
@@ -191,7 +209,10 @@ impl Lifter<'_, '_> {
                 self.note_merge(param, arrivals.iter().filter_map(|(_, stack)| stack.get(index).copied()))?;
             }
         }
-        arrivals.into_iter().try_for_each(|(from, stack)| self.arrive(from, stack, block, true))?;
+
+        for (from, stack) in arrivals {
+            self.arrive(from, stack, block, Direction::Forward)?;
+        }
         self.builder.switch_to(block);
         (self.piece, self.stack) = (Some(piece), self.builder.func().params(block).to_vec());
         Ok(())
@@ -206,9 +227,10 @@ impl Lifter<'_, '_> {
                 source(func, value).map(|(op, _)| op.token).filter(|_| func.value_type(value).is_nameless());
             let own = [(func.value_type(value), made_by.unwrap_or_default())];
             for &entry in self.merged_types.get(&value).map_or(&own[..], Vec::as_slice) {
-                met.extend((met.len() < 8 && !met.contains(&entry)).then_some(entry));
+                met.extend((met.len() < MAX_MERGED_TYPES && !met.contains(&entry)).then_some(entry));
             }
         }
+
         let may_be_interface =
             |ty: Type| !ty.is_nameless() && !metadata.is_class(ty) && !metadata.is_array(ty);
         let has_object = met.iter().any(|entry| entry.0 == metadata.object);
@@ -224,7 +246,7 @@ impl Lifter<'_, '_> {
         from: Block,
         stack: Vec<Value>,
         target: Block,
-        is_forward: bool,
+        direction: Direction,
     ) -> Result<(), Failure> {
         if stack.len() != self.builder.func().params(target).len() {
             return Err(self.damaged("paths meet with stacks of different heights"));
@@ -235,7 +257,7 @@ impl Lifter<'_, '_> {
             let func = self.builder.func();
             let (ty, expected) = (func.value_type(value), func.value_type(func.params(target)[index]));
             let is_null = ty == Type::OBJECT && func.constant(value).is_some();
-            if !is_forward && !is_null && ty != expected {
+            if direction == Direction::Backward && !is_null && ty != expected {
                 return unsupported("a loop that changes a type on the stack");
             }
             args.push(retype(&mut self.builder, value, expected));
@@ -244,8 +266,8 @@ impl Lifter<'_, '_> {
         Ok(())
     }
 
-    fn jump(&mut self, piece: usize, may_leave: bool) -> Result<(), Failure> {
-        self.jump_through(self.outline.way(self.piece, piece, may_leave)?, piece)
+    fn jump(&mut self, piece: usize, transfer: Transfer) -> Result<(), Failure> {
+        self.jump_through(self.outline.way(self.piece, piece, transfer)?, piece)
     }
 
     /// Ends the block with a jump to `piece`, by `way` of its own block or of a guard.
@@ -258,9 +280,9 @@ impl Lifter<'_, '_> {
         if way != self.outline.pieces[piece].block && !stack.is_empty() {
             unsupported("a protected region that starts with values on the stack")
         } else if way != self.outline.pieces[piece].block {
-            self.arrive(from, stack, way, true)
+            self.arrive(from, stack, way, Direction::Forward)
         } else if self.piece.is_some_and(|current| piece <= current) {
-            self.arrive(from, stack, way, false)
+            self.arrive(from, stack, way, Direction::Backward)
         } else {
             self.arrivals[piece].push((from, stack));
             Ok(())
@@ -271,10 +293,15 @@ impl Lifter<'_, '_> {
     fn branch(&mut self, piece: usize) -> Result<Branch, Failure> {
         let (from, middle) = (self.builder.block(), self.builder.add_block(&[]));
         self.builder.switch_to(middle);
-        self.jump(piece, false)?;
+        self.jump(piece, Transfer::Branch)?;
         self.builder.switch_to(from);
         // With nothing to pass, that jump only checks the stack's height. The target keeps its place in the order.
-        Ok(if self.stack.is_empty() { self.outline.way(self.piece, piece, false)? } else { middle }.into())
+        Ok(if self.stack.is_empty() {
+            self.outline.way(self.piece, piece, Transfer::Branch)?
+        } else {
+            middle
+        }
+        .into())
     }
 
     fn fork(&mut self, condition: Value, [then, otherwise]: [usize; 2]) -> Result<(), Failure> {
@@ -338,10 +365,10 @@ impl Lifter<'_, '_> {
                 let values = self.pop_many(self.builder.func().result_types().len())?;
                 self.leave_function(Flow::Return(values))?;
             }
-            Instruction::Jump(target) => self.jump(outline.piece_at(target), false)?,
+            Instruction::Jump(target) => self.jump(outline.piece_at(target), Transfer::Branch)?,
             Instruction::Leave(target) => {
                 self.stack.clear();
-                self.jump(outline.piece_at(target), true)?;
+                self.jump(outline.piece_at(target), Transfer::Leave)?;
             }
             Instruction::Test(is_true, target) => {
                 let (condition, taken) = (self.pop()?, outline.piece_at(target));
@@ -355,6 +382,7 @@ impl Lifter<'_, '_> {
             Instruction::Switch(ref targets) => self.switch(targets, next)?,
             Instruction::Unsupported(what) => return unsupported(what),
         }
+
         if self.stack.len() > MAX_STACK {
             return unsupported("over 4,096 values on the stack");
         }
@@ -370,10 +398,14 @@ impl Lifter<'_, '_> {
         } else if targets.is_empty() {
             return Ok(());
         }
+
         let default = self.branch(next)?;
         let (mut branches, mut cases) = (FxHashMap::from_iter([(next, default.clone())]), Vec::new());
         for (piece, value) in targets.iter().map(|&target| self.outline.piece_at(target)).zip(0..) {
-            let branch = branches.get(&piece).cloned().map_or_else(|| self.branch(piece), Ok)?;
+            let branch = match branches.get(&piece) {
+                Some(known) => known.clone(),
+                None => self.branch(piece)?,
+            };
             branches.insert(piece, branch.clone());
             cases.push((value, branch));
         }

@@ -8,7 +8,7 @@ use ungoto_ir::{Block, Branch, Flow, Region, RegionData, RegionKind};
 use super::decode::Instruction;
 use crate::image::body::{Body, Handles};
 use crate::image::damaged;
-use crate::ir::{Builder, Code, MAX_REGION_DEPTH, Op, tags};
+use crate::ir::{Builder, Code, Function, MAX_REGION_DEPTH, Op, tags};
 use crate::metadata::Type;
 use crate::outcome::{Failure, Kept, unsupported};
 
@@ -29,14 +29,37 @@ struct Scope {
     /// `None` for a protected region.
     guard: Option<Op>,
     parent: Option<usize>,
-    /// Of a protected region: its handlers, each with the block of its guard.
-    handlers: Vec<(usize, Block)>,
+    /// Of a protected region.
+    handlers: Vec<Handler>,
     entry: Block,
     region: Region,
 }
 
-/// A handler's first block, the piece that it goes on in, and the type of what it catches.
-pub(super) type Landing = (Block, usize, Option<Type>);
+#[derive(Clone, Copy)]
+struct Handler {
+    scope: usize,
+    /// The block at the start of the protected region whose `try` leads to it.
+    guard_block: Block,
+}
+
+/// The start of a handler.
+pub(super) struct Landing {
+    /// Its first block.
+    pub entry: Block,
+    /// The type of what it catches.
+    pub caught: Option<Type>,
+    /// The piece that it goes on in, and the block through which it gets there.
+    pub piece: usize,
+    pub next: Block,
+}
+
+/// How control goes to another piece.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Transfer {
+    Branch,
+    /// It may leave protected regions and `catch` handlers.
+    Leave,
+}
 
 pub(super) struct Outline {
     pub pieces: Vec<Piece>,
@@ -52,36 +75,40 @@ impl Outline {
         body: &Body<'_>,
         code: &[(u32, Instruction)],
     ) -> Result<Self, Failure> {
-        let (base, size) = (body.code.offset(), body.code.rest().len());
+        let base = body.code.offset();
+        let size = body.code.rest().len();
         let mut is_boundary = vec![false; size + 1];
-        code.iter().for_each(|&(offset, _)| is_boundary[offset as usize] = true);
+        for &(offset, _) in code {
+            is_boundary[offset as usize] = true;
+        }
+
         let mut is_start = vec![false; size + 1];
+        is_start[0] = true;
         for (index, (offset, instruction)) in code.iter().enumerate() {
             for &target in instruction.targets() {
                 if is_boundary.get(target as usize) != Some(&true) {
-                    return Err(
-                        damaged(base + *offset as usize, "a branch does not go to an instruction").into()
-                    );
+                    let error = damaged(base + *offset as usize, "a branch does not go to an instruction");
+                    return Err(error.into());
                 }
                 is_start[target as usize] = true;
             }
             let ends = !instruction.falls_through() || !instruction.targets().is_empty();
             is_start[code.get(index + 1).map_or(size, |next| next.0 as usize)] |= ends;
         }
-        (is_start[0], is_boundary[size]) = (true, true);
-        let mut outline =
-            Outline { pieces: Vec::new(), scopes: scopes(builder, body)?, starts: vec![0; size] };
-        for offset in outline.scopes.iter().flat_map(|scope| [scope.range.start, scope.range.end]) {
+
+        // Unlike a branch, a clause may name the end of the code.
+        is_boundary[size] = true;
+        let scopes = scopes(builder, body)?;
+        for offset in scopes.iter().flat_map(|scope| [scope.range.start, scope.range.end]) {
             if !is_boundary[offset as usize] {
-                return Err(damaged(
-                    base + offset as usize,
-                    "an exception clause cuts an instruction in two",
-                )
-                .into());
+                let error = damaged(base + offset as usize, "an exception clause cuts an instruction in two");
+                return Err(error.into());
             }
             is_start[offset as usize] = true;
         }
-        outline.cut(builder, code, &is_start)?;
+
+        let mut outline = Outline { pieces: Vec::new(), scopes, starts: vec![0; size] };
+        outline.cut(builder.func_mut(), code, &is_start)?;
         outline.reach(code, base + size)?;
         Ok(outline)
     }
@@ -89,44 +116,26 @@ impl Outline {
     /// Makes the blocks in the order of the code.
     fn cut(
         &mut self,
-        builder: &mut Builder<'_, '_>,
+        func: &mut Function<'_>,
         code: &[(u32, Instruction)],
         is_start: &[bool],
     ) -> Result<(), Kept> {
-        let (func, mut open, mut next) = (builder.func_mut(), Vec::<usize>::new(), 0);
+        let mut open = Vec::<usize>::new();
+        let mut next = 0;
         for (index, &(offset, _)) in code.iter().enumerate().filter(|(_, it)| is_start[it.0 as usize]) {
             while open.pop_if(|scope| self.scopes[*scope].range.end <= offset).is_some() {}
             while self.scopes.get(next).is_some_and(|scope| scope.range.start == offset) {
-                let around = open.last().map(|&scope| &self.scopes[scope]);
-                let is_nested = |around: &Scope| {
-                    around.range.end >= self.scopes[next].range.end
-                        && around.clause > self.scopes[next].clause
-                };
-                if !around.is_none_or(is_nested) {
-                    return unsupported("exception clauses that overlap or are out of order");
-                } else if open.len() == MAX_REGION_DEPTH {
-                    return unsupported("exception clauses nested over 64 deep");
-                }
-                let parent = around.map(|around| around.region);
-                let scope = &mut self.scopes[next];
-                let (kind, tag) = match scope.guard.map(|guard| guard.code) {
-                    None => (RegionKind::Protected, 0),
-                    Some(Code::GuardCatch | Code::GuardFiltered) => (RegionKind::Handler, tags::CATCH),
-                    Some(_) => (RegionKind::Handler, tags::UNSEEN),
-                };
-                (scope.parent, scope.region) =
-                    (open.last().copied(), func.add_region(RegionData { parent, kind, tag }));
-                scope.entry = func.add_block();
-                func.set_region(scope.entry, Some(scope.region));
-                for (place, handler) in scope.handlers.iter_mut().enumerate() {
-                    handler.1 = if place == 0 { scope.entry } else { func.add_block_like(scope.entry) };
-                }
+                self.open_scope(func, next, &open)?;
                 open.push(next);
                 next += 1;
             }
-            let (block, scope) = (func.add_block(), open.last().copied());
+
+            let block = func.add_block();
+            let scope = open.last().copied();
             func.set_region(block, scope.map(|scope| self.scopes[scope].region));
-            self.pieces.last_mut().into_iter().for_each(|last| last.instructions.end = index);
+            if let Some(last) = self.pieces.last_mut() {
+                last.instructions.end = index;
+            }
             self.starts[offset as usize] = self.pieces.len() as u32;
             self.pieces.push(Piece {
                 instructions: index..code.len(),
@@ -135,6 +144,34 @@ impl Outline {
                 is_reached: false,
                 scope,
             });
+        }
+        Ok(())
+    }
+
+    /// Makes the region of the scope `index`, which starts within those that are `open`, and its first blocks.
+    fn open_scope(&mut self, func: &mut Function<'_>, index: usize, open: &[usize]) -> Result<(), Kept> {
+        let around = open.last().map(|&scope| &self.scopes[scope]);
+        let inner = &self.scopes[index];
+        if around.is_some_and(|around| around.range.end < inner.range.end || around.clause <= inner.clause) {
+            return unsupported("exception clauses that overlap or are out of order");
+        } else if open.len() == MAX_REGION_DEPTH {
+            return unsupported("exception clauses nested over 64 deep");
+        }
+
+        let parent = around.map(|around| around.region);
+        let scope = &mut self.scopes[index];
+        let (kind, tag) = match scope.guard.map(|guard| guard.code) {
+            None => (RegionKind::Protected, 0),
+            Some(Code::GuardCatch | Code::GuardFiltered) => (RegionKind::Handler, tags::CATCH),
+            Some(_) => (RegionKind::Handler, tags::UNSEEN),
+        };
+        scope.parent = open.last().copied();
+        scope.region = func.add_region(RegionData { parent, kind, tag });
+        scope.entry = func.add_block();
+        func.set_region(scope.entry, Some(scope.region));
+
+        for (place, handler) in scope.handlers.iter_mut().enumerate() {
+            handler.guard_block = if place == 0 { scope.entry } else { func.add_block_like(scope.entry) };
         }
         Ok(())
     }
@@ -151,7 +188,7 @@ impl Outline {
                 let entered =
                     self.chain(self.pieces[index].scope).filter(|&it| self.scopes[it].range.start == offset);
                 let handlers = entered.flat_map(|scope| &self.scopes[scope].handlers);
-                work.extend(handlers.map(|handler| self.piece_at(self.scopes[handler.0].range.start)));
+                work.extend(handlers.map(|handler| self.piece_at(self.scopes[handler.scope].range.start)));
             }
         }
         Ok(())
@@ -166,11 +203,11 @@ impl Outline {
     }
 
     /// The block through which the piece `from`, or else the function's start, gets to the piece `to`.
-    pub fn way(&self, from: Option<usize>, to: usize, may_leave: bool) -> Result<Block, Kept> {
-        self.way_from(from.and_then(|piece| self.pieces[piece].scope), to, may_leave)
+    pub fn way(&self, from: Option<usize>, to: usize, transfer: Transfer) -> Result<Block, Kept> {
+        self.way_from(from.and_then(|piece| self.pieces[piece].scope), to, transfer)
     }
 
-    fn way_from(&self, from: Option<usize>, to: usize, may_leave: bool) -> Result<Block, Kept> {
+    fn way_from(&self, from: Option<usize>, to: usize, transfer: Transfer) -> Result<Block, Kept> {
         let piece = &self.pieces[to];
         let (mut block, mut shared) = (piece.block, piece.scope);
         while let Some(index) = shared.filter(|&index| self.chain(from).all(|scope| scope != index)) {
@@ -180,22 +217,25 @@ impl Outline {
             }
             (block, shared) = (scope.entry, scope.parent);
         }
+
         let can_be_left = |scope: usize| {
             let guard = self.scopes[scope].guard;
-            may_leave
+            transfer == Transfer::Leave
                 && guard.is_none_or(|guard| matches!(guard.code, Code::GuardCatch | Code::GuardFiltered))
         };
         let is_legal = self.chain(from).take_while(|&scope| Some(scope) != shared).all(can_be_left);
         if is_legal { Ok(block) } else { unsupported("a branch out of a handler or a protected region") }
     }
 
-    /// Ends each guard's block. Gives each handler's first block, with the block that it goes on in.
-    pub fn guard(&self, builder: &mut Builder<'_, '_>) -> Result<Vec<(Landing, Block)>, Kept> {
+    /// Ends each guard's block.
+    pub fn guard(&self, builder: &mut Builder<'_, '_>) -> Result<Vec<Landing>, Kept> {
         let (metadata, mut landings) = (builder.set().metadata, Vec::new());
         for (index, scope) in self.scopes.iter().enumerate() {
             let first = self.piece_at(scope.range.start);
-            for (place, &(handler, block)) in
-                scope.handlers.iter().enumerate().filter(|_| self.pieces[first].is_reached)
+            if !self.pieces[first].is_reached {
+                continue;
+            }
+            for (place, &Handler { scope: handler, guard_block: block }) in scope.handlers.iter().enumerate()
             {
                 let Scope { guard: Some(guard), entry, parent, ref range, .. } = self.scopes[handler] else {
                     continue;
@@ -203,17 +243,17 @@ impl Outline {
                 if parent != scope.parent {
                     return unsupported("a handler that is nested otherwise than its protected region");
                 }
+
                 let next = match scope.handlers.get(place + 1) {
-                    Some(next) => next.1,
-                    None => self.way_from(Some(index), first, false)?,
+                    Some(next) => next.guard_block,
+                    None => self.way_from(Some(index), first, Transfer::Branch)?,
                 };
                 let caught = match guard.code {
-                    Code::GuardCatch => {
-                        Some(builder.set().stored_result(Op { code: Code::CastClass, ..guard })).flatten()
-                    }
+                    Code::GuardCatch => builder.set().stored_result(Op { code: Code::CastClass, ..guard }),
                     Code::GuardFilter | Code::GuardFiltered => Some(metadata.object),
                     _ => None,
                 };
+
                 let (inst, func) = (builder.detached(guard, &[]), builder.func_mut());
                 let (exception, mut failure) = (func.add_exception(Type::ANY), Branch::from(entry));
                 if caught.is_some() {
@@ -221,8 +261,10 @@ impl Outline {
                     failure.args.push(exception);
                 }
                 func.set_flow(block, Flow::Try { inst, exception, branches: [next.into(), failure] });
-                let start = self.piece_at(range.start);
-                landings.push(((entry, start, caught), self.way_from(Some(handler), start, false)?));
+
+                let piece = self.piece_at(range.start);
+                let next = self.way_from(Some(handler), piece, Transfer::Branch)?;
+                landings.push(Landing { entry, caught, piece, next });
             }
         }
         Ok(landings)
@@ -248,6 +290,7 @@ fn scopes(builder: &Builder<'_, '_>, body: &Body<'_>) -> Result<Vec<Scope>, Fail
         parts.extend([(clause.handler.clone(), Some(guard), index), (clause.protected.clone(), None, index)]);
     }
     parts.sort_by_key(|(range, guard, _)| (range.start, Reverse(range.end), guard.is_none()));
+
     let (mut scopes, mut protectors) = (Vec::<Scope>::new(), vec![0; body.frame.clauses.len()]);
     let unset = builder.func().entry();
     for (range, guard, clause) in parts {
@@ -263,13 +306,16 @@ fn scopes(builder: &Builder<'_, '_>, body: &Body<'_>) -> Result<Vec<Scope>, Fail
                 region,
             });
         }
-        protectors[clause] = if guard.is_none() { scopes.len() - 1 } else { protectors[clause] };
+        if guard.is_none() {
+            protectors[clause] = scopes.len() - 1;
+        }
     }
+
     let mut handlers: Vec<usize> = (0..scopes.len()).filter(|&scope| scopes[scope].guard.is_some()).collect();
     handlers.sort_by_key(|&handler| scopes[handler].clause);
     for handler in handlers {
         let protector = protectors[scopes[handler].clause];
-        scopes[protector].handlers.push((handler, unset));
+        scopes[protector].handlers.push(Handler { scope: handler, guard_block: unset });
     }
     Ok(scopes)
 }

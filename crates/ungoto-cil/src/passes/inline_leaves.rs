@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 
 use rustc_hash::FxHashSet;
 use ungoto_ir::analysis::UseCounts;
-use ungoto_ir::{Flow, FuncId, Inst, InstructionSet, Value, edit};
+use ungoto_ir::{Flow, FuncId, Inst, InstructionSet, edit};
 use ungoto_opt::{Context, Level, Pipeline};
 
 use super::narrowings;
@@ -28,6 +28,7 @@ struct Callee<'a> {
     method: Method<'a>,
     func: Function<'a>,
     fields: Vec<Token>,
+    /// Whether its first effect fails on a null `this`, as a `callvirt` of it would.
     checks_this: bool,
 }
 
@@ -60,11 +61,14 @@ impl<'a> Inliner<'a> {
             for inst in builder.func_mut().take_insts(block) {
                 if let Some(callee) = self.callee(set, builder.func(), inst, caller) {
                     builder.set_position(builder.func().position(inst));
-                    calls.extend(pass_arguments(&mut builder, inst, callee).map(|()| (inst, callee)));
+                    if pass_arguments(&mut builder, inst, callee).is_some() {
+                        calls.push((inst, callee));
+                    }
                 }
                 builder.func_mut().append(block, inst);
             }
         }
+
         // The last first, so that each split moves little.
         calls
             .iter()
@@ -90,6 +94,7 @@ impl<'a> Inliner<'a> {
         {
             return None;
         }
+
         let callee =
             self.callees[op.token.row() as usize].get_or_init(|| self.study(set, op.token)).as_deref()?;
         let (method, definitions) = (&callee.method, &metadata.definitions);
@@ -113,26 +118,46 @@ impl<'a> Inliner<'a> {
 
     /// What doesn't depend on the caller.
     fn study(&self, set: &Cil<'a>, token: Token) -> Option<Box<Callee<'a>>> {
+        let method = Method::read(set.metadata, token).ok()??;
+        if !self.is_candidate(set.metadata, &method) {
+            return None;
+        }
+        let func = straight_line(set, &method)?;
+        let fields = self.fields(set.metadata, &func)?;
+        if !is_small(&func) {
+            return None;
+        }
+
+        let entry = func.entry();
+        let first_effect = func.insts(entry).iter().find(|&&inst| !set.effects(&func, inst).is_none());
+        let checks_this = method.has_this
+            && first_effect.is_some_and(|&inst| {
+                set.checks_first_argument(func.op(inst)) && func.args(inst)[0] == func.params(entry)[0]
+            });
+        Some(Box::new(Callee { method, func, fields, checks_this }))
+    }
+
+    /// What can be told without lifting.
+    fn is_candidate(&self, metadata: &Metadata<'_>, method: &Method<'_>) -> bool {
         use implementation::{ASYNC, NO_INLINING, NO_OPTIMIZATION, SYNCHRONIZED};
-        let metadata = set.metadata;
-        let method = Method::read(metadata, token).ok()??;
+        let mut declared = method.arguments[usize::from(method.has_this)..].iter().chain([&method.result]);
         // A runtime replaces some methods of its core library by name.
-        let is_candidate = !metadata.definitions.is_core_library
+        !metadata.definitions.is_core_library
             && method.body.code.rest().len() <= MAX_CODE_SIZE
             && method.body.frame.clauses.is_empty()
             && method.implementation & (ASYNC | NO_INLINING | NO_OPTIMIZATION | SYNCHRONIZED) == 0
             && method.attributes & (attributes::CONSTRUCTOR | attributes::SECURED) == 0
-            && metadata.callables[&token].is_plain
+            && metadata.callables[&method.token].is_plain
             && metadata.definitions.of(method.owner).generic_parameters == 0
-            && !self.special.contains(&token)
-            && !self.special.contains(&method.owner);
-        let func = is_candidate.then(|| straight_line(set, &method))??;
-        let (entry, uses) = (func.entry(), UseCounts::compute(&func));
-        // Pointers could make a verifiable caller unverifiable.
-        let is_pointer = |ty: Type| matches!(ty.kind, Kind::Native | Kind::Address);
-        let mut operands: Vec<Value> = func.flow(entry).operands().to_vec();
-        let (mut size, mut fields) = (0, Vec::new());
-        for &inst in func.insts(entry) {
+            && !self.special.contains(&method.token)
+            && !self.special.contains(&method.owner)
+            && !declared.any(|&ty| is_pointer(ty))
+    }
+
+    /// The fields that `func` names; `None` if it does anything that only its own method may do.
+    fn fields(&self, metadata: &Metadata<'_>, func: &Function<'_>) -> Option<Vec<Token>> {
+        let mut fields = Vec::new();
+        for &inst in func.insts(func.entry()) {
             let op = func.op(inst);
             let is_plain = match op.code.row().names {
                 Names::Nothing => {
@@ -148,26 +173,27 @@ impl<'a> Inliner<'a> {
             if !is_plain || func.results(inst).any(|result| is_pointer(func.value_type(result))) {
                 return None;
             }
-            size += operation_size(op);
-            operands.extend(func.args(inst));
         }
-        size += operands
-            .iter()
-            .filter_map(|&value| func.constant(value))
-            .map(|&it| constant_size(it))
-            .sum::<usize>();
-        let is_small = size <= CALL_SIZE && operands.iter().all(|&value| uses.of(value) == 1);
-        let has_pointer = method.arguments[usize::from(method.has_this)..]
-            .iter()
-            .chain([&method.result])
-            .any(|&ty| is_pointer(ty));
-        let first_effect = func.insts(entry).iter().find(|&&inst| !set.effects(&func, inst).is_none());
-        let checks_this = method.has_this
-            && first_effect.is_some_and(|&inst| {
-                set.checks_first_argument(func.op(inst)) && func.args(inst)[0] == func.params(entry)[0]
-            });
-        (is_small && !has_pointer).then(|| Box::new(Callee { method, func, fields, checks_this }))
+        Some(fields)
     }
+}
+
+/// Pointers could make a verifiable caller unverifiable.
+fn is_pointer(ty: Type) -> bool {
+    matches!(ty.kind, Kind::Native | Kind::Address)
+}
+
+/// Whether the one block of `func` takes no more bytes than a call, and no variable.
+fn is_small(func: &Function<'_>) -> bool {
+    let insts = func.insts(func.entry());
+    let mut operands =
+        insts.iter().flat_map(|&inst| func.args(inst)).chain(func.flow(func.entry()).operands());
+    let constants = operands.clone().filter_map(|&value| func.constant(value));
+    let size = insts.iter().map(|&inst| operation_size(func.op(inst))).sum::<usize>()
+        + constants.map(|&constant| constant_size(constant)).sum::<usize>();
+
+    let uses = UseCounts::compute(func);
+    size <= CALL_SIZE && operands.all(|&value| uses.of(value) == 1)
 }
 
 /// The method as one block that returns its declared type.

@@ -15,8 +15,16 @@ use crate::outcome::{Kept, unsupported};
 const STEPS_PER_INSTRUCTION: usize = 256;
 const MAX_FIELDS: usize = 8;
 
-/// The variable for the whole, under the token 0, or one for each field.
-type Parts = Vec<(Token, Type, Variable)>;
+/// Stands for a field where a variable is not split.
+const WHOLE: Token = Token(0);
+
+/// One field of a variable, or the whole of it.
+#[derive(Clone, Copy)]
+struct Part {
+    field: Token,
+    ty: Type,
+    variable: Variable,
+}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Variables {
@@ -34,67 +42,79 @@ pub(crate) fn run<'a>(
     has_this: bool,
     which: Variables,
 ) -> Result<bool, Kept> {
-    let (cfg, uses, entry) = (func.cfg(), Uses::compute(func), func.entry());
-    let splits_structs = which == Variables::Split;
-    let this = func.params(entry).first().copied().filter(|_| has_this);
-    let allocas: Vec<Inst> =
-        func.insts(entry).iter().copied().filter(|&inst| func.op(inst).code.is_alloca()).collect();
+    let cfg = func.cfg();
+    let uses = Uses::compute(func);
+    let this = if has_this { func.params(func.entry()).first().copied() } else { None };
+    let is_candidate = |&inst: &Inst| {
+        let op = func.op(inst);
+        op.code.is_alloca()
+            && op.flags == 0
+            && (which != Variables::Conditions || op.ty.kind == Kind::U8)
+            && this.is_none_or(|this| func.args(inst) != [this])
+    };
+    let allocas: Vec<Inst> = func.insts(func.entry()).iter().copied().filter(is_candidate).collect();
     let mut liveness = Liveness {
         marks: vec![None; func.block_count()],
         kills: vec![None; func.block_count()],
         budget: STEPS_PER_INSTRUCTION * func.inst_count(),
     };
-    let (mut builder, mut promoted) = (Builder::new(set, func), FxHashMap::<Value, Parts>::default());
+
+    let mut builder = Builder::new(set, func);
+    let mut promoted = FxHashMap::<Value, Vec<Part>>::default();
     for alloca in allocas {
-        let func = builder.func();
-        let (op, address) = (func.op(alloca), func.result(alloca));
-        let user = |user: &User| match *user {
-            User::Inst(inst) if func.args(inst)[1..].iter().all(|&arg| arg != address) => Some(inst),
-            _ => None,
-        };
-        let Some(users) = uses.of(address).iter().map(user).collect::<Option<Vec<Inst>>>() else { continue };
-        let is_whole = |&inst: &Inst| match func.op(inst) {
-            Op { code: Code::Load | Code::Store, .. } => true,
-            Op { code: Code::LoadField, flags: 0, token, .. } => {
-                splits_structs && is_field_of(set, token, op.ty)
-            }
-            _ => false,
-        };
-        if op.flags != 0
-            || which == Variables::Conditions && op.ty.kind != Kind::U8
-            || this.is_some_and(|this| func.args(alloca) == [this])
-        {
-            continue;
+        if let Some(parts) = parts(&mut builder, &uses, &mut liveness, alloca, which) {
+            let declare =
+                |(field, ty): (Token, Type)| Part { field, ty, variable: builder.declare(ty.on_stack()) };
+            let parts = parts.into_iter().map(declare).collect();
+            promoted.insert(builder.func().result(alloca), parts);
         }
-        let has_start = op.code == Code::Argument || Constant::zero(op.ty).is_some();
-        let parts = match users.iter().all(is_whole) {
-            true if liveness.allows(func, address, &users, has_start) => Some(vec![(Token(0), op.ty)]),
-            false if splits_structs && op.code == Code::Alloca => fields(&mut builder, op.ty, &users)
-                .filter(|_| liveness.allows(builder.func(), address, &users, true)),
-            _ => None,
-        };
-        let declared = |(token, ty): (Token, Type)| (token, ty, builder.declare(ty.on_stack()));
-        promoted.extend(parts.map(|parts| (address, parts.into_iter().map(declared).collect())));
     }
-    for &block in cfg.blocks().iter().filter(|_| !promoted.is_empty()) {
-        builder.switch_to(block);
-        for inst in builder.func_mut().take_insts(block) {
-            let func = builder.func();
-            let address = if func.op(inst).code.is_alloca() {
-                Some(func.result(inst))
-            } else {
-                func.args(inst).first().copied()
-            };
-            match address.and_then(|address| promoted.get(&address)) {
-                Some(parts) => rewrite(&mut builder, inst, parts),
-                None => builder.func_mut().append(block, inst),
-            }
+
+    if !promoted.is_empty() {
+        for &block in cfg.blocks() {
+            rewrite_block(&mut builder, block, &promoted);
         }
     }
     if builder.finish_within_limits("").is_err() {
         return unsupported("over 10,000,000 values passed in SSA form");
     }
     Ok(!promoted.is_empty())
+}
+
+/// The fields, or the [`WHOLE`], that `alloca` can be kept as; `None` if it stays in memory.
+fn parts(
+    builder: &mut Builder<'_, '_>,
+    uses: &Uses,
+    liveness: &mut Liveness,
+    alloca: Inst,
+    which: Variables,
+) -> Option<Vec<(Token, Type)>> {
+    let func = builder.func();
+    let op = func.op(alloca);
+    let address = func.result(alloca);
+    let user = |user: &User| match *user {
+        User::Inst(inst) if !func.args(inst)[1..].contains(&address) => Some(inst),
+        _ => None,
+    };
+    let users: Vec<Inst> = uses.of(address).iter().map(user).collect::<Option<_>>()?;
+
+    let splits_structs = which == Variables::Split;
+    let is_whole = |&inst: &Inst| match func.op(inst) {
+        Op { code: Code::Load | Code::Store, .. } => true,
+        Op { code: Code::LoadField, flags: 0, token, .. } => {
+            splits_structs && is_field_of(builder.set(), token, op.ty)
+        }
+        _ => false,
+    };
+    if users.iter().all(is_whole) {
+        let has_start = op.code == Code::Argument || Constant::zero(op.ty).is_some();
+        liveness.allows(func, address, &users, has_start).then(|| vec![(WHOLE, op.ty)])
+    } else if splits_structs && op.code == Code::Alloca {
+        let fields = fields(builder, op.ty, &users)?;
+        liveness.allows(builder.func(), address, &users, true).then_some(fields)
+    } else {
+        None
+    }
 }
 
 fn is_field_of(set: &Cil<'_>, field: Token, ty: Type) -> bool {
@@ -131,27 +151,47 @@ fn fields(builder: &mut Builder<'_, '_>, ty: Type, users: &[Inst]) -> Option<Vec
     Some(fields)
 }
 
-fn rewrite(builder: &mut Builder<'_, '_>, inst: Inst, parts: &Parts) {
+fn rewrite_block(builder: &mut Builder<'_, '_>, block: Block, promoted: &FxHashMap<Value, Vec<Part>>) {
+    builder.switch_to(block);
+    for inst in builder.func_mut().take_insts(block) {
+        let func = builder.func();
+        let address = if func.op(inst).code.is_alloca() {
+            Some(func.result(inst))
+        } else {
+            func.args(inst).first().copied()
+        };
+        match address.and_then(|address| promoted.get(&address)) {
+            Some(parts) => rewrite(builder, inst, parts),
+            None => builder.func_mut().append(block, inst),
+        }
+    }
+}
+
+fn rewrite(builder: &mut Builder<'_, '_>, inst: Inst, parts: &[Part]) {
     let (op, last) = (builder.func().op(inst), builder.func().args(inst).last().copied());
     builder.set_position(builder.func().position(inst));
-    let part = parts.iter().find(|part| part.0 == op.token).copied();
+    let part = parts.iter().find(|part| part.field == op.token).copied();
     match (op.code, part, last) {
-        (Code::Argument | Code::Store, Some((.., variable)), Some(value)) => builder.assign(variable, value),
-        (Code::StoreField, Some((_, ty, variable)), Some(value)) => {
+        (Code::Argument | Code::Store, Some(Part { variable, .. }), Some(value)) => {
+            builder.assign(variable, value)
+        }
+        (Code::StoreField, Some(Part { ty, variable, .. }), Some(value)) => {
             let value = coerce(builder, value, ty).expect("the conversion was tried");
             builder.assign(variable, value);
         }
-        (Code::Load | Code::LoadField, Some((.., variable)), _) => {
+        (Code::Load | Code::LoadField, Some(Part { variable, .. }), _) => {
             let (old, new) = (builder.func().result(inst), builder.read(variable));
             builder.func_mut().replace(old, new);
         }
         (Code::LoadField, None, _) => {
-            let (whole, block) = (builder.read(parts[0].2), builder.block());
+            let (whole, block) = (builder.read(parts[0].variable), builder.block());
             builder.func_mut().rewrite(inst, op, &[whole]);
             builder.func_mut().append(block, inst);
         }
         _ => {
-            for (zero, variable) in parts.iter().filter_map(|part| Some((Constant::zero(part.1)?, part.2))) {
+            for (zero, variable) in
+                parts.iter().filter_map(|part| Some((Constant::zero(part.ty)?, part.variable)))
+            {
                 let zero = builder.constant(zero);
                 builder.assign(variable, zero);
             }
@@ -177,6 +217,7 @@ impl Liveness {
         if handlers.next().is_some_and(|first| handlers.any(|other| other != first)) {
             return false;
         }
+
         for &inst in users {
             let block = func.block_of(inst);
             match func.op(inst).code {
@@ -187,6 +228,7 @@ impl Liveness {
                 _ => {}
             }
         }
+
         while let Some(block) = work.pop() {
             if self.marks[block.index()].replace(variable) != Some(variable) {
                 self.budget = self.budget.saturating_sub(1 + cfg.predecessors(block).len());

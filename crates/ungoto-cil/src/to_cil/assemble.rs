@@ -17,6 +17,12 @@ const MAX_ROUNDS: usize = 12;
 const SHORT_SIZE: usize = 2;
 const LONG_SIZE: usize = 5;
 
+/// The opcode of `switch` and its count; then each target.
+const TABLE_HEAD_SIZE: usize = 5;
+const TABLE_ENTRY_SIZE: usize = 4;
+
+type Labels = SecondaryMap<Block, usize>;
+
 enum Piece<'c> {
     Label(Block),
     Bytes(&'c [u8]),
@@ -32,6 +38,10 @@ enum Piece<'c> {
 }
 
 impl Piece<'_> {
+    fn branch(opcode: u8, target: Block) -> Self {
+        Piece::Branch { opcode, target, skipped: 0, is_long: false }
+    }
+
     fn size(&self) -> usize {
         match *self {
             Piece::Label(_) => 0,
@@ -43,7 +53,7 @@ impl Piece<'_> {
                     SHORT_SIZE
                 }
             }
-            Piece::Table(targets) => 5 + 4 * targets.len(),
+            Piece::Table(targets) => TABLE_HEAD_SIZE + TABLE_ENTRY_SIZE * targets.len(),
         }
     }
 }
@@ -56,19 +66,30 @@ pub(super) fn assemble(
     tails: &Tails,
 ) -> Result<(Vec<u8>, Vec<Clause>), Kept> {
     let mut pieces = pieces(func, chunks, order, tails)?;
-    let mut labels = SecondaryMap::<Block, usize>::new();
+    let labels = relax(&mut pieces);
+    let code = encode(&pieces, &labels);
+
+    let ends = order[1..].iter().map(|&next| labels[next]).chain([code.len()]);
+    let extents = order.iter().zip(ends).map(|(&block, end)| (block, labels[block] as u32..end as u32));
+    Ok((code, clauses(func, handlers, extents)))
+}
+
+/// Lengthens each branch that doesn't reach its target. Gives the offset of each block.
+fn relax(pieces: &mut [Piece<'_>]) -> Labels {
+    let mut labels = Labels::new();
     for round in 0.. {
         let mut offset = 0;
-        for piece in &pieces {
+        for piece in &*pieces {
             if let Piece::Label(block) = *piece {
                 labels[block] = offset;
             }
             offset += piece.size();
         }
+
         // Every branch between the two ends may yet grow from two bytes to five.
         let reach = if round < MAX_ROUNDS { -128..128 } else { -50..50 };
         let (mut end, mut is_settled) = (0, true);
-        for piece in &mut pieces {
+        for piece in &mut *pieces {
             end += piece.size();
             if let Piece::Branch { target, skipped, is_long: is_long @ false, .. } = piece
                 && round <= MAX_ROUNDS
@@ -81,8 +102,12 @@ pub(super) fn assemble(
             break;
         }
     }
+    labels
+}
+
+fn encode(pieces: &[Piece<'_>], labels: &Labels) -> Vec<u8> {
     let mut code = Vec::new();
-    for piece in &pieces {
+    for piece in pieces {
         let end = code.len() + piece.size();
         let skipped = if let Piece::Branch { skipped, .. } = *piece { skipped } else { 0 };
         let distance =
@@ -104,10 +129,7 @@ pub(super) fn assemble(
             }
         }
     }
-    let ends = order[1..].iter().map(|&next| labels[next]).chain([code.len()]);
-    let extents = order.iter().zip(ends).map(|(&block, end)| (block, labels[block] as u32..end as u32));
-    let clauses = clauses(func, handlers, extents);
-    Ok((code, clauses))
+    code
 }
 
 fn pieces<'c>(
@@ -123,8 +145,8 @@ fn pieces<'c>(
             is_left_to[target] = true;
         }
     }
+
     let mut pieces = Vec::with_capacity(3 * order.len());
-    let branch = |opcode, target| Piece::Branch { opcode, target, skipped: 0, is_long: false };
     // Whether a later `leave` comes to this very offset.
     let mut is_bare_landing = false;
     for (index, &block) in order.iter().enumerate() {
@@ -137,39 +159,26 @@ fn pieces<'c>(
         if is_bare_landing && is_guard(func, block) {
             pieces.push(Piece::Bytes(&[NOP]));
         }
+
         if let Some(Tail { kept, target, skipped }) = tails[block] {
             pieces.extend([Piece::Label(block), Piece::Bytes(&chunk.bytes[..kept])]);
             pieces.push(Piece::Branch { opcode: BR_S, target, skipped, is_long: false });
             is_bare_landing = false;
             continue;
         }
+
         pieces.extend([Piece::Label(block), Piece::Bytes(&chunk.bytes)]);
         let count = pieces.len();
-        let last = match chunk.exit {
-            Exit::Stop => None,
-            Exit::Jump(target) => Some(target),
-            Exit::Leave(target) => {
-                pieces.push(branch(LEAVE_S, target));
-                None
-            }
-            Exit::Fork(opcodes, targets) => {
-                let taken = usize::from(next == Some(targets[0]));
-                pieces.push(branch(opcodes[taken], targets[taken]));
-                Some(targets[1 - taken])
-            }
-            Exit::Switch(ref targets) => {
-                pieces.push(Piece::Table(&targets[1..]));
-                Some(targets[0])
-            }
-        };
+        let last = push_exit(&chunk.exit, next, &mut pieces);
         if let Some(target) = last.filter(|&target| Some(target) != next) {
             let tail = &chunks[target];
             let is_short = tail.exit == Exit::Stop
                 && tail.bytes.len() <= SHORT_SIZE
                 && func.region(target) == func.region(block)
                 && !ends_filter(func, target);
-            pieces.push(if is_short { Piece::Bytes(&tail.bytes) } else { branch(BR_S, target) });
+            pieces.push(if is_short { Piece::Bytes(&tail.bytes) } else { Piece::branch(BR_S, target) });
         }
+
         is_bare_landing = (is_bare_landing || is_left_to[block])
             && !is_guard(func, block)
             && chunk.bytes.is_empty()
@@ -191,6 +200,27 @@ fn pieces<'c>(
     Ok(pieces)
 }
 
+/// Writes `exit` up to its last jump, whose target it gives. That needs no code if it is `next`.
+fn push_exit<'c>(exit: &'c Exit, next: Option<Block>, pieces: &mut Vec<Piece<'c>>) -> Option<Block> {
+    match *exit {
+        Exit::Stop => None,
+        Exit::Jump(target) => Some(target),
+        Exit::Leave(target) => {
+            pieces.push(Piece::branch(LEAVE_S, target));
+            None
+        }
+        Exit::Fork(opcodes, targets) => {
+            let taken = usize::from(next == Some(targets[0]));
+            pieces.push(Piece::branch(opcodes[taken], targets[taken]));
+            Some(targets[1 - taken])
+        }
+        Exit::Switch(ref targets) => {
+            pieces.push(Piece::Table(&targets[1..]));
+            Some(targets[0])
+        }
+    }
+}
+
 fn clauses(
     func: &Function<'_>,
     handlers: &Handlers,
@@ -201,6 +231,7 @@ fn clauses(
         enclosing(func, block)
             .for_each(|region| ranges[region].get_or_insert(extent.clone()).end = extent.end);
     }
+
     let mut clauses = Vec::new();
     for (region, guards) in handlers.iter() {
         let range = |block| func.region(block).and_then(|region| ranges[region].clone());
@@ -219,8 +250,11 @@ fn clauses(
             };
             group.push(Clause { kind, protected, handler });
         }
-        clauses.extend(group.last().map(|last| last.handler.end).map(|end| (end, group)));
+        if let Some(last) = group.last() {
+            clauses.push((last.handler.end, group));
+        }
     }
+
     // What is nested ends no later than what is around it, and starts later if it ends at the same place.
     clauses.sort_by_key(|(end, group)| (*end, std::cmp::Reverse(group[0].protected.start)));
     clauses.into_iter().flat_map(|(_, group)| group).collect()

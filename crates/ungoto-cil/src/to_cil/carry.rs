@@ -5,11 +5,12 @@
 //! and a path that has no use pops it. What must lie under a use is pushed earlier. A block parameter first
 //! arrives on the stack, and is then a value like any other. A budget keeps the time linear.
 
+use std::cmp::Reverse;
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use ungoto_ir::analysis::{Cfg, UseCounts};
-use ungoto_ir::{Block, Flow, Value};
+use ungoto_ir::{Block, Edge, Flow, Value};
 
 use super::machine::{Id, Item, Machine, Node};
 use crate::ir::{Cil, Code, Function, source};
@@ -18,6 +19,12 @@ use crate::metadata::Kind;
 const STEPS_PER_NODE: usize = 256;
 /// How many blocks one value may be carried through, unless it must be.
 const MAX_BLOCKS: usize = 24;
+/// A block with this many nodes is not searched to see whether a value may stay under its `throw`.
+const LONG_THROW: usize = 64;
+
+/// About how many bytes a load or a store of a variable takes, and a short jump.
+const ACCESS: i32 = 1;
+const JUMP: i32 = 2;
 
 /// Gives the block parameters that now arrive on the stack. The `homeless` go first, whatever that costs.
 pub(super) fn carry<'a>(
@@ -27,61 +34,104 @@ pub(super) fn carry<'a>(
     machine: &mut Machine,
     homeless: &FxHashSet<Value>,
 ) -> FxHashSet<Value> {
-    let cfg = func.cfg();
-    let (mut passes, mut last_use) = (vec![0; func.value_count()], vec![0; func.value_count()]);
-    let (mut candidates, mut homeless) = (Vec::new(), homeless.clone());
-    for &block in cfg.blocks() {
-        let is_merge = |edge: &ungoto_ir::Edge| {
-            !cfg.is_retreating(edge.from, block) && !machine.node(machine.end(edge.from)).is_barrier
-        };
-        if block != func.entry() && cfg.predecessors(block).iter().all(is_merge) {
-            let first = candidates.len();
-            candidates
-                .extend(func.params(block).iter().filter(|&&it| uses.of(it) > 0).map(|&param| (param, None)));
-            // The one that is used first lies lowest, and so must arrive first.
-            candidates[first..]
-                .sort_by_cached_key(|&(param, _)| std::cmp::Reverse(machine.getters(param).first().copied()));
-        }
-        for node in machine.body(block) {
-            match node.item {
-                Item::Set(value) if source(func, value).is_none_or(|(op, _)| op.code != Code::Through) => {
-                    candidates.push((value, Some(machine.node(node.next).previous)))
-                }
-                Item::Get(value) => last_use[value.index()] = cfg.number(block),
-                _ => {}
-            }
-        }
-        for branch in func.flow(block).branches() {
-            for (&param, &arg) in func.params(branch.target).iter().zip(&branch.args) {
-                passes[arg.index()] += 1;
-                last_use[arg.index()] = cfg.number(block);
-                // An argument can stay on the stack only if its parameter arrives there.
-                homeless.extend(homeless.contains(&arg).then_some(param));
-            }
-        }
-    }
+    let Survey { mut candidates, passes, last_use, homeless } = Survey::new(func, uses, machine, homeless);
     candidates.reverse();
-    candidates.sort_by_key(|candidate| !homeless.contains(&candidate.0));
+    candidates.sort_by_key(|candidate| !homeless.contains(&candidate.value));
+
+    let cfg = func.cfg();
     let budget = STEPS_PER_NODE * machine.len();
     let mut carrier =
         Carrier { set, func, cfg, uses, machine, passes, last_use, budget, cost: 0, is_forced: false };
     let mut arrived = FxHashSet::default();
-    let updates: Vec<(Value, Id)> =
-        candidates.iter().filter_map(|&(value, setter)| Some((value, setter?))).collect();
-    for (value, setter) in candidates {
-        (carrier.cost, carrier.is_forced) = (0, homeless.contains(&value));
-        match setter {
-            Some(setter) => _ = carrier.attempt(|carrier| carrier.keep_on_stack(value, setter)),
-            None => arrived.extend(carrier.parameter(value).then_some(value)),
+    for &Candidate { value, setter } in &candidates {
+        carrier.cost = 0;
+        carrier.is_forced = homeless.contains(&value);
+        if let Some(setter) = setter {
+            carrier.attempt(|carrier| carrier.keep_on_stack(value, setter));
+        } else if carrier.parameter(value) {
+            arrived.insert(value);
         }
         carrier.machine.commit();
     }
+
     carrier.is_forced = true;
-    for (value, setter) in updates {
-        carrier.attempt(|carrier| carrier.read_before_update(value, setter));
-        carrier.machine.commit();
+    for Candidate { value, setter } in candidates {
+        if let Some(setter) = setter {
+            carrier.attempt(|carrier| carrier.read_before_update(value, setter));
+            carrier.machine.commit();
+        }
     }
     arrived
+}
+
+/// A value that is in a variable so far.
+#[derive(Clone, Copy)]
+struct Candidate {
+    value: Value,
+    /// The node that stores it; `None` for a block parameter.
+    setter: Option<Id>,
+}
+
+/// What one walk of the code finds.
+struct Survey {
+    /// In the order of their definitions.
+    candidates: Vec<Candidate>,
+    /// See [`Carrier`].
+    passes: Vec<u32>,
+    last_use: Vec<u32>,
+    /// The values that found no variable, and the parameters that they are passed to.
+    homeless: FxHashSet<Value>,
+}
+
+impl Survey {
+    fn new(func: &Function<'_>, uses: &UseCounts, machine: &Machine, homeless: &FxHashSet<Value>) -> Self {
+        let cfg = func.cfg();
+        let mut survey = Survey {
+            candidates: Vec::new(),
+            passes: vec![0; func.value_count()],
+            last_use: vec![0; func.value_count()],
+            homeless: homeless.clone(),
+        };
+
+        for &block in cfg.blocks() {
+            let is_merge = |edge: &Edge| {
+                !cfg.is_retreating(edge.from, block) && !machine.node(machine.end(edge.from)).is_barrier
+            };
+            if block != func.entry() && cfg.predecessors(block).iter().all(is_merge) {
+                let first = survey.candidates.len();
+                let params = func.params(block).iter().filter(|&&param| uses.of(param) > 0);
+                survey.candidates.extend(params.map(|&value| Candidate { value, setter: None }));
+                // The one that is used first lies lowest, and so must arrive first.
+                survey.candidates[first..]
+                    .sort_by_cached_key(|param| Reverse(machine.getters(param.value).first().copied()));
+            }
+
+            for node in machine.body(block) {
+                match node.item {
+                    Item::Set(value)
+                        if source(func, value).is_none_or(|(op, _)| op.code != Code::Through) =>
+                    {
+                        let setter = Some(machine.node(node.next).previous);
+                        survey.candidates.push(Candidate { value, setter });
+                    }
+                    Item::Get(value) => survey.last_use[value.index()] = cfg.number(block),
+                    _ => {}
+                }
+            }
+
+            for branch in func.flow(block).branches() {
+                for (&param, &arg) in func.params(branch.target).iter().zip(&branch.args) {
+                    survey.passes[arg.index()] += 1;
+                    survey.last_use[arg.index()] = cfg.number(block);
+                    // An argument can stay on the stack only if its parameter arrives there.
+                    if survey.homeless.contains(&arg) {
+                        survey.homeless.insert(param);
+                    }
+                }
+            }
+        }
+        survey
+    }
 }
 
 struct Carrier<'c, 'a> {
@@ -98,6 +148,24 @@ struct Carrier<'c, 'a> {
     /// About how many bytes the edits for the current value add.
     cost: i32,
     is_forced: bool,
+}
+
+/// Where a value is live.
+#[derive(Default)]
+struct Life {
+    /// Its home first.
+    blocks: Vec<Block>,
+    getter_counts: FxHashMap<Block, u32>,
+}
+
+impl Life {
+    /// Adds `block` if it is new, and gives its count of getters.
+    fn enter(&mut self, block: Block) -> &mut u32 {
+        self.getter_counts.entry(block).or_insert_with(|| {
+            self.blocks.push(block);
+            0
+        })
+    }
 }
 
 impl Carrier<'_, '_> {
@@ -125,24 +193,39 @@ impl Carrier<'_, '_> {
         let index = params.iter().position(|&other| other == param).expect("it is among the block's");
         let args = || edges.iter().map(|&edge| (edge.from, func.branch(edge).args[index]));
         self.budget = budget;
+
         let has_arrived = args().all(|(_, arg)| self.merges_soundly(param, arg))
-            && self.attempt(|carrier| {
-                for (from, arg) in args() {
-                    carrier.cost += carrier.cost_of_pushing(arg, from, block);
-                    let end = carrier.machine.end(from);
-                    carrier.machine.insert(end, Item::Get(arg), 0);
-                    carrier.machine.edit(end).depth += 1;
-                }
-                let start = carrier.machine.start(block);
-                let setter = carrier.machine.insert(carrier.machine.node(start).next, Item::Set(param), 1);
-                carrier.machine.edit(start).depth += 1;
-                carrier.machine.edit(setter).depth += 1;
-                carrier.cost += 1;
-                let is_on_stack = carrier.attempt(|carrier| carrier.keep_on_stack(param, setter));
-                (is_on_stack || carrier.cost < 0).then_some(())
-            });
-        args().filter(|_| has_arrived).for_each(|(_, arg)| self.passes[arg.index()] -= 1);
+            && self.attempt(|carrier| carrier.arrive_on_stack(param, block, args()));
+        if has_arrived {
+            for (_, arg) in args() {
+                self.passes[arg.index()] -= 1;
+            }
+        }
         has_arrived
+    }
+
+    /// Has each predecessor of `block` push its argument for `param`.
+    fn arrive_on_stack(
+        &mut self,
+        param: Value,
+        block: Block,
+        args: impl Iterator<Item = (Block, Value)>,
+    ) -> Option<()> {
+        for (from, arg) in args {
+            self.cost += self.cost_of_pushing(arg, from, block);
+            let end = self.machine.end(from);
+            self.machine.insert(end, Item::Get(arg), 0);
+            self.machine.edit(end).depth += 1;
+        }
+
+        let start = self.machine.start(block);
+        let setter = self.machine.insert(self.machine.node(start).next, Item::Set(param), 1);
+        self.machine.edit(start).depth += 1;
+        self.machine.edit(setter).depth += 1;
+        self.cost += ACCESS;
+
+        let is_on_stack = self.attempt(|carrier| carrier.keep_on_stack(param, setter));
+        (is_on_stack || self.cost < 0).then_some(())
     }
 
     /// Whether the verifier, which does not see casts, still finds the parameter's type where paths meet.
@@ -162,12 +245,12 @@ impl Carrier<'_, '_> {
     fn cost_of_pushing(&self, arg: Value, from: Block, merge: Block) -> i32 {
         let home = self.func.defining_block(arg);
         let is_tested =
-            |edge: &ungoto_ir::Edge| home == Some(edge.from) && self.func.flow(edge.from).operands() == [arg];
+            |edge: &Edge| home == Some(edge.from) && self.func.flow(edge.from).operands() == [arg];
         if home.is_none() || self.last_use[arg.index()] >= self.cfg.number(merge) {
             // It would be copied.
-            -1
+            -ACCESS
         } else if home == Some(from) && self.func.defining_inst(arg).is_some() && self.uses.of(arg) == 1 {
-            -1
+            -ACCESS
         } else if self.uses.of(arg) == 2 && self.cfg.predecessors(from).iter().any(is_tested) {
             0
         } else {
@@ -179,12 +262,16 @@ impl Carrier<'_, '_> {
     fn cost_of_adding_to(&self, block: Block) -> i32 {
         let is_empty =
             self.machine.body(block).next().is_none() && matches!(self.func.flow(block), Flow::Jump(_));
-        if is_empty { 3 } else { 1 }
+        if is_empty { ACCESS + JUMP } else { ACCESS }
     }
 
     fn keep_on_stack(&mut self, value: Value, setter: Id) -> Option<()> {
-        let mut getters = Some(self.machine.getters(value))
-            .filter(|it| !it.is_empty() && self.passes[value.index()] == 0)?;
+        let mut getters = self.machine.getters(value);
+        if getters.is_empty() || self.passes[value.index()] > 0 {
+            return None;
+        }
+
+        // Clears the way: whatever lies above the value at a use is pushed before it instead.
         for &getter in &getters {
             loop {
                 let (position, node) = (self.machine.node(setter).depth - 1, self.visit(getter)?);
@@ -205,10 +292,11 @@ impl Carrier<'_, '_> {
                 }
             }
         }
+
         getters.retain(|&getter| self.machine.node(getter).item == Item::Get(value));
         let position = self.machine.node(setter).depth - 1;
         self.machine.remove(setter);
-        self.cost -= 1;
+        self.cost -= ACCESS;
         self.thread(value, setter, position, &getters)
     }
 
@@ -223,6 +311,7 @@ impl Carrier<'_, '_> {
             id = self.visit(id)?.next;
             later.extend((self.machine.node(id).item == Item::Get(old)).then_some(id));
         }
+
         let &[getter] = &later[..] else { return None };
         while self.machine.node(getter).depth >= self.machine.node(setter).depth {
             let under = self
@@ -260,44 +349,50 @@ impl Carrier<'_, '_> {
                 _ => node.previous,
             };
         };
+
         let is_defined =
             self.func.defining_block(value).is_none_or(|home| dominators.dominates(home, place.block));
         let early = is_defined.then(|| self.machine.insert(id, Item::Get(value), 0))?;
-        self.cost += 1;
+        self.cost += ACCESS;
         self.thread(value, early, position, &[getter])
+    }
+
+    /// The blocks on the paths from `home` to `getters`; `None` if they are too many, or make a loop.
+    fn life(&mut self, home: Block, getters: &[Id]) -> Option<Life> {
+        let mut life = Life::default();
+        life.enter(home);
+        for &getter in getters {
+            *life.enter(self.machine.node(getter).block) += 1;
+        }
+
+        let mut searched = 1;
+        while let Some(&block) = life.blocks.get(searched) {
+            searched += 1;
+            let edges = self.cfg.predecessors(block);
+            self.budget = self.budget.checked_sub(1 + edges.len())?;
+            for edge in edges {
+                if self.cfg.is_retreating(edge.from, block)
+                    || life.blocks.len() > MAX_BLOCKS && !self.is_forced
+                {
+                    return None;
+                }
+                life.enter(edge.from);
+            }
+        }
+        Some(life)
     }
 
     /// Has `value` lie at `position` on every path from the node `from` to its `getters`.
     fn thread(&mut self, value: Value, from: Id, position: u32, getters: &[Id]) -> Option<()> {
-        let (home, cfg) = (self.machine.node(from).block, self.cfg.clone());
-        // The blocks where it is live, each with how many of the getters it has.
-        let (mut live, mut blocks) = (FxHashMap::from_iter([(home, 0)]), vec![home]);
-        for block in getters.iter().map(|&getter| self.machine.node(getter).block) {
-            *live.entry(block).or_insert_with(|| {
-                blocks.push(block);
-                0
-            }) += 1;
-        }
-        let mut searched = 1;
-        while let Some(&block) = blocks.get(searched) {
-            searched += 1;
-            self.budget = self.budget.checked_sub(1 + cfg.predecessors(block).len())?;
-            for edge in cfg.predecessors(block) {
-                if cfg.is_retreating(edge.from, block) || blocks.len() > MAX_BLOCKS && !self.is_forced {
-                    return None;
-                }
-                live.entry(edge.from).or_insert_with(|| {
-                    blocks.push(edge.from);
-                    0
-                });
-            }
-        }
+        let home = self.machine.node(from).block;
+        let Life { blocks, getter_counts: live } = self.life(home, getters)?;
         for block in blocks {
             let successors = self.func.flow(block).branches().iter().map(|branch| branch.target);
             let is_live_at = |target: &Block| *target != home && live.contains_key(target);
             let goes_on = successors.clone().any(|target| is_live_at(&target));
             let mut id = if block == home { self.machine.node(from).next } else { self.machine.start(block) };
             let mut remaining = live[&block];
+
             while remaining > 0 || goes_on {
                 let node =
                     self.visit(id).filter(|node| node.spares(position) && node.item != Item::Set(value))?;
@@ -307,18 +402,21 @@ impl Carrier<'_, '_> {
                     return None;
                 } else if is_getter && remaining == 0 && !goes_on {
                     self.machine.remove(id);
-                    self.cost -= 1;
+                    self.cost -= ACCESS;
                 } else if is_getter {
                     *self.machine.edit(id) =
                         Node { item: Item::Dup(value), depth: position + 1, pops: 1, ..node };
                 } else {
                     self.machine.edit(id).depth += 1;
                 }
+
                 if node.item == Item::End {
-                    (remaining == 0).then_some(())?;
-                    successors
-                        .filter(|target| !is_live_at(target))
-                        .try_for_each(|target| self.discard(target, position))?;
+                    if remaining > 0 {
+                        return None;
+                    }
+                    for target in successors.filter(|target| !is_live_at(target)) {
+                        self.discard(target, position)?;
+                    }
                     break;
                 }
                 id = node.next;
@@ -335,9 +433,9 @@ impl Carrier<'_, '_> {
             && self
                 .machine
                 .body(block)
-                .take(64)
+                .take(LONG_THROW)
                 .enumerate()
-                .all(|(index, node)| index < 63 && node.spares(position));
+                .all(|(index, node)| index + 1 < LONG_THROW && node.spares(position));
         let (cost, mut id) = (self.cost_of_adding_to(block), self.machine.start(block));
         loop {
             let node = self.visit(id)?;

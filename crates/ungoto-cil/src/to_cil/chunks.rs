@@ -6,7 +6,7 @@ use ungoto_ir::{Block, Branch, Flow, Inst, SecondaryMap, Value};
 use super::check_homes::{Access, Accesses};
 use super::encode::{self, Use};
 use super::homes::{Home, Homes};
-use super::machine::{Item, Machine};
+use super::machine::{Item, Machine, Node};
 use super::regions::leaves;
 use crate::ir::{Code, Constant, Function, Op, is_alloca, is_zero, narrowing, source};
 use crate::metadata::Kind;
@@ -81,6 +81,7 @@ pub(super) fn write(
         touched: FxHashSet::default(),
         is_first_run: false,
     };
+
     let (mut chunks, mut accesses) = (Chunks::with_capacity(func.block_count()), Accesses::new());
     let loops = func.loops();
     let mut is_in_order = zeroes_locals && loops.is_reducible();
@@ -88,54 +89,8 @@ pub(super) fn write(
         // From the first region on, a block may run after code that comes later.
         is_in_order &= func.region(block).is_none();
         writer.is_first_run = is_in_order && loops.depth(block) == 0;
-        (writer.top, writer.last_store) = (None, None);
-        let mut body = machine.body(block).peekable();
-        // Whether a store would give back just what it takes, in the verifier's eyes too.
-        let (mut is_exact, mut statements) = (false, Vec::new());
-        while let Some(node) = body.next() {
-            writer.max_depth = writer.max_depth.max(node.depth);
-            let stored = body.peek().and_then(|next| writer.destination(next.item));
-            let start = writer.out.len();
-            let was_exact = std::mem::replace(&mut is_exact, true);
-            match node.item {
-                Item::Get(value) => writer.push(value, node.depth)?,
-                Item::Run(inst) if func.op(inst).code == Code::Load => {
-                    writer.load(writer.home(func.args(inst)[0])?, node.depth)
-                }
-                item if let Some(home) = writer.destination(item) => {
-                    writer.accesses.extend(if let Item::Set(value) = item {
-                        Some(Access::Define(home, value))
-                    } else {
-                        None
-                    });
-                    writer.store(home, was_exact)
-                }
-                Item::Run(inst) => {
-                    is_exact =
-                        writer.run(inst, stored, node.depth)? && (was_exact || func.op(inst).code != Code::As)
-                }
-                Item::Dup(_) => {
-                    writer.plain(DUP);
-                    is_exact = false;
-                }
-                _ => writer.plain(POP),
-            }
-            // A load may have become a `dup` before the last store.
-            let is_intact = writer.out.len() > start && !std::mem::take(&mut writer.has_gone_back);
-            statements.extend((node.depth == 0 && is_intact).then_some(start));
-        }
-        statements.dedup();
-        statements.retain(|&start| start < writer.out.len());
-        let depth = machine.node(machine.end(block)).depth;
-        writer.max_depth = writer.max_depth.max(depth);
-        let exit = writer.exit(block, machine.comparisons[block], depth)?;
+        chunks[block] = writer.chunk(machine, block)?;
         accesses[block] = std::mem::take(&mut writer.accesses);
-        chunks[block] = Chunk {
-            bytes: std::mem::take(&mut writer.out),
-            exit,
-            statements,
-            depth: machine.node(machine.start(block)).depth,
-        };
     }
     Ok((chunks, writer.max_depth, accesses))
 }
@@ -155,6 +110,7 @@ struct Writer<'w, 'a> {
     top: Option<Pushed>,
     /// The variable that the last instruction stored, and where that instruction starts.
     last_store: Option<(Home, usize)>,
+    /// Whether the current node has changed bytes that were already written.
     has_gone_back: bool,
     accesses: Vec<Access>,
     /// Where the last instruction starts, if it pushed a constant of all zero bits.
@@ -166,6 +122,63 @@ struct Writer<'w, 'a> {
 }
 
 impl Writer<'_, '_> {
+    fn chunk(&mut self, machine: &Machine, block: Block) -> Result<Chunk, Kept> {
+        self.top = None;
+        self.last_store = None;
+        let mut body = machine.body(block).peekable();
+        let mut is_exact = false;
+        let mut statements = Vec::new();
+        while let Some(node) = body.next() {
+            self.max_depth = self.max_depth.max(node.depth);
+            let stored = body.peek().and_then(|next| self.destination(next.item));
+            let start = self.out.len();
+            is_exact = self.node(node, stored, is_exact)?;
+
+            // A load may have become a `dup` before the last store.
+            let is_intact = self.out.len() > start && !std::mem::take(&mut self.has_gone_back);
+            if node.depth == 0 && is_intact {
+                statements.push(start);
+            }
+        }
+        statements.dedup();
+        statements.retain(|&start| start < self.out.len());
+
+        let depth = machine.node(machine.end(block)).depth;
+        self.max_depth = self.max_depth.max(depth);
+        let exit = self.exit(block, machine.comparisons[block], depth)?;
+        let bytes = std::mem::take(&mut self.out);
+        Ok(Chunk { bytes, exit, statements, depth: machine.node(machine.start(block)).depth })
+    }
+
+    /// Writes `node`, whose result the next one may put in `stored`.
+    ///
+    /// Says whether a store would now give back just what it takes, in the verifier's eyes too. `was_exact` is
+    /// that answer for the node before.
+    fn node(&mut self, node: Node, stored: Option<Home>, was_exact: bool) -> Result<bool, Kept> {
+        match node.item {
+            Item::Get(value) => self.push(value, node.depth)?,
+            Item::Run(inst) if self.func.op(inst).code == Code::Load => {
+                self.load(self.home(self.func.args(inst)[0])?, node.depth)
+            }
+            item if let Some(home) = self.destination(item) => {
+                if let Item::Set(value) = item {
+                    self.accesses.push(Access::Define(home, value));
+                }
+                self.store(home, was_exact)
+            }
+            Item::Run(inst) => {
+                let is_exact = self.run(inst, stored, node.depth)?;
+                return Ok(is_exact && (was_exact || self.func.op(inst).code != Code::As));
+            }
+            Item::Dup(_) => {
+                self.plain(DUP);
+                return Ok(false);
+            }
+            _ => self.plain(POP),
+        }
+        Ok(true)
+    }
+
     fn home(&self, value: Value) -> Result<Home, Kept> {
         self.homes.of(value).ok_or(Kept::Unsupported("a use of an undefined value"))
     }

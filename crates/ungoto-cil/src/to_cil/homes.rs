@@ -39,8 +39,10 @@ impl Homes {
 struct Class {
     members: Vec<Value>,
     fits: Fits,
+    /// How many loads and stores it has.
     weight: usize,
     is_assigned: bool,
+    /// The `finally` or filter that it is in.
     handler: Option<Region>,
 }
 
@@ -54,79 +56,36 @@ pub(super) fn find<'a>(
     schedule: &mut Schedule,
     widths: &Widths,
 ) -> Result<Homes, Vec<Value>> {
-    let cfg = func.cfg();
-    for &block in cfg.blocks() {
-        let step = |item| match item {
-            Item::Get(value) => Some(Step::Get(value)),
-            Item::Set(value) => Some(Step::Set(value)),
-            _ => None,
-        };
-        schedule
-            .set_steps(block, &machine.body(block).filter_map(|node| step(node.item)).collect::<Vec<_>>());
-    }
-    // In this order, their starts increase.
-    let handlers: Vec<Block> =
-        func.loops().order().iter().copied().filter(|&block| is_handler_entry(func, block)).collect();
-    let is_seen_by_handler = |slots: &Slots, slot| {
-        slots.spans(Slot(slot)).iter().any(|span| {
-            let next = handlers.partition_point(|&handler| slots.start_of(handler) < span.start);
-            handlers.get(next).is_some_and(|&handler| slots.start_of(handler) < span.end)
-        })
-    };
-    let params = func.params(func.entry()).to_vec();
-    let mut read_only = FxHashSet::from_iter(params.first().copied().filter(|_| method.has_this));
-    let (slots, classes) = loop {
-        let slots = Slots::compute_unshared(func, schedule, |value| read_only.contains(&value));
-        let classes = classes(func, machine, &slots, widths);
-        let must_be_read_only = |&index: &usize| {
-            let (class, ty) = (&classes[index], method.arguments[index]);
-            let is_too_narrow = ty.on_stack() == Type::I32 && !class.fits.has(ty.kind);
-            class.is_assigned && (is_too_narrow || is_seen_by_handler(&slots, index as u32))
-        };
-        let count = read_only.len();
-        read_only.extend((0..params.len()).filter(must_be_read_only).map(|index| params[index]));
-        if read_only.len() == count {
-            break (slots, classes);
-        }
-    };
+    schedule_accesses(func, machine, schedule);
+    let handlers = Handlers::of(func);
+    let (slots, classes) = group(method, func, machine, schedule, widths, &handlers);
+
+    let argument_count = method.arguments.len();
     let argument =
         |index: usize| Home { is_argument: true, index: index as u16, kind: method.arguments[index].kind };
     let mut of_slot: Vec<_> =
-        (0..classes.len()).map(|slot| (slot < params.len()).then(|| argument(slot))).collect();
+        (0..classes.len()).map(|slot| (slot < argument_count).then(|| argument(slot))).collect();
     let mut of_alloca = SecondaryMap::new();
-    let (mut requests, mut askers) = (Vec::new(), Vec::new());
-    let mut accesses = SecondaryMap::<Value, usize>::new();
-    for inst in cfg.blocks().iter().flat_map(|&block| func.insts(block)).copied() {
-        let op = func.op(inst);
-        match op.code {
-            Code::Load | Code::Store => accesses[func.args(inst)[0]] += 1,
-            Code::Argument => {
-                of_alloca[func.result(inst)] = slots.of(func.args(inst)[0]).map(|it| argument(it.0 as usize))
-            }
-            Code::Alloca if schedule.uses().of(func.result(inst)) > 0 => {
-                askers.push(func.result(inst));
-                requests.push(Request {
-                    need: Need::Memory(Local { ty: op.ty, is_pinned: op.has(flags::PINNED) }),
-                    weight: 0,
-                });
-            }
-            _ => {}
+    for &inst in func.cfg().blocks().iter().flat_map(|&block| func.insts(block)) {
+        if func.op(inst).code == Code::Argument {
+            of_alloca[func.result(inst)] = slots.of(func.args(inst)[0]).map(|slot| argument(slot.0 as usize));
         }
     }
-    requests.iter_mut().zip(&askers).for_each(|(request, &alloca)| request.weight = accesses[alloca]);
-    for (class, slot) in classes.iter().zip(0..).skip(params.len()).filter(|(class, _)| class.weight > 0) {
-        // A handler may start at any point of its region, which its one edge does not say.
-        if is_seen_by_handler(&slots, slot) {
+
+    // The rest needs locals. Each request has the value that it is made for among `askers`.
+    let (mut askers, mut requests) = memory_requests(func, schedule);
+    for (class, slot) in classes.iter().zip(0..).skip(argument_count).filter(|(class, _)| class.weight > 0) {
+        if handlers.may_see(&slots, Slot(slot)) {
             return Err(Vec::new());
         }
         let founder = slots.founders()[slot as usize];
-        let (ty, spans) = (func.value_type(founder), slots.spans(Slot(slot)));
-        requests.push(Request {
-            need: Need::Register { ty, fits: class.fits, spans, handler: class.handler },
-            weight: class.weight,
-        });
+        let ty = func.value_type(founder);
+        let need =
+            Need::Register { ty, fits: class.fits, spans: slots.spans(Slot(slot)), handler: class.handler };
+        requests.push(Request { need, weight: class.weight });
         askers.push(founder);
     }
+
     let members = |request: usize| match slots.of(askers[request]) {
         Some(slot) => classes[slot.0 as usize].members.clone(),
         None => Vec::new(),
@@ -135,12 +94,94 @@ pub(super) fn find<'a>(
     let allocation = allocation.map_err(|unmet| unmet.into_iter().flat_map(members).collect::<Vec<_>>())?;
     for (&asker, &(index, local)) in askers.iter().zip(&allocation.locals) {
         let home = Some(Home { is_argument: false, index, kind: local.ty.kind });
-        match slots.of(asker).filter(|_| !is_alloca(func, asker)) {
-            Some(slot) => of_slot[slot.0 as usize] = home,
-            None => of_alloca[asker] = home,
+        match slots.of(asker) {
+            Some(slot) if !is_alloca(func, asker) => of_slot[slot.0 as usize] = home,
+            _ => of_alloca[asker] = home,
         }
     }
     Ok(Homes { signature: allocation.signature, slots, of_slot, of_alloca })
+}
+
+/// Leaves in `schedule` just the loads and stores that `machine` still has.
+fn schedule_accesses(func: &Function<'_>, machine: &Machine, schedule: &mut Schedule) {
+    for &block in func.cfg().blocks() {
+        let steps = machine.body(block).filter_map(|node| match node.item {
+            Item::Get(value) => Some(Step::Get(value)),
+            Item::Set(value) => Some(Step::Set(value)),
+            _ => None,
+        });
+        schedule.set_steps(block, &steps.collect::<Vec<_>>());
+    }
+}
+
+/// The first block of each handler, in the order in which their starts increase.
+struct Handlers(Vec<Block>);
+
+impl Handlers {
+    fn of(func: &Function<'_>) -> Self {
+        Handlers(
+            func.loops().order().iter().copied().filter(|&block| is_handler_entry(func, block)).collect(),
+        )
+    }
+
+    /// A handler may start at any point of its region, which its one edge does not say.
+    fn may_see(&self, slots: &Slots, slot: Slot) -> bool {
+        slots.spans(slot).iter().any(|span| {
+            let next = self.0.partition_point(|&handler| slots.start_of(handler) < span.start);
+            self.0.get(next).is_some_and(|&handler| slots.start_of(handler) < span.end)
+        })
+    }
+}
+
+/// A variable for each group of values that are passed to each other, where arguments can hold them.
+fn group(
+    method: &Method<'_>,
+    func: &Function<'_>,
+    machine: &Machine,
+    schedule: &Schedule,
+    widths: &Widths,
+    handlers: &Handlers,
+) -> (Slots, Vec<Class>) {
+    let params = func.params(func.entry());
+    let mut read_only = FxHashSet::default();
+    if method.has_this {
+        read_only.insert(params[0]);
+    }
+
+    loop {
+        let slots = Slots::compute_unshared(func, schedule, |value| read_only.contains(&value));
+        let classes = classes(func, machine, &slots, widths);
+        let mut is_settled = true;
+        for (index, (class, ty)) in classes.iter().zip(&method.arguments).enumerate() {
+            let is_too_narrow = ty.on_stack() == Type::I32 && !class.fits.has(ty.kind);
+            if class.is_assigned && (is_too_narrow || handlers.may_see(&slots, Slot(index as u32))) {
+                is_settled &= !read_only.insert(params[index]);
+            }
+        }
+        if is_settled {
+            return (slots, classes);
+        }
+    }
+}
+
+/// Each `alloca` that is used, and its request.
+fn memory_requests<'n>(func: &Function<'_>, schedule: &Schedule) -> (Vec<Value>, Vec<Request<'n>>) {
+    let mut allocas = Vec::new();
+    let mut accesses = SecondaryMap::<Value, usize>::new();
+    for &inst in func.cfg().blocks().iter().flat_map(|&block| func.insts(block)) {
+        match func.op(inst).code {
+            Code::Load | Code::Store => accesses[func.args(inst)[0]] += 1,
+            Code::Alloca if schedule.uses().of(func.result(inst)) > 0 => allocas.push(inst),
+            _ => {}
+        }
+    }
+
+    let request = |inst| {
+        let op = func.op(inst);
+        let need = Need::Memory(Local { ty: op.ty, is_pinned: op.has(flags::PINNED) });
+        (func.result(inst), Request { need, weight: accesses[func.result(inst)] })
+    };
+    allocas.into_iter().map(request).unzip()
 }
 
 fn classes(func: &Function<'_>, machine: &Machine, slots: &Slots, widths: &Widths) -> Vec<Class> {
@@ -149,8 +190,7 @@ fn classes(func: &Function<'_>, machine: &Machine, slots: &Slots, widths: &Width
     let mut classes = vec![unknown; slots.founders().len()];
     for &block in func.cfg().blocks() {
         let handler = unseen_region(func, block);
-        let mut assigned =
-            func.params(block).iter().copied().filter(|_| block != func.entry()).collect::<Vec<_>>();
+        let mut assigned = if block == func.entry() { Vec::new() } else { func.params(block).to_vec() };
         let mut accessed = Vec::new();
         for node in machine.body(block) {
             if let Item::Get(value) | Item::Set(value) = node.item {
@@ -163,12 +203,14 @@ fn classes(func: &Function<'_>, machine: &Machine, slots: &Slots, widths: &Width
                 accessed.extend([slot].into_iter().chain(slots.of(value)));
             }
         }
+
         accessed.into_iter().for_each(|slot| classes[slot.0 as usize].weight += 1);
         for (value, slot) in assigned.into_iter().filter_map(|value| Some((value, slots.of(value)?))) {
             let class = &mut classes[slot.0 as usize];
             class.members.push(value);
-            (class.fits, class.is_assigned, class.handler) =
-                (class.fits.and(widths.of(value)), true, handler);
+            class.fits = class.fits.and(widths.of(value));
+            class.is_assigned = true;
+            class.handler = handler;
         }
     }
     classes

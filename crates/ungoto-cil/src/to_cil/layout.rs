@@ -9,9 +9,16 @@ use super::chunks::{Chunk, Chunks, Exit};
 use super::regions::{Handlers, ends_filter, is_guard};
 use crate::ir::{Function, is_handler_entry};
 
-/// Sends branches past chunks that only jump on. With `shares_tails`, also past those that have an earlier twin.
-/// Says whether there was such a twin.
-pub(super) fn forward(func: &Function<'_>, chunks: &mut Chunks, shares_tails: bool) -> bool {
+/// What becomes of chunks with the same bytes and the same exit.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Twins {
+    Kept,
+    /// Branches go to one of them.
+    Shared,
+}
+
+/// Sends branches past chunks that only jump on. Says whether any went to a twin.
+pub(super) fn forward(func: &Function<'_>, chunks: &mut Chunks, twin_chunks: Twins) -> bool {
     let cfg = func.cfg();
     let mut onward = SecondaryMap::<Block, Option<Block>>::new();
     let mut twins = FxHashMap::<(Option<Region>, Chunk), Block>::default();
@@ -23,6 +30,7 @@ pub(super) fn forward(func: &Function<'_>, chunks: &mut Chunks, shares_tails: bo
             *target = onward[*target].filter(|&next| !is_leave || !is_guard(func, next)).unwrap_or(*target);
         }
     };
+
     // In postorder, so that a target is seen first unless it heads a cycle.
     for &block in cfg.blocks().iter().rev() {
         redirect(&mut chunks[block].exit, &onward);
@@ -32,7 +40,7 @@ pub(super) fn forward(func: &Function<'_>, chunks: &mut Chunks, shares_tails: bo
         }
         onward[block] = match chunk.exit {
             Exit::Jump(target) if chunk.bytes.is_empty() => Some(target).filter(|&target| target != block),
-            _ if shares_tails && chunk.depth == 0 => {
+            _ if twin_chunks == Twins::Shared && chunk.depth == 0 => {
                 let twin = *twins.entry((func.region(block), chunk.clone())).or_insert(block);
                 has_shared |= twin != block;
                 Some(twin).filter(|&twin| twin != block)
@@ -40,6 +48,7 @@ pub(super) fn forward(func: &Function<'_>, chunks: &mut Chunks, shares_tails: bo
             _ => None,
         };
     }
+
     cfg.blocks().iter().for_each(|&block| redirect(&mut chunks[block].exit, &onward));
     has_shared
 }
@@ -51,51 +60,53 @@ pub(super) fn order(
     handlers: &Handlers,
     ordered_blocks: usize,
 ) -> Vec<Block> {
-    let cfg = func.cfg();
     let mut layout = Layout {
         func,
         chunks,
         handlers,
-        keys: SecondaryMap::new(),
+        keys: keys(func, chunks, ordered_blocks),
         waiting: SecondaryMap::new(),
         is_placed: SecondaryMap::new(),
         members: FxHashMap::default(),
         order: Vec::new(),
     };
-    for &block in cfg.blocks() {
-        let pushes_first = |key: usize| {
-            if chunks[block].depth > 0 {
-                key.max(layout.keys[cfg.predecessors(block)[0].from].0)
-            } else {
-                key
-            }
-        };
-        let inherited = || layout.keys[cfg.predecessors(block)[0].from].0;
-        layout.keys[block] = (
-            if block.index() < ordered_blocks { pushes_first(block.index()) } else { inherited() },
-            cfg.number(block),
-        );
-    }
-    let mut work = vec![func.entry()];
-    while let Some(block) = work.pop() {
-        if !is_handler_entry(func, block) {
-            layout.members.entry(layout.owner(block)).or_default().push(block);
-        }
-        let handler = is_guard(func, block).then(|| func.flow(block).branches()[1].target);
-        for target in chunks[block].exit.targets().iter().copied().chain(handler) {
-            layout.waiting[target] += 1;
-            work.extend((layout.waiting[target] == 1).then_some(target));
-        }
-    }
+    layout.find_members();
     layout.place_region(None, func.entry());
     layout.order
+}
+
+/// Of the chunks that could come next, the one with the least key does.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Key {
+    /// The place in the input's code. A new block has that of its predecessor.
+    input_place: usize,
+    /// The number in reverse postorder.
+    number: u32,
+}
+
+fn keys(func: &Function<'_>, chunks: &Chunks, ordered_blocks: usize) -> SecondaryMap<Block, Key> {
+    let cfg = func.cfg();
+    let mut keys = SecondaryMap::<Block, Key>::new();
+    for &block in cfg.blocks() {
+        let inherited = || keys[cfg.predecessors(block)[0].from].input_place;
+        let input_place = if block.index() >= ordered_blocks {
+            inherited()
+        } else if chunks[block].depth > 0 {
+            // What pushes its stack must come first.
+            block.index().max(inherited())
+        } else {
+            block.index()
+        };
+        keys[block] = Key { input_place, number: cfg.number(block) };
+    }
+    keys
 }
 
 struct Layout<'l, 'a> {
     func: &'l Function<'a>,
     chunks: &'l Chunks,
     handlers: &'l Handlers,
-    keys: SecondaryMap<Block, (usize, u32)>,
+    keys: SecondaryMap<Block, Key>,
     /// How many branches to each chunk have not been placed.
     waiting: SecondaryMap<Block, u32>,
     is_placed: SecondaryMap<Block, bool>,
@@ -105,6 +116,24 @@ struct Layout<'l, 'a> {
 }
 
 impl Layout<'_, '_> {
+    /// Sorts the reachable chunks into their regions, and counts the branches to each.
+    fn find_members(&mut self) {
+        let func = self.func;
+        let mut work = vec![func.entry()];
+        while let Some(block) = work.pop() {
+            if !is_handler_entry(func, block) {
+                self.members.entry(self.owner(block)).or_default().push(block);
+            }
+            let handler = is_guard(func, block).then(|| func.flow(block).branches()[1].target);
+            for target in self.chunks[block].exit.targets().iter().copied().chain(handler) {
+                self.waiting[target] += 1;
+                if self.waiting[target] == 1 {
+                    work.push(target);
+                }
+            }
+        }
+    }
+
     fn owner(&self, block: Block) -> Option<Region> {
         let region = self.func.region(block)?;
         let starts_region = is_guard(self.func, block)
@@ -129,25 +158,25 @@ impl Layout<'_, '_> {
                 self.order.push(block);
                 self.chunks[block].exit.targets().iter().for_each(|&target| self.waiting[target] -= 1);
             }
+
             while rest.pop_if(|last| self.is_placed[*last]).is_some() {}
-            let followers = match &self.chunks[block].exit {
-                _ if inner.is_some() => &[],
-                Exit::Leave(_) => &[],
-                Exit::Switch(targets) => &targets[..1],
-                exit => exit.targets(),
-            };
-            let is_ready = |target: &&Block| {
-                let is_free = self.waiting[**target] == 0 && !ends_filter(self.func, **target);
-                !self.is_placed[**target]
-                    && self.owner(**target) == region
-                    && (is_free || rest.last() == Some(*target))
-            };
-            next = followers
-                .iter()
-                .filter(is_ready)
-                .min_by_key(|&&target| self.keys[target])
-                .or(rest.last())
-                .copied();
+            let earliest = rest.last().copied();
+            next =
+                if inner.is_some() { earliest } else { self.follower(block, region, earliest).or(earliest) };
         }
+    }
+
+    /// A target that `block` should fall into. `earliest` is the chunk of `region` that would come otherwise.
+    fn follower(&self, block: Block, region: Option<Region>, earliest: Option<Block>) -> Option<Block> {
+        let targets = match &self.chunks[block].exit {
+            Exit::Leave(_) => &[],
+            Exit::Switch(targets) => &targets[..1],
+            exit => exit.targets(),
+        };
+        let is_ready = |&target: &Block| {
+            let is_free = self.waiting[target] == 0 && !ends_filter(self.func, target);
+            !self.is_placed[target] && self.owner(target) == region && (is_free || earliest == Some(target))
+        };
+        targets.iter().copied().filter(is_ready).min_by_key(|&target| self.keys[target])
     }
 }

@@ -84,12 +84,14 @@ impl Signatures {
             Need::Memory(_) => (0, 0),
             Need::Register { fits, spans, .. } => (fits.count(), spans[0].start),
         });
+
         let locals = |signature| metadata.locals.get(&signature).map_or(&[][..], Vec::as_slice);
         let fit = |signature| {
             place(signature, locals(signature), requests, &by_weight)
                 .or_else(|_| place(signature, locals(signature), requests, &by_need))
         };
         let mut best = fit(if requests.is_empty() { Token(0) } else { own });
+
         let needed = requests.iter().map(|request| match request.need {
             Need::Memory(local) => local,
             Need::Register { ty, .. } => Local { ty, is_pinned: false },
@@ -116,6 +118,22 @@ struct Occupancy {
     handler: Option<Region>,
 }
 
+impl Occupancy {
+    /// Whether `local`, which is occupied thus, can also meet `need`.
+    fn has_room(&self, local: Local, need: &Need<'_>) -> bool {
+        let overlaps =
+            |span: &Span| self.spans.range(..span.end).next_back().is_some_and(|(_, &end)| end > span.start);
+        match *need {
+            Need::Memory(wanted) => local == wanted && self.spans.is_empty(),
+            Need::Register { ty, fits, spans, handler } => {
+                !local.is_pinned
+                    && (ty != Type::I32 || fits.has(local.ty.kind))
+                    && (self.spans.is_empty() || self.handler == handler && !spans.iter().any(overlaps))
+            }
+        }
+    }
+}
+
 fn place(
     signature: Token,
     locals: &[Local],
@@ -128,27 +146,17 @@ fn place(
         .iter()
         .zip(0..u16::MAX)
         .for_each(|(local, index)| open.entry(local.ty.on_stack()).or_default().push(index));
+
     let mut occupancy = vec![Occupancy::default(); locals.len()];
     let mut placed = vec![None; requests.len()];
     for &request in order {
         let need = &requests[request].need;
-        let has_room = |&index: &u16| {
-            let (local, taken) = (locals[usize::from(index)], &occupancy[usize::from(index)]);
-            let overlaps = |span: &Span| {
-                taken.spans.range(..span.end).next_back().is_some_and(|(_, &end)| end > span.start)
-            };
-            match *need {
-                Need::Memory(wanted) => local == wanted && taken.spans.is_empty(),
-                Need::Register { ty, fits, spans, handler } => {
-                    !local.is_pinned
-                        && (ty != Type::I32 || fits.has(local.ty.kind))
-                        && (taken.spans.is_empty() || taken.handler == handler && !spans.iter().any(overlaps))
-                }
-            }
-        };
+        let has_room =
+            |&index: &u16| occupancy[usize::from(index)].has_room(locals[usize::from(index)], need);
         let (Need::Memory(Local { ty, .. }) | Need::Register { ty, .. }) = *need;
         let Some(candidates) = open.get_mut(&ty.on_stack()) else { continue };
         let Some(found) = candidates.iter().take(MAX_TRIED).position(has_room) else { continue };
+
         let index = candidates[found];
         placed[request] = Some((index, locals[usize::from(index)]));
         if let Need::Register { spans, handler, .. } = *need {
@@ -159,17 +167,19 @@ fn place(
             candidates.remove(found);
         }
     }
+
     let unmet = || (0..requests.len()).filter(|&request| placed[request].is_none()).collect::<Vec<_>>();
     let locals: Vec<(u16, Local)> = placed.iter().copied().collect::<Option<_>>().ok_or_else(unmet)?;
-    let size = |index| {
-        if index < 4 {
-            1
-        } else if index < 256 {
-            2
-        } else {
-            4
-        }
-    };
-    let cost = locals.iter().zip(requests).map(|(local, request)| request.weight * size(local.0)).sum();
+    let cost =
+        locals.iter().zip(requests).map(|(&(index, _), request)| request.weight * access_size(index)).sum();
     Ok(Allocation { signature, locals, cost })
+}
+
+/// The bytes of `ldloc` or `stloc` in its shortest form.
+fn access_size(index: u16) -> usize {
+    match index {
+        0..4 => 1,
+        4..256 => 2,
+        _ => 4,
+    }
 }

@@ -110,6 +110,7 @@ impl Machine {
         {
             (self.comparisons[block], steps) = (Some(*last), rest);
         }
+
         let mut depth = 0;
         let mut push = |item, pops: usize, pushes: usize, is_barrier| {
             let (id, pops) = (self.nodes.len(), pops as u32);
@@ -127,6 +128,7 @@ impl Machine {
             });
             depth = depth - pops + pushes as u32;
         };
+
         push(Item::Start, 0, 0, false);
         let mut steps = steps.iter();
         while let Some(&step) = steps.next() {
@@ -151,6 +153,7 @@ impl Machine {
                 Step::Drop => push(Item::Pop, 1, 0, false),
             }
         }
+
         let inst = flow.inst().or(self.comparisons[block]);
         let pops = inst.map_or(flow.operands().len(), |inst| func.args(inst).len());
         let is_barrier = match *flow {
@@ -224,7 +227,9 @@ impl Machine {
     }
 
     pub fn undo(&mut self, savepoint: usize) {
-        self.undo_log.drain(savepoint..).rev().for_each(|(id, node)| self.nodes[id] = node);
+        for (id, node) in self.undo_log.drain(savepoint..).rev() {
+            self.nodes[id] = node;
+        }
     }
 
     pub fn commit(&mut self) {

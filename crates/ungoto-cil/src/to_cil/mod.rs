@@ -27,6 +27,7 @@ pub(crate) use assembly::rewrite;
 pub(crate) use encode::{constant_size, operation_size};
 pub(crate) use locals::Signatures;
 use machine::{Item, Machine, Stack};
+use prepare::Switches;
 use rustc_hash::FxHashSet;
 pub use symbols::MonoSymbols;
 use ungoto_ir::{Block, Flow, edit};
@@ -56,10 +57,10 @@ impl<'a> Backend<'_, 'a> {
     pub fn write(&self, method: &Method<'a>, lifted: &Lifted<'a>) -> Result<Written, Kept> {
         let is_table = |flow: &Flow| matches!(flow, Flow::Switch { .. }) && flow.as_branch_if().is_none();
         let has_switch = lifted.func.cfg().blocks().iter().any(|&block| is_table(lifted.func.flow(block)));
-        let write = |lowers_switches| {
+        let write = |switches| {
             let mut func = lifted.func.clone();
             regions::handlers(&func)?;
-            prepare::prepare(self.set, &mut func, lowers_switches)?;
+            prepare::prepare(self.set, &mut func, switches)?;
             let handlers = regions::handlers(&func)?;
             let graph = Graph { method, func, handlers, ordered_blocks: lifted.ordered_blocks };
             match self.write_scheduled(&graph, Stack::Nested) {
@@ -67,7 +68,11 @@ impl<'a> Backend<'_, 'a> {
                 nested => smaller(nested, self.write_scheduled(&graph, Stack::InOrder)),
             }
         };
-        if has_switch { smaller(write(true), write(false)) } else { write(false) }
+        if has_switch {
+            smaller(write(Switches::Lowered), write(Switches::AsTheyAre))
+        } else {
+            write(Switches::AsTheyAre)
+        }
     }
 
     fn write_scheduled(&self, graph: &Graph<'_, 'a>, stack: Stack) -> Result<Written, Kept> {
@@ -81,6 +86,7 @@ impl<'a> Backend<'_, 'a> {
                 check_stack::is_faithful(&graph.func, &machine, &arrived),
                 "the stack code is not its function's"
             );
+
             let mut func = graph.func.clone();
             edit::remove_params(&mut func, |func, param| {
                 arrived.contains(&param)
@@ -141,12 +147,14 @@ impl Graph<'_, '_> {
             true => old.zeroes_locals,
             false => !has_no_locals && (old.zeroes_locals || old.locals.0 == 0),
         };
+
         let (mut chunks, max_stack, accesses) = chunks::write(func, machine, homes, zeroes_locals)?;
         let is_sound = !backend.verifies || check_homes::are_sound(func, homes, &accesses);
         assert!(is_sound, "a variable does not hold the value that is loaded from it");
         if max_stack > u16::MAX.into() {
             return unsupported("over 65,535 values on the stack");
         }
+
         let assemble = |chunks: &chunks::Chunks, shares_tails: bool| {
             let order = layout::order(func, chunks, &self.handlers, self.ordered_blocks);
             let tails = if shares_tails { tails::find(func, chunks, &order) } else { tails::Tails::new() };
@@ -155,12 +163,13 @@ impl Graph<'_, '_> {
             let runs = if backend.lists { runs(func, machine, &order) } else { Vec::new() };
             Ok(Written { body, code_size: code.len(), has_no_locals, runs })
         };
+
         // The verifier follows whether a constructor has called its base's, so those paths stay apart.
         let may_share = self.method.attributes & attributes::CONSTRUCTOR == 0 && cfg.blocks().len() > 2;
-        layout::forward(func, &mut chunks, false);
+        layout::forward(func, &mut chunks, layout::Twins::Kept);
         let written = assemble(&chunks, may_share);
         // To share whole chunks can also lengthen the branches to them.
-        if may_share && layout::forward(func, &mut chunks, true) {
+        if may_share && layout::forward(func, &mut chunks, layout::Twins::Shared) {
             smaller(written, assemble(&chunks, true))
         } else {
             written

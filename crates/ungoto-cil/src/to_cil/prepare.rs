@@ -5,7 +5,7 @@ use ungoto_ir::{Edge, Flow, Inst, InstructionSet, edit};
 use ungoto_lower::{SwitchCosts, lower_switches};
 
 use super::encode::constant_size;
-use crate::ir::{Builder, Cil, Code, Constant, Function, Op, flags, source};
+use crate::ir::{Builder, Cil, Code, Constant, Function, Op, flags, is_handler_entry, source};
 use crate::metadata::{Kind, Type};
 use crate::outcome::{Kept, unsupported};
 use crate::passes::direct_tests;
@@ -20,11 +20,27 @@ const SWITCH_COSTS: SwitchCosts = SwitchCosts {
     max_chain: 6,
 };
 
-pub(super) fn prepare<'a>(set: &Cil<'a>, func: &mut Function<'a>, lowers_switches: bool) -> Result<(), Kept> {
-    if lowers_switches {
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Switches {
+    /// Each becomes one table.
+    AsTheyAre,
+    /// Each becomes the tests and tables that [`SWITCH_COSTS`] asks for.
+    Lowered,
+}
+
+pub(super) fn prepare<'a>(set: &Cil<'a>, func: &mut Function<'a>, switches: Switches) -> Result<(), Kept> {
+    if switches == Switches::Lowered {
         lower_switches(set, func, SWITCH_COSTS);
     }
     direct_tests::run(func);
+    respell(set, func)?;
+    keep_merged_types(set, func);
+    split_edges(func);
+    Ok(())
+}
+
+/// Gives each instruction its shortest form, and refuses those that have none.
+fn respell<'a>(set: &Cil<'a>, func: &mut Function<'a>) -> Result<(), Kept> {
     let (cfg, uses) = (func.cfg(), UseCounts::compute(func));
     let mut builder = Builder::new(set, func);
     for &block in cfg.blocks() {
@@ -33,7 +49,7 @@ pub(super) fn prepare<'a>(set: &Cil<'a>, func: &mut Function<'a>, lowers_switche
         for (index, &inst) in insts.iter().enumerate() {
             let func = builder.func();
             match func.op(inst).code {
-                Code::Capture if index > 0 || !crate::ir::is_handler_entry(func, block) => {
+                Code::Capture if index > 0 || !is_handler_entry(func, block) => {
                     return unsupported("a `capture` that does not start a handler");
                 }
                 Code::Argument if uses.of(func.args(inst)[0]) > 1 => {
@@ -57,8 +73,6 @@ pub(super) fn prepare<'a>(set: &Cil<'a>, func: &mut Function<'a>, lowers_switche
             builder.func_mut().append(block, inst);
         }
     }
-    keep_merged_types(set, func);
-    split_edges(func);
     Ok(())
 }
 

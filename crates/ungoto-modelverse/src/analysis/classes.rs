@@ -22,7 +22,8 @@ impl Classes {
         let count = flows.traits.len() as Cell;
         let mut classes = Classes { sets: UnionFind::new(capacity), parts: vec![None; capacity], count };
         classes.parts[WORLD as usize] = Some([WORLD; 2]);
-        let may_hold_container = |spot| !matches!(spot, Spot::Cell(cell) if !flows.traits[cell as usize].1);
+        let may_hold_container =
+            |spot| !matches!(spot, Spot::Cell(cell) if !flows.traits[cell as usize].may_hold_container);
         for &(from, to) in &flows.flows {
             let ends = [from, to].map(|spot| classes.cell(spot));
             if may_hold_container(from) {

@@ -35,6 +35,27 @@ pub(crate) enum Usage {
     Hashed,
 }
 
+/// What a cell's type and definition alone say of it.
+#[derive(Clone, Copy)]
+pub(crate) struct Traits {
+    /// Whether it holds elements, whose identity may matter.
+    pub has_identity: bool,
+    pub may_hold_container: bool,
+}
+
+impl Traits {
+    fn of(body: &Function, value: Value) -> Self {
+        let ty = body.value_type(value);
+        let is_boxed =
+            body.defining_inst(value).is_some_and(|inst| matches!(body.op(inst), Op::Box | Op::Refine));
+        let is_known = body.constant(value).is_some_and(|constant| !matches!(constant, Constant::Held(_)));
+        Traits {
+            has_identity: ty == Type::Element,
+            may_hold_container: !(is_boxed || ty.is_scalar() || is_known),
+        }
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct Flows {
     /// The cell of each function's result. Those of its values follow.
@@ -42,8 +63,8 @@ pub(crate) struct Flows {
     globals: Vec<Cell>,
     /// For each arity, the cells of the result and then of the arguments.
     arities: FxHashMap<usize, Vec<Cell>>,
-    /// Whether each cell holds elements, whose identity may matter, and whether it may hold a container.
-    pub traits: Vec<(bool, bool)>,
+    /// For each cell.
+    pub traits: Vec<Traits>,
     pub flows: Vec<(Spot, Spot)>,
     /// If the identity of what the second holds can be seen, so can that of the first.
     pub ties: Vec<(Cell, Cell)>,
@@ -70,51 +91,66 @@ impl Flows {
         let mut flows = Flows::default();
         flows.add_cell();
         flows.sources.push((Spot::Cell(WORLD), Kinds::of(Type::Any)));
+
         for body in &module.bodies {
             let base = flows.add_cell();
             flows.bases.push(base);
-            flows
-                .traits
-                .extend((0..body.value_count() as u32).map(|index| traits(body, Value::from_u32(index))));
+            let values = (0..body.value_count() as u32).map(Value::from_u32);
+            flows.traits.extend(values.map(|value| Traits::of(body, value)));
         }
         for global in &set.globals {
             let cell = if set.is_open || !can_be_slot(&global.name) { WORLD } else { flows.add_cell() };
             flows.globals.push(cell);
         }
-        let declarations = || reach.values.iter().map(|&index| &set.declarations[index]);
-        // The kernel's primitives and the interpreter take and give elements.
-        for declaration in declarations().filter(|it| set.is_open || matches!(it.code, Code::Primitive(_))) {
-            flows.arities.insert(declaration.arity, vec![WORLD; declaration.arity + 1]);
-            flows.hides_task_starts |= declaration.code == Code::Primitive(Primitive::TaskStart);
-        }
-        let ops = reach.functions.iter().map(|function| &module.bodies[function.index()]).flat_map(|body| {
-            instructions(body).into_iter().map(|inst| (body.op(inst), body.args(inst).len()))
-        });
-        let mut arities: Vec<usize> = declarations().map(|declaration| declaration.arity).collect();
-        for (op, count) in ops {
-            arities.extend(matches!(op, Op::CallValue(_)).then(|| count - 1));
-            flows.starts_tasks |= op == Op::Apply(Primitive::TaskStart);
-        }
-        if flows.starts_tasks {
-            flows.arities.insert(1, vec![WORLD; 2]);
-        }
-        for arity in arities {
-            if !flows.arities.contains_key(&arity) {
-                let cells = (0..=arity).map(|_| if set.is_open { WORLD } else { flows.add_cell() }).collect();
-                flows.arities.insert(arity, cells);
-            }
-        }
-        for declaration in declarations() {
-            if let Code::Compiled(function) = declaration.code {
+        flows.add_arities(module, reach);
+
+        for &index in &reach.values {
+            if let Code::Compiled(function) = set.declarations[index].code {
                 flows.add_entry(module, function);
             }
         }
-        reach.functions.iter().for_each(|&function| flows.add_function(module, function));
+        for &function in &reach.functions {
+            flows.add_function(module, function);
+        }
         flows
     }
 
+    /// Makes the cells that calls through values share.
+    fn add_arities(&mut self, module: &Module, reach: &Reach) {
+        let set = &module.set;
+        let mut arities = Vec::new();
+        for declaration in reach.values.iter().map(|&index| &set.declarations[index]) {
+            arities.push(declaration.arity);
+            // The kernel's primitives and the interpreter take and give elements.
+            if set.is_open || matches!(declaration.code, Code::Primitive(_)) {
+                self.arities.insert(declaration.arity, vec![WORLD; declaration.arity + 1]);
+                self.hides_task_starts |= declaration.code == Code::Primitive(Primitive::TaskStart);
+            }
+        }
+
+        for body in reach.functions.iter().map(|function| &module.bodies[function.index()]) {
+            for inst in instructions(body) {
+                match body.op(inst) {
+                    Op::CallValue(_) => arities.push(body.args(inst).len() - 1),
+                    Op::Apply(Primitive::TaskStart) => self.starts_tasks = true,
+                    _ => {}
+                }
+            }
+        }
+        if self.starts_tasks {
+            self.arities.insert(1, vec![WORLD; 2]);
+        }
+
+        for arity in arities {
+            if !self.arities.contains_key(&arity) {
+                let cells = (0..=arity).map(|_| if set.is_open { WORLD } else { self.add_cell() }).collect();
+                self.arities.insert(arity, cells);
+            }
+        }
+    }
+
     fn add_cell(&mut self) -> Cell {
-        self.traits.push((true, true));
+        self.traits.push(Traits { has_identity: true, may_hold_container: true });
         self.traits.len() as Cell - 1
     }
 
@@ -161,6 +197,7 @@ impl Flows {
             };
             self.sources.extend(plain.map(|plain| (cell(value), Kinds::of(set.constant_type(plain)))));
         }
+
         for &block in body.cfg().blocks() {
             body.all_insts(block).for_each(|inst| self.add_inst(module, function, inst));
             for branch in body.flow(block).branches() {
@@ -226,6 +263,7 @@ impl Flows {
                 self.flows.push((Spot::Cell(arg), destination));
             }
         }
+
         let result =
             body.results(inst).next().map(|result| (self.value(function, result), body.value_type(result)));
         match (body.op(inst), result) {
@@ -236,6 +274,7 @@ impl Flows {
             (Op::Refine, Some((result, _))) => self.ties.push((args[0], result)),
             _ => {}
         }
+
         let Some((result, ty)) = result else { return };
         if let Some(origin) = self.origin(body, function, inst) {
             return self.flows.push((origin, Spot::Cell(result)));
@@ -258,8 +297,11 @@ impl Flows {
 
     fn add_collective(&mut self, primitive: Primitive, args: &[Cell], result: Option<Cell>) {
         use Primitive::*;
-        let container = result.filter(|_| matches!(primitive, CreateNode | StringSplit | DictKeys));
-        let container = container.unwrap_or_else(|| args[0]);
+        let container = match (primitive, result) {
+            (CreateNode | StringSplit | DictKeys, Some(made)) => made,
+            _ => args[0],
+        };
+
         let usages: &[Usage] = match primitive {
             DictAdd | DictOverwrite | DictDelete | DictKeys | SetAdd => &[Usage::Keyed],
             SetPop => &[Usage::Keyed, Usage::Popped],
@@ -268,6 +310,7 @@ impl Flows {
         };
         self.usages.extend(usages.iter().map(|&usage| (Spot::Cell(container), usage)));
         self.usages.push((Spot::Keys(container), Usage::Hashed));
+
         if matches!(primitive, ListAppend | ListInsert | StringSplit) {
             self.sources.push((Spot::Keys(container), Kinds::of(Type::Integer)));
         }
@@ -280,12 +323,4 @@ impl Flows {
             self.key_sets.push((args[0], container));
         }
     }
-}
-
-fn traits(body: &Function, value: Value) -> (bool, bool) {
-    let ty = body.value_type(value);
-    let is_boxed =
-        body.defining_inst(value).is_some_and(|inst| matches!(body.op(inst), Op::Box | Op::Refine));
-    let is_known = body.constant(value).is_some_and(|constant| !matches!(constant, Constant::Held(_)));
-    (ty == Type::Element, !(is_boxed || ty.is_scalar() || is_known))
 }

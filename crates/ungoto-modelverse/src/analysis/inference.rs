@@ -70,7 +70,7 @@ impl Facts {
         self.is_seen = vec![false; count];
         let mut work = vec![WORLD];
         while let Some(cell) = work.pop() {
-            let has_identity = flows.traits.get(cell as usize).is_none_or(|traits| traits.0);
+            let has_identity = flows.traits.get(cell as usize).is_none_or(|traits| traits.has_identity);
             if has_identity && !std::mem::replace(&mut self.is_seen[cell as usize], true) {
                 work.extend(backward.get(cell as usize));
             }

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use ungoto_ir::{Block, Builder, Edge, Flow, SecondaryMap, edit};
+use ungoto_ir::{Block, Builder, Edge, Flow, SecondaryMap, Value, Variable, edit};
 
 use crate::ir::{Constant, Function, Modelverse, Module, Op, Type};
 
@@ -52,12 +52,14 @@ fn quiet_loops(func: &Function) -> Vec<QuietLoop> {
     for (place, &block) in loops.order().iter().enumerate() {
         loud_before.push(loud_before[place] + usize::from(func.all_insts(block).any(is_loud)));
     }
+
     let (mut found, mut is_taken) = (Vec::new(), SecondaryMap::<Block, bool>::new());
     for &header in loops.order().iter().filter(|&&block| loops.is_reducible() && loops.is_header(block)) {
         let places = loops.place(header) as usize..loops.last_place(header) as usize + 1;
         if is_taken[header] || loud_before[places.start] != loud_before[places.end] {
             continue;
         }
+
         let mut quiet = QuietLoop { blocks: loops.order()[places].to_vec(), ..Default::default() };
         quiet.entries.extend(cfg.predecessors(header).iter().filter(|it| !loops.contains(header, it.from)));
         for &from in &quiet.blocks {
@@ -91,56 +93,89 @@ fn on_edge(
     builder.end(onward);
 }
 
+/// The variables that stand for one global.
+#[derive(Clone, Copy)]
+struct Kept {
+    content: Variable,
+    is_filled: Variable,
+    is_stored: bool,
+}
+
 fn keep(set: &Modelverse, func: &mut Function, loops: &[QuietLoop], names: &[Option<u32>]) {
     let mut builder = Builder::new(set, func);
     let truth = builder.constant(Constant::Boolean(true));
     // Later loops first: an edge that leaves one loop and enters the next must store before it loads.
     for quiet in loops.iter().rev() {
-        let declare = |&global| (global, [Type::Element, Type::Boolean].map(|ty| builder.declare(ty)));
-        let variables: BTreeMap<_, _> = quiet.globals.keys().map(declare).collect();
+        let mut kept = BTreeMap::new();
+        for (&global, &is_stored) in &quiet.globals {
+            let content = builder.declare(Type::Element);
+            let is_filled = builder.declare(Type::Boolean);
+            kept.insert(global, Kept { content, is_filled, is_stored });
+        }
+
         for &edge in &quiet.entries {
-            on_edge(&mut builder, edge, |builder| {
-                for (&global, &[content, is_filled]) in &variables {
-                    let has_value = builder.value(Op::HasGlobal(global), &[]);
-                    builder.assign(is_filled, has_value);
-                    let value = builder.value(Op::PeekGlobal(global), &[]);
-                    builder.assign(content, value);
-                }
-            });
+            on_edge(&mut builder, edge, |builder| load_all(builder, &kept));
         }
         for &block in &quiet.blocks {
-            builder.switch_to(block);
-            for inst in builder.func_mut().take_insts(block) {
-                match builder.func().op(inst) {
-                    Op::LoadGlobal(global) if let Some(&[content, is_filled]) = variables.get(&global) => {
-                        let (has_value, loaded) = (builder.read(is_filled), builder.func().result(inst));
-                        builder.set_position(builder.func().position(inst));
-                        builder.inst(Op::Require(names[global as usize].expect("it is named")), &[has_value]);
-                        builder.assign(is_filled, truth);
-                        let value = builder.read(content);
-                        builder.func_mut().replace(loaded, value);
-                    }
-                    Op::StoreGlobal(global) if let Some(&[content, is_filled]) = variables.get(&global) => {
-                        builder.assign(content, builder.func().args(inst)[0]);
-                        builder.assign(is_filled, truth);
-                    }
-                    _ => builder.func_mut().append(block, inst),
-                }
-            }
+            use_variables(&mut builder, block, &kept, names, truth);
         }
         for &edge in &quiet.exits {
-            on_edge(&mut builder, edge, |builder| {
-                for (&global, &[content, is_filled]) in variables.iter().filter(|it| quiet.globals[it.0]) {
-                    let (has_value, value) = (builder.read(is_filled), builder.read(content));
-                    let [store, after] = [(); 2].map(|()| builder.add_block(&[]));
-                    builder.end(Flow::branch_if(has_value, store, after));
-                    builder.switch_to(store);
-                    builder.inst(Op::StoreGlobal(global), &[value]);
-                    builder.jump(after, &[]);
-                    builder.switch_to(after);
-                }
-            });
+            on_edge(&mut builder, edge, |builder| store_all(builder, &kept));
         }
     }
     builder.finish();
+}
+
+/// Doesn't fail on a global without a value: the loop may never read it.
+fn load_all(builder: &mut Builder<'_, Modelverse>, kept: &BTreeMap<u32, Kept>) {
+    for (&global, kept) in kept {
+        let has_value = builder.value(Op::HasGlobal(global), &[]);
+        builder.assign(kept.is_filled, has_value);
+        let value = builder.value(Op::PeekGlobal(global), &[]);
+        builder.assign(kept.content, value);
+    }
+}
+
+fn use_variables(
+    builder: &mut Builder<'_, Modelverse>,
+    block: Block,
+    kept: &BTreeMap<u32, Kept>,
+    names: &[Option<u32>],
+    truth: Value,
+) {
+    builder.switch_to(block);
+    for inst in builder.func_mut().take_insts(block) {
+        match builder.func().op(inst) {
+            Op::LoadGlobal(global) if let Some(kept) = kept.get(&global) => {
+                let has_value = builder.read(kept.is_filled);
+                builder.set_position(builder.func().position(inst));
+                builder.inst(Op::Require(names[global as usize].expect("it is named")), &[has_value]);
+                builder.assign(kept.is_filled, truth);
+
+                let value = builder.read(kept.content);
+                let func = builder.func_mut();
+                func.replace(func.result(inst), value);
+            }
+            Op::StoreGlobal(global) if let Some(kept) = kept.get(&global) => {
+                builder.assign(kept.content, builder.func().args(inst)[0]);
+                builder.assign(kept.is_filled, truth);
+            }
+            _ => builder.func_mut().append(block, inst),
+        }
+    }
+}
+
+fn store_all(builder: &mut Builder<'_, Modelverse>, kept: &BTreeMap<u32, Kept>) {
+    for (&global, kept) in kept.iter().filter(|(_, kept)| kept.is_stored) {
+        let has_value = builder.read(kept.is_filled);
+        let value = builder.read(kept.content);
+        let store = builder.add_block(&[]);
+        let after = builder.add_block(&[]);
+        builder.end(Flow::branch_if(has_value, store, after));
+
+        builder.switch_to(store);
+        builder.inst(Op::StoreGlobal(global), &[value]);
+        builder.jump(after, &[]);
+        builder.switch_to(after);
+    }
 }

@@ -21,8 +21,11 @@ pub(crate) fn run(_: &Modelverse, func: &mut Function) {
         .filter(|&param| !uses.of(param).iter().all(is_harmless))
         .collect();
     while let Some(param) = needed.pop() {
-        needed.extend(only_read[param].take().iter().flat_map(|merge| merge.arguments(func)));
+        if let Some(merge) = only_read[param].take() {
+            needed.extend(merge.arguments(func));
+        }
     }
+
     for merge in merges.iter().filter(|merge| only_read[merge.param].is_some()) {
         func.set_value_type(merge.param, Type::Any);
         for &edge in &merge.edges {
@@ -42,6 +45,7 @@ pub(crate) fn run(_: &Modelverse, func: &mut Function) {
             }
         }
     }
+
     for &block in func.cfg().blocks() {
         func.retain_insts(block, |func, inst| {
             !func.results(inst).any(|result| matches!(func.definition(result), Definition::Alias(_)))

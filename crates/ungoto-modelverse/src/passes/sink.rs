@@ -33,7 +33,9 @@ pub(crate) fn run(set: &Modelverse, func: &mut Function) {
     for &header in cfg.blocks().iter().filter(|&&block| loops.is_header(block) && loops.is_reducible()) {
         for &param in func.params(header).iter().filter(|&&param| func.value_type(param) == Type::Element) {
             let web = Web::around(func, &uses, param, &mut is_visited);
-            plans.extend(web.landings(func).map(|landings| (web, landings)));
+            if let Some(landings) = web.landings(func) {
+                plans.push((web, landings));
+            }
         }
     }
     for (web, landings) in plans {
@@ -72,8 +74,10 @@ impl Web {
                 );
                 if is_param {
                     work.extend(arguments_of(func, value));
+                    web.params.push(value);
+                } else {
+                    web.boxes.push(value);
                 }
-                if is_param { &mut web.params } else { &mut web.boxes }.push(value);
             }
         }
         web
@@ -81,44 +85,49 @@ impl Web {
 
     /// The blocks at whose start to make the node, each with the parameter that it stands for.
     fn landings(&self, func: &Function) -> Option<Vec<(Block, Value)>> {
-        let (dominators, loops) = (func.dominators(), func.loops());
+        let dominators = func.dominators();
         let &(first, _) = self.escapes.first()?;
         let mut landings: Vec<_> =
             self.escapes.iter().map(|&(value, user)| (user.block(func), value)).collect();
         landings.sort();
         landings.dedup();
+
         let leaves = |block| matches!(func.flow(block), Flow::Return(_) | Flow::TailCall(_));
         let are_exclusive = landings.iter().all(|landing| leaves(landing.0))
             && landings.windows(2).all(|pair| pair[0].0 != pair[1].0);
         if !are_exclusive {
             let mut common = landings[0].0;
             for &(block, value) in &landings {
-                (value == first).then_some(())?;
+                if value != first {
+                    return None;
+                }
                 while !dominators.dominates(common, block) {
                     common = dominators.parent(common)?;
                 }
             }
             landings = vec![(common, first)];
         }
-        let is_sound = |&(landing, _): &(Block, Value)| {
-            // Each turn of a loop around the landing must start a web of its own.
-            let is_fresh_each_turn = |&member: &Value| {
-                let home = func.defining_block(member).expect("a member is no constant");
-                let carries = |header| home == header && func.defining_inst(member).is_none();
-                loops.innermost(landing).is_none_or(|header| loops.contains(header, home) && !carries(header))
-            };
-            // A source must still be the element that went in.
-            let is_unchanged = |&source: &Value| {
-                func.defining_block(source).is_none_or(|home| {
-                    dominators.strictly_dominates(home, landing)
-                        && loops.innermost(home).is_none_or(|header| loops.contains(header, landing))
-                })
-            };
-            self.params.iter().chain(&self.boxes).all(is_fresh_each_turn)
-                && self.sources.iter().all(is_unchanged)
-        };
+
         let pays = !self.boxes.is_empty() && self.sources.len() <= MAX_SOURCES;
-        (pays && landings.iter().all(is_sound)).then_some(landings)
+        (pays && landings.iter().all(|&(landing, _)| self.can_be_made_at(func, landing))).then_some(landings)
+    }
+
+    fn can_be_made_at(&self, func: &Function, landing: Block) -> bool {
+        let (dominators, loops) = (func.dominators(), func.loops());
+        // Each turn of a loop around the landing must start a web of its own.
+        let is_fresh_each_turn = |&member: &Value| {
+            let home = func.defining_block(member).expect("a member is no constant");
+            let carries = |header| home == header && func.defining_inst(member).is_none();
+            loops.innermost(landing).is_none_or(|header| loops.contains(header, home) && !carries(header))
+        };
+        // A source must still be the element that went in.
+        let is_unchanged = |&source: &Value| {
+            func.defining_block(source).is_none_or(|home| {
+                dominators.strictly_dominates(home, landing)
+                    && loops.innermost(home).is_none_or(|header| loops.contains(header, landing))
+            })
+        };
+        self.params.iter().chain(&self.boxes).all(is_fresh_each_turn) && self.sources.iter().all(is_unchanged)
     }
 
     fn sink(&self, set: &Modelverse, func: &mut Function, landings: &[(Block, Value)]) {
@@ -127,6 +136,7 @@ impl Web {
         for (&source, number) in self.sources.iter().zip(1..).chain(self.boxes.iter().map(|made| (made, 0))) {
             numbers.insert(source, func.add_constant(set, Constant::Integer(number)));
         }
+
         let home = |func: &Function, param| func.defining_block(param).expect("it is a parameter");
         for &param in &self.params {
             numbers.insert(param, func.add_param(home(func, param), Type::Integer));
@@ -136,6 +146,7 @@ impl Web {
                 func.branch_args_mut(edge).push(numbers[&arg]);
             }
         }
+
         let mut nodes = FxHashMap::default();
         for &(block, param) in landings {
             let read = func.add_inst(Op::Read(Type::Any), &[param], &[Type::Any], Default::default());
@@ -145,6 +156,7 @@ impl Web {
             func.insert(block, 0, read);
             nodes.insert(block, func.result(rebox));
         }
+
         for &(param, user) in &self.escapes {
             let node = nodes.get(&user.block(func)).copied().unwrap_or_else(|| nodes[&landings[0].0]);
             let replace = |value| if value == param { node } else { value };

@@ -11,53 +11,86 @@ use super::entries;
 use crate::analysis::Reach;
 use crate::analysis::flows::{Flows, Spot, WORLD};
 use crate::analysis::inference::Facts;
-use crate::ir::{Constant, Function, Layout, Module, Op, Stage, Type};
+use crate::ir::{Constant, Function, Layout, Modelverse, Module, Op, Stage, Type};
 use crate::primitives::Primitive;
 
 pub(crate) fn run(module: &mut Module, stage: Stage) {
-    let mut is_open = module.set.interpreted.is_some() || module.set.main.is_none();
-    let (before, reach, flows, mut facts) = loop {
-        let mut trial = module.clone();
-        trial.set.is_open = is_open;
-        if !trial.set.is_unit {
-            entries::run(&mut trial);
-        }
-        let reach = Reach::of(&trial);
-        let flows = Flows::collect(&trial, &reach);
-        let mut facts = Facts::infer(&flows);
-        // A container that is called is a function that the program has built, which can name anything.
-        let calls_graphs =
-            flows.callees.iter().any(|&callee| facts.kinds(Spot::Cell(callee)).may_be_container());
-        if is_open || !(calls_graphs || flows.hides_task_starts) {
-            break (trial, reach, flows, facts);
-        }
-        is_open = true;
-    };
+    let is_open = module.set.interpreted.is_some() || module.set.main.is_none();
+    let mut study = Study::new(module, is_open);
+    if !is_open && study.may_call_unknown_code() {
+        study = Study::new(module, true);
+    }
 
-    module.set = before.set.clone();
-    let set = &mut module.set;
-    (set.stage, set.may_start_tasks) = (stage, is_open || flows.starts_tasks);
-    for (global, index) in set.globals.iter_mut().zip(0..) {
-        let cell = flows.global(index);
-        let ty = facts.best_type(Spot::Cell(cell));
-        // Below `Native` the collector must find every element, so those stay in cells.
-        global.is_slot = if stage == Stage::Native { cell != WORLD } else { ty.is_scalar() };
-        global.ty = if global.is_slot { ty } else { Type::Element };
-    }
-    for ((signature, body), index) in set.signatures.iter_mut().zip(&before.bodies).zip(0..) {
-        let function = FuncId::from_u32(index);
-        let params = body.params(body.entry()).iter().map(|&param| flows.value(function, param));
-        signature.params = params.map(|cell| facts.best_type(Spot::Cell(cell))).collect();
-        signature.result = facts.best_type(Spot::Cell(flows.result(function)));
-    }
-    module.bodies = set.signatures.iter().map(|it| Function::new(&it.params, &[it.result])).collect();
-    for &function in &reach.functions {
-        let func = before.bodies[function.index()].clone();
-        let (plain, refined) = Default::default();
-        let (before, after, flows, facts) = (&before, &*module, &flows, &mut facts);
-        let rewriter =
-            Rewriter { before, after, flows, facts, function, block: func.entry(), func, plain, refined };
+    module.set = study.declarations(stage);
+    module.bodies = module.set.signatures.iter().map(|it| Function::new(&it.params, &[it.result])).collect();
+    for &function in &study.reach.functions {
+        let func = study.module.bodies[function.index()].clone();
+        let rewriter = Rewriter {
+            before: &study.module,
+            after: module,
+            flows: &study.flows,
+            facts: &mut study.facts,
+            function,
+            block: func.entry(),
+            func,
+            plain: SecondaryMap::new(),
+            refined: SecondaryMap::new(),
+        };
         module.bodies[function.index()] = rewriter.run();
+    }
+}
+
+/// What inference finds of a program.
+struct Study {
+    /// With the copies of its [`entries`].
+    module: Module,
+    reach: Reach,
+    flows: Flows,
+    facts: Facts,
+}
+
+impl Study {
+    fn new(original: &Module, is_open: bool) -> Self {
+        let mut module = original.clone();
+        module.set.is_open = is_open;
+        if !module.set.is_unit {
+            entries::run(&mut module);
+        }
+
+        let reach = Reach::of(&module);
+        let flows = Flows::collect(&module, &reach);
+        let facts = Facts::infer(&flows);
+        Study { module, reach, flows, facts }
+    }
+
+    /// A container that is called is a function that the program has built, which can name anything.
+    fn may_call_unknown_code(&mut self) -> bool {
+        self.flows.callees.iter().any(|&callee| self.facts.kinds(Spot::Cell(callee)).may_be_container())
+            || self.flows.hides_task_starts
+    }
+
+    /// The module's tables, with the new types of globals, parameters and results.
+    fn declarations(&mut self, stage: Stage) -> Modelverse {
+        let Study { module, flows, facts, .. } = self;
+        let mut set = module.set.clone();
+        set.stage = stage;
+        set.may_start_tasks = set.is_open || flows.starts_tasks;
+
+        for (global, index) in set.globals.iter_mut().zip(0..) {
+            let cell = flows.global(index);
+            let ty = facts.best_type(Spot::Cell(cell));
+            // Below `Native` the collector must find every element, so those stay in cells.
+            global.is_slot = if stage == Stage::Native { cell != WORLD } else { ty.is_scalar() };
+            global.ty = if global.is_slot { ty } else { Type::Element };
+        }
+
+        for ((signature, body), index) in set.signatures.iter_mut().zip(&module.bodies).zip(0..) {
+            let function = FuncId::from_u32(index);
+            let params = body.params(body.entry()).iter().map(|&param| flows.value(function, param));
+            signature.params = params.map(|cell| facts.best_type(Spot::Cell(cell))).collect();
+            signature.result = facts.best_type(Spot::Cell(flows.result(function)));
+        }
+        set
     }
 }
 
@@ -90,6 +123,7 @@ impl Rewriter<'_> {
                 self.func.set_value_type(param, ty);
             }
         }
+
         let mut dropped = Vec::new();
         for &block in cfg.blocks() {
             self.block = block;
@@ -102,6 +136,7 @@ impl Rewriter<'_> {
             }
             self.rewrite_flow(result);
         }
+
         // Nothing uses these any more. This only lets `explain` follow them.
         for old in dropped {
             self.func.replace(old, self.plain[old].expect("a read or a refinement has a plain form"));
@@ -140,6 +175,7 @@ impl Rewriter<'_> {
         } else if let Some(&Constant::Literal(index)) = self.func.constant(value) {
             return self.func.add_constant(&self.after.set, self.after.set.literals[index as usize].clone());
         }
+
         let (op, ty) = match self.func.value_type(value) {
             Type::Element if !as_element => {
                 let ty = self.facts.kinds(self.spot(value)).to_type();
@@ -169,6 +205,7 @@ impl Rewriter<'_> {
             self.refined[result] = (old_op == Op::Refine).then_some(old_args[0]);
             return false;
         }
+
         let set = &self.after.set;
         let mut args = old_args.clone();
         for (index, arg) in args.iter_mut().enumerate() {
@@ -179,6 +216,7 @@ impl Rewriter<'_> {
             };
             *arg = self.convert(*arg, wanted == Type::Element);
         }
+
         let origin = self.flows.origin(&self.before.bodies[self.function.index()], self.function, inst);
         let mut ty = match (old_op, origin) {
             (Op::LoadGlobal(global), _) => set.globals[global as usize].ty,
@@ -190,16 +228,19 @@ impl Rewriter<'_> {
             Op::Collect(primitive, ..) => {
                 let makes =
                     matches!(primitive, Primitive::CreateNode | Primitive::StringSplit | Primitive::DictKeys);
-                let container = result.filter(|_| makes).unwrap_or_else(|| old_args[0]);
+                let container = if makes { self.func.result(inst) } else { old_args[0] };
                 let layout = match set.stage {
                     Stage::Native => self.facts.best_layout(self.flows.value(self.function, container)),
                     _ => Layout::Store,
                 };
-                ty = if makes && layout != Layout::Store { Type::Container } else { ty };
+                if makes && layout != Layout::Store {
+                    ty = Type::Container;
+                }
                 Op::Collect(primitive, layout, ty)
             }
             other => other,
         };
+
         self.func.rewrite(inst, op, &args);
         if let Some(result) = result {
             self.func.set_value_type(result, ty);

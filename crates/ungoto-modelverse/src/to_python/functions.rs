@@ -77,6 +77,7 @@ impl FunctionWriter<'_> {
         if style == Style::Keywords {
             layout.param_names = (0..func.params(func.entry()).len()).map(parameter_name).collect();
         }
+
         let stored = instructions(&func).into_iter().filter_map(|inst| match func.op(inst) {
             Op::StoreGlobal(global) if set.globals[global as usize].is_slot => Some(global),
             _ => None,
@@ -90,6 +91,7 @@ impl FunctionWriter<'_> {
             self.needs.add("pace");
             layout.prologue.push(format!("{TURNS} = pace.period"));
         }
+
         let stands_alone = lines::standing_alone(set, &func);
         let (conventions, literals) = (self.conventions, &mut self.literals);
         let mut speller = Speller { set, conventions, function, style, stands_alone, literals };

@@ -74,6 +74,8 @@ pub(crate) fn compiled_program(module: Module, pipeline: &Pipeline, options: &Op
     let reach = Reach::of(&module);
     let conventions = conventions::choose(&module, &reach);
     let Module { mut set, bodies } = module;
+
+    // The functions that the kernel may call.
     let mut is_entry = vec![false; bodies.len()];
     for function in set.main.into_iter().chain([set.initializer]) {
         is_entry[function.index()] = true;

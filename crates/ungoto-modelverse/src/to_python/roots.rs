@@ -13,9 +13,8 @@ fn may_collect(op: Op) -> bool {
     matches!(op, Op::Nop(_) | Op::Call(_) | Op::CallValue(_) | Op::Input)
 }
 
-/// For each value, whether it needs a root.
-fn exposed_values(func: &Function) -> Vec<bool> {
-    // Numbered as `Liveness::compute` does: a point for each instruction, and one for each flow.
+/// Where the kernel may collect, numbered as `Liveness::compute` does: a point for each instruction and each flow.
+fn collection_points(func: &Function) -> Vec<u32> {
     let (mut points, mut point) = (Vec::new(), 0);
     for &block in func.loops().order() {
         for inst in func.all_insts(block) {
@@ -24,7 +23,14 @@ fn exposed_values(func: &Function) -> Vec<bool> {
         }
         point += 1;
     }
+    points
+}
+
+/// For each value, whether it needs a root.
+fn exposed_values(func: &Function) -> Vec<bool> {
+    let points = collection_points(func);
     let (liveness, uses) = (Liveness::compute(func), Uses::compute(func));
+
     // Testing a plain form's type or value never looks into the element that it may be.
     let only_tests = |user: &User| match *user {
         User::Inst(inst) => match func.op(inst) {
@@ -51,6 +57,7 @@ pub(super) fn place(set: &Modelverse, func: &mut Function) {
     if !is_exposed.contains(&true) {
         return;
     }
+
     let cfg = func.cfg();
     let mut builder = Builder::new(set, func);
     let mut frame = None;
@@ -70,6 +77,7 @@ pub(super) fn place(set: &Modelverse, func: &mut Function) {
                 builder.inst(op, &[node, key, value]);
             }
         };
+
         for param in builder.func().params(block).to_vec() {
             root(&mut builder, param);
         }
@@ -77,6 +85,7 @@ pub(super) fn place(set: &Modelverse, func: &mut Function) {
             builder.func_mut().append(block, inst);
             builder.func().results(inst).for_each(|result| root(&mut builder, result));
         }
+
         // An error ends the task, and takes the task root with it.
         if matches!(builder.func().flow(block), Flow::Return(_) | Flow::TailCall(_)) {
             builder.inst(Op::Request(Request::DE, Type::Any), &[tie]);

@@ -26,6 +26,7 @@ pub(super) fn apply<S: InstructionSet>(
     let operand = *args.get(if arithmetic == Select { 2 } else { 0 })?;
     let ty = func.value_type(operand);
     let mask = Range::full(set.integer_bits(ty)?).mask();
+
     let mut rules = Rules { builder, uses, inst, ty, mask };
     match args[..] {
         [then, otherwise, condition] => rules.select(then, otherwise, condition),
@@ -143,6 +144,7 @@ impl<S: InstructionSet> Rules<'_, '_, S> {
         let is_frame = arithmetic == Add && func.defining_block(left) == Some(func.entry());
         let parts = if is_frame { self.parts(left) } else { self.sole_parts(left) };
         let inner = parts.and_then(|(inner, base, last)| Some((inner, base, self.integer(last)?)));
+
         match (arithmetic, constant, inner) {
             (Add | Sub | Or | Xor | ShiftLeft | ShiftRightUnsigned | ShiftRightSigned, 0, _)
             | (Mul | DivUnsigned | DivSigned, 1, _) => self.equals(left),
@@ -284,6 +286,7 @@ impl<S: InstructionSet> Rules<'_, '_, S> {
             self.builder.func_mut().rewrite(self.inst, op, &args);
             return Some(Outcome::Rewritten);
         }
+
         match (self.integer(then)?, self.integer(otherwise)?) {
             (1, 0) if self.is_boolean(condition) => self.equals(condition),
             (1, 0) if self.result_is_like_a_comparison() => {

@@ -19,11 +19,21 @@ struct Loop {
 }
 
 pub(super) fn run<S: InstructionSet>(func: &mut Function<S>, cx: &Context<'_, S>) -> bool {
-    let (cfg, dominators, loops) = (func.cfg(), func.dominators(), func.loops());
-    if cx.favors_size || loops.is_empty() || func.regions().len() > 0 {
+    if cx.favors_size || func.loops().is_empty() || func.regions().len() > 0 {
         return false;
     }
-    let mut all = SecondaryMap::<Block, Loop>::new();
+
+    let mut all = survey(cx.set, func);
+    take_out(cx.set, func, &mut all);
+    put_before_loops(func, &all)
+}
+
+/// Each loop, by its header.
+type AllLoops = SecondaryMap<Block, Loop>;
+
+fn survey<S: InstructionSet>(set: &S, func: &Function<S>) -> AllLoops {
+    let (cfg, dominators, loops) = (func.cfg(), func.dominators(), func.loops());
+    let mut all = AllLoops::new();
     for &block in dominators.preorder() {
         for branch in
             func.flow(block).branches().iter().filter(|branch| dominators.dominates(branch.target, block))
@@ -32,18 +42,30 @@ pub(super) fn run<S: InstructionSet>(func: &mut Function<S>, cx: &Context<'_, S>
             *latches = Some([latches.map_or(block, |[first, _]| first), block]);
         }
     }
+
+    // Inner loops first, whose effects are also those of the loops around them.
     for &block in loops.order().iter().rev() {
         let Some(header) = loops.innermost(block) else { continue };
         all[header].effects =
-            func.all_insts(block).fold(all[header].effects, |sum, inst| sum | cx.set.effects(func, inst));
+            func.all_insts(block).fold(all[header].effects, |sum, inst| sum | set.effects(func, inst));
         if block == header {
             let mut entries =
                 cfg.predecessors(header).iter().filter(|edge| !loops.contains(header, edge.from));
-            all[header].entry = entries.next().copied().filter(|_| entries.next().is_none());
+            if let (Some(&only), None) = (entries.next(), entries.next()) {
+                all[header].entry = Some(only);
+            }
             let effects = all[header].effects;
-            loops.enclosing(header).into_iter().for_each(|outer| all[outer].effects |= effects);
+            if let Some(outer) = loops.enclosing(header) {
+                all[outer].effects |= effects;
+            }
         }
     }
+    all
+}
+
+/// Takes the invariant instructions out of their blocks, into [`Loop::moved`].
+fn take_out<S: InstructionSet>(set: &S, func: &mut Function<S>, all: &mut AllLoops) {
+    let (dominators, loops) = (func.dominators(), func.loops());
     // The loop that each instruction is leaving.
     let mut leaving = vec![None; func.inst_count()];
     for &block in loops.order() {
@@ -53,10 +75,11 @@ pub(super) fn run<S: InstructionSet>(func: &mut Function<S>, cx: &Context<'_, S>
         if !all[header].latches.iter().flatten().all(|&latch| dominators.dominates(block, latch)) {
             continue;
         }
+
         let (writes, mut passed) =
             (all[header].effects, if block == header { Effects::NONE } else { Effects::ANY });
         func.retain_insts(block, |func, inst| {
-            let effects = cx.set.effects(func, inst);
+            let effects = set.effects(func, inst);
             let is_outside = |&arg: &_| {
                 func.defining_block(arg).is_none_or(|home| !loops.contains(header, home))
                     || func.defining_inst(arg).is_some_and(|maker| leaving[maker.index()] == Some(header))
@@ -75,9 +98,14 @@ pub(super) fn run<S: InstructionSet>(func: &mut Function<S>, cx: &Context<'_, S>
             !moves
         });
     }
+}
+
+fn put_before_loops<S: InstructionSet>(func: &mut Function<S>, all: &AllLoops) -> bool {
     let mut changed = false;
     for (_, Loop { entry, moved, .. }) in all.iter() {
-        if let Some(entry) = entry.filter(|_| !moved.is_empty()) {
+        if let Some(entry) = *entry
+            && !moved.is_empty()
+        {
             let before = if matches!(func.flow(entry.from), Flow::Jump(_)) {
                 entry.from
             } else {

@@ -6,10 +6,12 @@
 
 use rustc_hash::FxHashMap;
 use ungoto_ir::analysis::{Alias, alias};
-use ungoto_ir::{Access, Builder, Effects, Function, Inst, InstructionSet};
+use ungoto_ir::{Access, Block, Builder, Effects, Function, Inst, InstructionSet, Variable};
 
 use crate::Context;
 
+/// A set of places is the bits of a `u64`.
+const MAX_PLACES: usize = 64;
 const MAX_SWEEPS: usize = 8;
 
 struct Place {
@@ -26,63 +28,89 @@ struct Step {
 }
 
 impl Step {
+    /// The place that this loads, if it is among the `known`.
+    fn reloaded(self, known: u64) -> Option<usize> {
+        self.touched.filter(|place| self.kills == 0 && known >> place & 1 == 1)
+    }
+
     fn after(self, known: u64) -> u64 {
         known & !self.kills | self.touched.map_or(0, |place| 1 << place)
     }
 }
 
 pub(super) fn run<S: InstructionSet>(func: &mut Function<S>, cx: &Context<'_, S>) -> bool {
-    let (set, cfg) = (cx.set, func.cfg());
-    let places = if cx.favors_size || func.regions().len() > 0 || cfg.blocks().len() == 1 {
-        Vec::new()
-    } else {
-        choose(set, func)
-    };
+    let set = cx.set;
+    let cfg = func.cfg();
+    if cx.favors_size || func.regions().len() > 0 || cfg.blocks().len() == 1 {
+        return false;
+    }
+    let places = choose(set, func);
     if places.is_empty() {
         return false;
     }
+
     let mut steps = vec![Step::default(); func.inst_count()];
     for inst in cfg.blocks().iter().flat_map(|&block| func.all_insts(block)) {
         steps[inst.index()] = step(set, func, &places, inst);
     }
     let Some(known_at_start) = solve(func, &steps) else { return false };
-    let mut is_wanted = 0u64;
+
+    // Only a place of which some load can go is worth a variable.
+    let mut wanted = 0u64;
     for &block in cfg.blocks() {
-        func.insts(block).iter().fold(known_at_start[block.index()], |known, inst| {
-            let Step { kills, touched } = steps[inst.index()];
-            is_wanted |= touched.filter(|_| kills == 0).map_or(0, |place| known & 1 << place);
-            steps[inst.index()].after(known)
-        });
-    }
-    let mut builder = Builder::new(set, func);
-    let variables: Vec<_> = places
-        .iter()
-        .map(|place| builder.declare(builder.func().value_type(builder.func().result(place.load))))
-        .collect();
-    for &block in cfg.blocks().iter().filter(|_| is_wanted != 0) {
-        builder.switch_to(block);
         let mut known = known_at_start[block.index()];
-        for inst in builder.func_mut().take_insts(block) {
+        for inst in func.insts(block) {
             let step = steps[inst.index()];
-            match step.touched.filter(|place| is_wanted >> place & 1 == 1) {
-                Some(place) if step.kills == 0 && known >> place & 1 == 1 => {
-                    let (old, new) = (builder.func().result(inst), builder.read(variables[place]));
-                    builder.func_mut().replace(old, new);
-                }
-                touched => {
-                    builder.func_mut().append(block, inst);
-                    if let Some(place) = touched {
-                        let stored = set.access(builder.func(), inst).and_then(|access| access.stored);
-                        builder
-                            .assign(variables[place], stored.unwrap_or_else(|| builder.func().result(inst)));
-                    }
+            if let Some(place) = step.reloaded(known) {
+                wanted |= 1 << place;
+            }
+            known = step.after(known);
+        }
+    }
+
+    let mut builder = Builder::new(set, func);
+    let declare =
+        |place: &Place| builder.declare(builder.func().value_type(builder.func().result(place.load)));
+    let variables: Vec<_> = places.iter().map(declare).collect();
+    if wanted != 0 {
+        let plan = Plan { steps, variables, wanted };
+        for &block in cfg.blocks() {
+            plan.rewrite(&mut builder, block, known_at_start[block.index()]);
+        }
+    }
+    builder.finish();
+    wanted != 0
+}
+
+struct Plan {
+    /// For each instruction.
+    steps: Vec<Step>,
+    /// For each place.
+    variables: Vec<Variable>,
+    /// The places whose variables are used.
+    wanted: u64,
+}
+
+impl Plan {
+    fn rewrite<S: InstructionSet>(&self, builder: &mut Builder<'_, S>, block: Block, mut known: u64) {
+        builder.switch_to(block);
+        for inst in builder.func_mut().take_insts(block) {
+            let step = self.steps[inst.index()];
+            if let Some(place) = step.reloaded(known) {
+                let value = builder.read(self.variables[place]);
+                let func = builder.func_mut();
+                func.replace(func.result(inst), value);
+            } else {
+                builder.func_mut().append(block, inst);
+                if let Some(place) = step.touched.filter(|place| self.wanted >> place & 1 == 1) {
+                    let stored = builder.set().access(builder.func(), inst).and_then(|access| access.stored);
+                    builder
+                        .assign(self.variables[place], stored.unwrap_or_else(|| builder.func().result(inst)));
                 }
             }
             known = step.after(known);
         }
     }
-    builder.finish();
-    is_wanted != 0
 }
 
 /// Places whose base is the same throughout a call.
@@ -101,23 +129,25 @@ fn choose<S: InstructionSet>(set: &S, func: &Function<S>) -> Vec<Place> {
             found.entry(access).or_insert((0, inst)).0 += loops.weight(block);
         }
     }
+
     let mut ranked: Vec<_> = found.into_iter().collect();
     ranked.sort_by_key(|&(_, (weight, load))| (std::cmp::Reverse(weight), load));
-    ranked.into_iter().take(64).map(|(access, (_, load))| Place { access, load }).collect()
+    ranked.into_iter().take(MAX_PLACES).map(|(access, (_, load))| Place { access, load }).collect()
 }
 
 fn step<S: InstructionSet>(set: &S, func: &Function<S>, places: &[Place], inst: Inst) -> Step {
     let (effects, mut step) = (set.effects(func, inst), Step::default());
     let Some(access) = set.access(func, inst).filter(|_| !effects.intersects(Effects::SYNCHRONIZES)) else {
-        let is_written =
-            |place: &Place| effects.intersects(Effects::writing(place.access.heap) | Effects::SYNCHRONIZES);
-        step.kills = places
-            .iter()
-            .rev()
-            .filter(|_| !effects.is_none())
-            .fold(0, |kills, place| kills << 1 | u64::from(is_written(place)));
+        if !effects.is_none() {
+            for (index, place) in places.iter().enumerate() {
+                let is_written =
+                    effects.intersects(Effects::writing(place.access.heap) | Effects::SYNCHRONIZES);
+                step.kills |= u64::from(is_written) << index;
+            }
+        }
         return step;
     };
+
     let is_plain = func.flow(func.block_of(inst)).inst() != Some(inst);
     for (index, place) in places.iter().enumerate() {
         let is_same = match access.stored {

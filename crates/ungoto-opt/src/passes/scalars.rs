@@ -8,10 +8,17 @@ use ungoto_ir::{Access, Builder, Effects, Function, Inst, InstructionSet, Variab
 
 use crate::Context;
 
-type Place = (usize, u32, u64, u32);
+/// A part of one object.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Place {
+    heap: usize,
+    space: u32,
+    offset: u64,
+    size: u32,
+}
 
 fn place(access: &Access) -> Place {
-    (access.heap.index(), access.space, access.offset, access.size)
+    Place { heap: access.heap.index(), space: access.space, offset: access.offset, size: access.size }
 }
 
 /// What stands in for one instruction.
@@ -33,6 +40,7 @@ pub(super) fn run<S: InstructionSet>(func: &mut Function<S>, cx: &Context<'_, S>
     if allocations.is_empty() {
         return false;
     }
+
     let uses = Uses::compute(func);
     let mut builder = Builder::new(set, func);
     let mut roles = FxHashMap::default();
@@ -47,31 +55,51 @@ pub(super) fn run<S: InstructionSet>(func: &mut Function<S>, cx: &Context<'_, S>
             preludes.insert(allocation, aside);
         }
     }
-    for &block in cfg.blocks().iter().filter(|_| !roles.is_empty()) {
-        builder.switch_to(block);
-        for inst in builder.func_mut().take_insts(block) {
-            match roles.get(&inst) {
-                None => builder.func_mut().append(block, inst),
-                Some(Role::Initializes(values)) => {
-                    builder.func_mut().move_insts(preludes[&inst], 0, block);
-                    values.iter().for_each(|&(variable, value)| builder.assign(variable, value));
-                }
-                Some(&Role::Loads(variable)) => {
-                    let (old, new) = (builder.func().result(inst), builder.read(variable));
-                    builder.func_mut().replace(old, new);
-                }
-                Some(&Role::Stores(variable)) => {
-                    let stored = set.access(builder.func(), inst).and_then(|access| access.stored);
-                    variable
-                        .zip(stored)
-                        .into_iter()
-                        .for_each(|(variable, value)| builder.assign(variable, value));
+
+    if !roles.is_empty() {
+        for &block in cfg.blocks() {
+            builder.switch_to(block);
+            for inst in builder.func_mut().take_insts(block) {
+                match roles.get(&inst) {
+                    None => builder.func_mut().append(block, inst),
+                    Some(role) => {
+                        if let Some(&aside) = preludes.get(&inst) {
+                            builder.func_mut().move_insts(aside, 0, block);
+                        }
+                        role.play(&mut builder, inst);
+                    }
                 }
             }
         }
     }
     builder.finish();
     !roles.is_empty()
+}
+
+impl Role {
+    /// Does with variables what `inst` did with memory.
+    fn play<S: InstructionSet>(&self, builder: &mut Builder<'_, S>, inst: Inst) {
+        match *self {
+            Role::Initializes(ref values) => {
+                for &(variable, value) in values {
+                    builder.assign(variable, value);
+                }
+            }
+            Role::Loads(variable) => {
+                let value = builder.read(variable);
+                let func = builder.func_mut();
+                func.replace(func.result(inst), value);
+            }
+            Role::Stores(Some(variable)) => {
+                if let Some(value) =
+                    builder.set().access(builder.func(), inst).and_then(|access| access.stored)
+                {
+                    builder.assign(variable, value);
+                }
+            }
+            Role::Stores(None) => {}
+        }
+    }
 }
 
 /// The loads and stores of the object, sorted by place; `None` if it escapes.
@@ -92,8 +120,12 @@ fn accesses<S: InstructionSet>(
     };
     let mut accesses: Vec<(Access, Inst)> = uses.of(object).iter().map(access).collect::<Option<_>>()?;
     accesses.sort_by_key(|(access, _)| place(access));
+
     let overlap = |one: Place, next: Place| {
-        one != next && (one.0, one.1) == (next.0, next.1) && next.2 - one.2 < one.3.into()
+        one != next
+            && one.heap == next.heap
+            && one.space == next.space
+            && next.offset - one.offset < one.size.into()
     };
     (!accesses.windows(2).any(|pair| overlap(place(&pair[0].0), place(&pair[1].0)))).then_some(accesses)
 }
@@ -110,6 +142,7 @@ fn plan<S: InstructionSet>(
             .iter()
             .map(|&(_, inst)| set.initial_value(builder, allocation, inst))
             .collect::<Option<_>>()?;
+
         let func = builder.func();
         let type_of = |(access, inst): &(Access, Inst)| {
             func.value_type(access.stored.unwrap_or_else(|| func.result(*inst)))
@@ -123,6 +156,7 @@ fn plan<S: InstructionSet>(
         }) {
             return None;
         }
+
         let variable = loaded.map(|ty| builder.declare(ty));
         initial.extend(variable.map(|variable| (variable, values[0])));
         roles.extend(group.iter().map(|&(access, inst)| match (access.stored, variable) {

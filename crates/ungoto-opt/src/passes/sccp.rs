@@ -18,7 +18,8 @@ enum State<C> {
 
 pub(super) fn run<S: InstructionSet>(func: &mut Function<S>, cx: &Context<'_, S>) -> bool {
     let (set, cfg) = (cx.set, func.cfg());
-    let (states, is_live) = Solver::solve(set, func);
+    let Solver { states, is_live, .. } = Solver::solve(set, func);
+
     let mut changed = false;
     let mut make_constant = |func: &mut Function<S>, value: Value| {
         let State::Constant(constant) = &states[value.index()] else { return false };
@@ -44,6 +45,7 @@ pub(super) fn run<S: InstructionSet>(func: &mut Function<S>, cx: &Context<'_, S>
             jumps.push((block, flow.selected(value)));
         }
     }
+
     edit::remove_params(func, |_, param| matches!(states[param.index()], State::Constant(_)));
     for &(block, index) in &jumps {
         func.set_flow(block, Flow::Jump(func.flow(block).branches()[index].clone()));
@@ -69,24 +71,25 @@ struct Solver<'a, S: InstructionSet> {
     states: Vec<State<S::Constant>>,
     is_live: Vec<bool>,
     taken: rustc_hash::FxHashSet<Edge>,
+    /// The blocks that have just been reached, and the values whose state has just changed.
     blocks: Vec<Block>,
     values: Vec<Value>,
 }
 
 impl<'a, S: InstructionSet> Solver<'a, S> {
-    fn solve(set: &'a S, func: &'a Function<S>) -> (Vec<State<S::Constant>>, Vec<bool>) {
+    fn solve(set: &'a S, func: &'a Function<S>) -> Self {
         let uses = Uses::compute(func);
-        let (states, is_live) = (vec![State::Unseen; func.value_count()], vec![false; func.block_count()]);
         let mut solver = Solver {
             set,
             func,
-            states,
-            is_live,
+            states: vec![State::Unseen; func.value_count()],
+            is_live: vec![false; func.block_count()],
             taken: Default::default(),
             blocks: vec![func.entry()],
             values: Vec::new(),
         };
         func.params(func.entry()).iter().for_each(|&param| solver.lower(param, State::Varies));
+
         loop {
             if let Some(value) = solver.values.pop() {
                 for &user in uses.of(value) {
@@ -106,7 +109,7 @@ impl<'a, S: InstructionSet> Solver<'a, S> {
                     solver.flow(block);
                 }
             } else {
-                return (solver.states, solver.is_live);
+                return solver;
             }
         }
     }
@@ -128,19 +131,25 @@ impl<'a, S: InstructionSet> Solver<'a, S> {
         let func = self.func;
         let is_foldable =
             func.results(inst).len() == 1 && func.flow(func.block_of(inst)).inst() != Some(inst);
-        let args: Option<SmallVec<[_; 3]>> = func.args(inst).iter().map(|&arg| self.constant(arg)).collect();
-        let state = args
-            .filter(|_| is_foldable)
-            .and_then(|args| self.set.fold(func.op(inst), &args))
-            .map_or(State::Varies, State::Constant);
+        let fold = || {
+            let args: SmallVec<[_; 3]> =
+                func.args(inst).iter().map(|&arg| self.constant(arg)).collect::<Option<_>>()?;
+            self.set.fold(func.op(inst), &args)
+        };
+        let folded = if is_foldable { fold() } else { None };
+        let state = folded.map_or(State::Varies, State::Constant);
         func.results(inst).for_each(|result| self.lower(result, state.clone()));
     }
 
     fn flow(&mut self, block: Block) {
         let flow = self.func.flow(block);
-        let selector =
-            flow.operands().first().and_then(|&selector| self.set.as_integer(self.constant(selector)?));
-        let only = selector.filter(|_| matches!(flow, Flow::Switch { .. })).map(|value| flow.selected(value));
+        let only = match *flow {
+            Flow::Switch { selector, .. } => {
+                self.constant(selector).and_then(|constant| self.set.as_integer(constant))
+            }
+            _ => None,
+        };
+        let only = only.map(|value| flow.selected(value));
         for index in only.map_or(0..flow.branches().len(), |only| only..only + 1) {
             let edge = Edge { from: block, index: index as u32 };
             if self.taken.insert(edge) {

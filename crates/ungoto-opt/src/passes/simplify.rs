@@ -71,9 +71,12 @@ impl<S: InstructionSet> Walk<'_, S> {
     fn replaces(&mut self, inst: Inst) -> bool {
         let (set, position) = (self.builder.set(), self.builder.func().position(inst));
         self.builder.set_position(position);
-        if let Some(value) = self.jobs.folds.then(|| self.fold(inst)).flatten() {
+        if self.jobs.folds
+            && let Some(value) = self.fold(inst)
+        {
             return self.replace_result(inst, value);
         }
+
         let effects = set.effects(self.builder.func(), inst);
         if !effects.is_repeatable() {
             return false;
@@ -93,7 +96,14 @@ impl<S: InstructionSet> Walk<'_, S> {
         } else if !self.jobs.numbers {
             return false;
         }
-        // A possible failure is no obstacle: the twin would have failed first.
+        self.reuse_twin(inst, state)
+    }
+
+    /// Replaces `inst` by an equal one that ran in the same `state` of memory, or else remembers it.
+    ///
+    /// A possible failure is no obstacle: the twin would have failed first.
+    fn reuse_twin(&mut self, inst: Inst, state: Option<MemoryState>) -> bool {
+        let set = self.builder.set();
         let (block, func) = (self.builder.block(), self.builder.func_mut());
         let twin = self.numbering.find(set, func, block, (func.op(inst), func.args(inst)), state);
         let fits = |twin: &Inst| {
@@ -119,12 +129,7 @@ impl<S: InstructionSet> Walk<'_, S> {
         let set = self.builder.set();
         for _ in 0..MAX_REWRITES {
             let func = self.builder.func();
-            let constants: Option<SmallVec<[&S::Constant; 3]>> =
-                func.args(inst).iter().map(|&arg| func.constant(arg)).collect();
-            if let Some(constant) = constants
-                .filter(|_| func.results(inst).len() == 1)
-                .and_then(|args| set.fold(func.op(inst), &args))
-            {
+            if let Some(constant) = folded(set, func, inst) {
                 return Some(self.builder.constant(constant));
             }
             match algebra::apply(&mut self.builder, &self.uses, inst) {
@@ -133,6 +138,7 @@ impl<S: InstructionSet> Walk<'_, S> {
                 None => break,
             }
         }
+
         let shape = |func: &Function<S>| (func.op(inst), func.args(inst).first().copied());
         let before = shape(self.builder.func());
         let value = set.simplify(&mut self.builder, inst);
@@ -155,4 +161,14 @@ impl<S: InstructionSet> Walk<'_, S> {
         let has_happened = func.flow(func.block_of(store)).inst() != Some(store);
         (is_same_place && has_happened).then(|| set.forward(&mut self.builder, store, load))?
     }
+}
+
+/// The one result of `inst`, if all its arguments are constants.
+fn folded<S: InstructionSet>(set: &S, func: &Function<S>, inst: Inst) -> Option<S::Constant> {
+    if func.results(inst).len() != 1 {
+        return None;
+    }
+    let args: SmallVec<[&S::Constant; 3]> =
+        func.args(inst).iter().map(|&arg| func.constant(arg)).collect::<Option<_>>()?;
+    set.fold(func.op(inst), &args)
 }

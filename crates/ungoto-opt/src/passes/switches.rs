@@ -25,28 +25,26 @@ pub(super) fn run<S: InstructionSet>(func: &mut Function<S>, cx: &Context<'_, S>
     let mut is_taken = vec![false; func.block_count()];
     let mut changed = false;
     for &head in cfg.blocks() {
-        let Some(mut chain) = (!is_taken[head.index()]).then(|| link(cx.set, func, head)).flatten() else {
+        if is_taken[head.index()] {
             continue;
-        };
+        }
+        let Some(mut chain) = link(cx.set, func, head) else { continue };
+
         let mut length = 1;
-        loop {
-            let next = chain.default.target;
-            let is_bare = |inst: &_| {
-                func.results(*inst).len() == 1
-                    && [func.result(*inst)] == func.flow(next).operands()
-                    && uses.of(func.result(*inst)) == 1
-            };
-            let is_link = cfg.predecessors(next).len() == 1
-                && func.params(next).is_empty()
-                && func.region(next) == func.region(head);
-            let found =
-                (is_link && func.insts(next).iter().all(is_bare)).then(|| link(cx.set, func, next)).flatten();
-            let Some(link) = found.filter(|link| link.value == chain.value) else { break };
+        while let next = chain.default.target
+            && cfg.predecessors(next).len() == 1
+            && func.region(next) == func.region(head)
+            && only_tests(func, &uses, next)
+            && let Some(link) = link(cx.set, func, next)
+            && link.value == chain.value
+        {
             is_taken[next.index()] = true;
             chain.cases.extend(link.cases);
-            (chain.default, chain.is_switch) = (link.default, chain.is_switch && link.is_switch);
+            chain.default = link.default;
+            chain.is_switch &= link.is_switch;
             length += 1;
         }
+
         if length >= if chain.is_switch { 2 } else { MIN_COMPARISONS } {
             let mut seen = FxHashSet::default();
             chain.cases.retain(|case| seen.insert(case.0));
@@ -57,6 +55,16 @@ pub(super) fn run<S: InstructionSet>(func: &mut Function<S>, cx: &Context<'_, S>
     changed
 }
 
+/// Whether `block` defines nothing but its own selector.
+fn only_tests<S: InstructionSet>(func: &Function<S>, uses: &UseCounts, block: Block) -> bool {
+    func.params(block).is_empty()
+        && func.insts(block).iter().all(|&inst| {
+            func.results(inst).len() == 1
+                && [func.result(inst)] == func.flow(block).operands()
+                && uses.of(func.result(inst)) == 1
+        })
+}
+
 fn link<S: InstructionSet>(set: &S, func: &Function<S>, block: Block) -> Option<Link> {
     let flow = func.flow(block);
     let Flow::Switch { selector, cases, branches } = flow else { return None };
@@ -65,8 +73,8 @@ fn link<S: InstructionSet>(set: &S, func: &Function<S>, block: Block) -> Option<
             Arithmetic::Compare(relation @ (Comparison::Equal | Comparison::NotEqual)),
             &[value, constant],
         )) = operation(set, func, *selector)
-        && let Some(constant) =
-            func.integer(set, constant).filter(|_| set.is_selectable(func.value_type(value)))
+        && set.is_selectable(func.value_type(value))
+        && let Some(constant) = func.integer(set, constant)
     {
         let (hit, miss) = if relation == Comparison::Equal { (then, otherwise) } else { (otherwise, then) };
         return Some(Link {
@@ -76,6 +84,7 @@ fn link<S: InstructionSet>(set: &S, func: &Function<S>, block: Block) -> Option<
             is_switch: false,
         });
     }
+
     let cases = cases.iter().map(|case| (case.value, branches[case.branch as usize].clone())).collect();
     Some(Link {
         value: *selector,

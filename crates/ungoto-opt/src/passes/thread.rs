@@ -18,6 +18,10 @@ const MAX_HOPS: usize = 4;
 const MAX_INSTS: usize = 2;
 /// The most branches and arguments of a flow that is copied.
 const MAX_COPIED: usize = 16;
+/// The most arguments of a branch that is sent on.
+const MAX_ARGUMENTS: usize = 64;
+/// The most cases of two switches that are compared.
+const MAX_CASES: usize = 256;
 
 pub(super) fn run<S: InstructionSet>(func: &mut Function<S>, cx: &Context<'_, S>) -> bool {
     let (cfg, uses) = (func.cfg(), UseCounts::compute(func));
@@ -33,6 +37,7 @@ pub(super) fn run<S: InstructionSet>(func: &mut Function<S>, cx: &Context<'_, S>
                     && !uses.leaves_block(func.result(inst))
             });
     }
+
     let threader = Threader { cx, cfg, is_skippable };
     let mut changed = false;
     for &block in threader.cfg.blocks().iter().rev() {
@@ -72,7 +77,7 @@ fn substituted<S: InstructionSet>(func: &Function<S>, branch: &Branch, value: Va
 impl<S: InstructionSet> Threader<'_, S> {
     fn can_skip(&self, func: &Function<S>, from: Block, branch: &Branch) -> bool {
         self.is_skippable[branch.target.index()]
-            && branch.args.len() <= 4 * MAX_COPIED
+            && branch.args.len() <= MAX_ARGUMENTS
             && func.region(branch.target) == func.region(from)
     }
 
@@ -88,14 +93,18 @@ impl<S: InstructionSet> Threader<'_, S> {
                 let grows = self.cx.favors_size
                     && is_shared
                     && next.args.iter().any(|&arg| func.defining_block(arg) != Some(middle));
-                Some(next).filter(|_| !grows)?
+                if grows {
+                    return None;
+                }
+                next
             }
             Flow::Switch { branches, .. } => &branches[self.decided(func, from, index)?],
             _ => return None,
         };
+
         let is_local =
             |&arg: &Value| func.defining_inst(arg).is_some_and(|inst| func.block_of(inst) == middle);
-        let is_possible = next.args.len() <= 4 * MAX_COPIED
+        let is_possible = next.args.len() <= MAX_ARGUMENTS
             && !next.args.iter().any(is_local)
             && func.region(next.target) == func.region(from);
         is_possible.then(|| Branch {
@@ -122,16 +131,18 @@ impl<S: InstructionSet> Threader<'_, S> {
                 set.fold(func.op(inst), &args.iter().collect::<SmallVec<[_; 2]>>())?,
             ));
         }
+
         let selector = flow.operands()[0];
         if let Some(constant) = constant(&folded, selector) {
             return Some(flow.selected(set.as_integer(&constant)?));
         }
+
         // The same value again: each way of taking our branch must lead to one of theirs.
         let (Flow::Switch { selector: ours, cases, .. }, Flow::Switch { cases: theirs, .. }) = (own, flow)
         else {
             return None;
         };
-        if *ours != substituted(func, branch, selector) || cases.len().max(theirs.len()) > 16 * MAX_COPIED {
+        if *ours != substituted(func, branch, selector) || cases.len().max(theirs.len()) > MAX_CASES {
             return None;
         } else if index == 0 {
             return theirs.iter().all(|case| own.selected(case.value) != 0).then_some(0);
@@ -156,6 +167,7 @@ impl<S: InstructionSet> Threader<'_, S> {
             let args = next.args.iter().map(|&arg| substituted(func, branch, arg));
             is_decided.then(|| Branch { target: next.target, args: args.collect() })
         };
+
         let is_small = |branch: &Branch| branch.args.len() <= MAX_COPIED;
         let is_worth = cases.len() >= branches.len()
             && branches.iter().all(is_small)
