@@ -79,7 +79,9 @@ fn list(set: &Cil<'_>, method: &Method<'_>, body: &Body<'_>) -> (Listing, Vec<In
         let name = set.metadata.type_name(local.ty);
         listing.push(&format!(".local {index}: {}", name.escape_debug()), Position::default());
     }
-    body.frame.clauses.iter().for_each(|clause| listing.push(&clause_text(set, clause), Position::default()));
+    for clause in &body.frame.clauses {
+        listing.push(&clause_text(set, clause), Position::default());
+    }
     // Lifting reports code that is damaged.
     let code = decode(set, body.code).unwrap_or_default();
     for (offset, instruction) in &code {

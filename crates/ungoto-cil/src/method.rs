@@ -59,7 +59,9 @@ impl<'a> Method<'a> {
                 "a method has a `void` argument, or more than CIL can name",
             ));
         }
-        let (owner, has_this, result) = (callable.owner, callable.has_this, callable.result);
+        let owner = callable.owner;
+        let has_this = callable.has_this;
+        let result = callable.result;
         Ok(Some(Method {
             token,
             owner,

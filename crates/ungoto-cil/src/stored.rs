@@ -100,7 +100,7 @@ impl<'d> Module<'d> {
 
     /// An error in the stored function of `method`.
     pub(crate) fn error_in(&self, method: Token, message: &str) -> Error {
-        self.document.expect("the function is stored").error_in(&self.drafts[&method], message)
+        self.document.expect("the function is stored").error_in(self.drafts[&method], message)
     }
 
     /// An offset into the image is none into the file that holds it.

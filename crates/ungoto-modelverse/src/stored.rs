@@ -47,7 +47,8 @@ impl Module {
             set.signatures.push(signature);
         }
 
-        let (mut start, mut has_initializer) = (0, false);
+        let mut start = 0;
+        let mut has_initializer = false;
         for line in document.declarations().split(|&byte| byte == b'\n') {
             let text = String::from_utf8_lossy(line.trim_ascii());
             if !text.is_empty() && !text.starts_with(';') {
@@ -103,16 +104,20 @@ fn declarations(set: &Modelverse) -> String {
             Code::Primitive(primitive) => line("function", json!([name, primitive.name()])),
         }
     }
-    set.globals
-        .iter()
-        .for_each(|global| line("global", json!([global.name, word(global.ty), global.is_slot])));
+    for global in &set.globals {
+        line("global", json!([global.name, word(global.ty), global.is_slot]));
+    }
     for literal in &set.literals {
         let mut text = String::new();
         set.write_constant(literal, &mut text);
         line("literal", text.into());
     }
-    set.local_names.iter().for_each(|name| line("local", json!(name)));
-    set.places.iter().for_each(|place| line("place", json!([place.file, place.line, place.function])));
+    for name in &set.local_names {
+        line("local", json!(name));
+    }
+    for place in &set.places {
+        line("place", json!([place.file, place.line, place.function]));
+    }
     out.extend(
         set.interpreted.as_ref().map(|graph| format!("interpreted {}\n", graph.to_json().replace('\n', ""))),
     );

@@ -77,7 +77,8 @@ pub enum Exit {
 impl Snapshot {
     /// Of `func` as it is now.
     pub fn take<S: InstructionSet>(func: &Function<S>, cx: &Context<'_, S>) -> Self {
-        let (cfg, loops) = (func.cfg(), func.loops());
+        let cfg = func.cfg();
+        let loops = func.loops();
         let node = |&block: &Block| {
             let flow = func.flow(block);
             let kinds = match flow {
@@ -89,7 +90,8 @@ impl Snapshot {
             let mut exits: Vec<_> = targets.zip(kinds.into_iter().cycle()).collect();
             exits.sort_unstable();
             exits.dedup();
-            let (loop_depth, is_header) = (loops.depth(block), loops.is_header(block));
+            let loop_depth = loops.depth(block);
+            let is_header = loops.is_header(block);
             Node { size: func.insts(block).len() + 1, loop_depth, is_header, exits }
         };
         let replacement = |value| match func.definition(value) {

@@ -78,7 +78,8 @@ impl<'c, 'a, S: InstructionSet, D: Dialect<S>> Control<'c, 'a, S, D> {
     }
 
     fn number(&mut self, sequence: Sequence) {
-        let (func, structure) = (self.straight.func, self.structure);
+        let func = self.straight.func;
+        let structure = self.structure;
         for &part in structure.parts(sequence) {
             let landing = self.new_landing();
             match part {
@@ -97,9 +98,9 @@ impl<'c, 'a, S: InstructionSet, D: Dialect<S>> Control<'c, 'a, S, D> {
                     let end = self.new_landing();
                     let blocks = structure.parts(body).iter().map(|part| part.first_block());
                     let dispatches = blocks.clone().any(|block| structure.is_flattened(block));
-                    blocks
-                        .filter(|&block| structure.is_flattened(block))
-                        .for_each(|block| self.landings[block].end = end);
+                    for block in blocks.filter(|&block| structure.is_flattened(block)) {
+                        self.landings[block].end = end;
+                    }
                     self.landings[header] =
                         Landings { start: landing, end, dispatches, ..self.landings[header] };
                 }
@@ -117,7 +118,9 @@ impl<'c, 'a, S: InstructionSet, D: Dialect<S>> Control<'c, 'a, S, D> {
     /// `resumes` says that the flag may name any flattened header as the sequence starts.
     fn sequence(&mut self, sequence: Sequence, resumes: bool) -> Vec<Stmt> {
         let parts = self.structure.parts(sequence);
-        let (here, after, mut reach) = (self.here, self.next, self.reach);
+        let here = self.here;
+        let after = self.next;
+        let mut reach = self.reach;
         let mut written = Vec::with_capacity(parts.len());
         let mut incoming = 0;
         for (index, &part) in parts.iter().enumerate() {
@@ -130,7 +133,8 @@ impl<'c, 'a, S: InstructionSet, D: Dialect<S>> Control<'c, 'a, S, D> {
                 incoming = landing;
             }
 
-            (self.here, self.reach) = (landing, 0);
+            self.here = landing;
+            self.reach = 0;
             self.next = parts.get(index + 1).map_or(after, |&next| self.landing_of(next));
             let first_flagger = self.first_flagger[landing as usize];
             // Outside loops a stale flag does no harm: it is below every later landing.
@@ -146,7 +150,9 @@ impl<'c, 'a, S: InstructionSet, D: Dialect<S>> Control<'c, 'a, S, D> {
             written.push(Guarded { landing, first_flagger, reach: self.reach, body });
         }
 
-        (self.here, self.next, self.reach) = (here, after, reach);
+        self.here = here;
+        self.next = after;
+        self.reach = reach;
         guards::join(written, incoming)
     }
 

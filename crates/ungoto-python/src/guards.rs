@@ -29,11 +29,13 @@ pub(crate) fn join(mut parts: Vec<Guarded>, incoming: u32) -> Vec<Stmt> {
 fn join_within(mut parts: &mut [Guarded], mut in_flight: u32, widest: usize) -> Vec<Stmt> {
     let mut out = Vec::new();
     // What was in flight before the latest part, and where that part's statements begin.
-    let (mut before, mut latest) = (u32::MAX, 0);
+    let mut before = u32::MAX;
+    let mut latest = 0;
     while !parts.is_empty() {
         let passed = parts.partition_point(|part| part.landing < in_flight).min(widest);
         let group = parts.split_off_mut(..passed.max(1)).expect("the group is a prefix");
-        let (first, last) = (group[0].landing, group[group.len() - 1].landing);
+        let first = group[0].landing;
+        let last = group[group.len() - 1].landing;
         let reach = group.iter().map(|part| part.reach).fold(in_flight, u32::max);
         if passed == 0 {
             latest = out.len();

@@ -20,7 +20,9 @@ pub(crate) fn opening(value: Value) -> Option<char> {
 type Spans = Vec<(Range<usize>, Value)>;
 
 fn without_marks(line: &str) -> (String, Spans) {
-    let (mut text, mut spans, mut open) = (String::new(), Vec::new(), Vec::new());
+    let mut text = String::new();
+    let mut spans = Vec::new();
+    let mut open = Vec::new();
     for character in line.chars() {
         match u32::from(character).checked_sub(FIRST_OPENING) {
             Some(index) => open.push((text.len(), Value::from_u32(index))),

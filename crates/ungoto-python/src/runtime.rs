@@ -126,7 +126,9 @@ fn opaque_length(rest: &[u8]) -> Option<usize> {
 
 /// The names in Python source, but for attributes, and for those in comments and in strings other than f-strings.
 pub fn identifiers(source: &str) -> impl Iterator<Item = &str> {
-    let (bytes, mut at, mut format_end) = (source.as_bytes(), 0, 0);
+    let bytes = source.as_bytes();
+    let mut at = 0;
+    let mut format_end = 0;
     let is_word = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
     std::iter::from_fn(move || {
         while at < bytes.len() {
@@ -149,8 +151,13 @@ pub fn identifiers(source: &str) -> impl Iterator<Item = &str> {
 
 /// Each top-level statement with its decorators, without the comments and blank lines after it.
 fn top_level_statements(file: &str) -> Vec<&str> {
-    let (bytes, mut at, mut brackets) = (file.as_bytes(), 0, 0);
-    let (mut statements, mut start, mut end, mut is_decorated) = (Vec::new(), 0, 0, false);
+    let bytes = file.as_bytes();
+    let mut at = 0;
+    let mut brackets = 0;
+    let mut statements = Vec::new();
+    let mut start = 0;
+    let mut end = 0;
+    let mut is_decorated = false;
     while at < bytes.len() {
         let byte = bytes[at];
         if brackets == 0 && (at == 0 || bytes[at - 1] == b'\n') && !byte.is_ascii_whitespace() && byte != b'#'

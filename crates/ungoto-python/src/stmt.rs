@@ -133,7 +133,9 @@ impl Printer<'_> {
                 }
                 Stmt::Loop(body) => {
                     self.line(level, &[self.loop_head, ":"]);
-                    self.loop_prologue.iter().for_each(|line| self.line(level + 1, &[line]));
+                    for line in self.loop_prologue {
+                        self.line(level + 1, &[line]);
+                    }
                     self.body(level + 1, body);
                 }
                 Stmt::Clauses(clauses) => {

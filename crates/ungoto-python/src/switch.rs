@@ -54,7 +54,8 @@ pub(crate) fn write(
         return search(&selector, &runs, arm, out);
     }
 
-    let (low, high) = (inner[0].low, inner[inner.len() - 1].high);
+    let low = inner[0].low;
+    let high = inner[inner.len() - 1].high;
     seen[0] = true;
     if runs.len() < SCATTERED * is_large.len() && !repeats(inner, seen) {
         let mut then = Vec::new();
@@ -139,7 +140,8 @@ fn search(selector: &Expr, runs: &[Run], arm: Arm<'_>, out: &mut Vec<Stmt>) {
         return out.extend(arm(only.branch));
     }
     let (low, high) = runs.split_at(runs.len() / 2);
-    let (mut then, mut otherwise) = (Vec::new(), Vec::new());
+    let mut then = Vec::new();
+    let mut otherwise = Vec::new();
     search(selector, low, arm, &mut then);
     search(selector, high, arm, &mut otherwise);
     push_if(out, selector.clone().compare(Operator::Less, Expr::integer(high[0].low)), then, otherwise);

@@ -75,7 +75,9 @@ impl Widths {
         while let Some(leader) = work.pop() {
             for follower in followers.get(leader).iter().map(|follower| follower.index()) {
                 let both = fits[follower].and(fits[leader]);
-                work.extend((std::mem::replace(&mut fits[follower], both) != both).then_some(follower));
+                if std::mem::replace(&mut fits[follower], both) != both {
+                    work.push(follower);
+                }
             }
         }
         Widths(fits)

@@ -55,8 +55,11 @@ pub(crate) struct Body<'a> {
 
 impl<'a> Body<'a> {
     pub fn read(mut reader: Reader<'a>) -> Result<Self> {
-        let (start, first) = (reader.offset(), reader.u8()?);
-        let (mut frame, mut size, mut has_more) = (Frame::default(), usize::from(first >> 2), false);
+        let start = reader.offset();
+        let first = reader.u8()?;
+        let mut frame = Frame::default();
+        let mut size = usize::from(first >> 2);
+        let mut has_more = false;
         if first & 3 != TINY {
             let flags = u16::from_le_bytes([first, reader.u8()?]);
             if first & 3 != FAT || flags >> 12 != 3 {
@@ -65,12 +68,15 @@ impl<'a> Body<'a> {
             frame.max_stack = reader.u16()?.into();
             size = reader.u32()? as usize;
             frame.locals = Token(reader.u32()?);
-            (frame.zeroes_locals, has_more) = (flags & INIT_LOCALS != 0, flags & MORE_SECTIONS != 0);
+            frame.zeroes_locals = flags & INIT_LOCALS != 0;
+            has_more = flags & MORE_SECTIONS != 0;
         }
         let code = reader.part(size, "a method's code")?;
         while has_more {
             reader.take(reader.offset().wrapping_neg() % 4)?;
-            let (offset, kind, length) = (reader.offset(), reader.u8()?, reader.number(3)? as usize);
+            let offset = reader.offset();
+            let kind = reader.u8()?;
+            let length = reader.number(3)? as usize;
             if kind & !(FAT_SECTION | NEXT_SECTION) != CLAUSES {
                 return Err(damaged(
                     offset,
@@ -90,7 +96,8 @@ impl<'a> Body<'a> {
 }
 
 fn read_clause(reader: &mut Reader<'_>, widths: [usize; 6], code_size: u32) -> Result<Clause> {
-    let (offset, mut fields) = (reader.offset(), [0; 6]);
+    let offset = reader.offset();
+    let mut fields = [0; 6];
     for (field, width) in fields.iter_mut().zip(widths) {
         *field = reader.number(width)? as u32;
     }
@@ -156,7 +163,9 @@ impl Frame {
                 if is_small { (CLAUSES, SMALL_CLAUSE) } else { (CLAUSES | FAT_SECTION, FAT_CLAUSE) };
             out.push(kind);
             put(&mut out, (4 + self.clauses.len() * widths.iter().sum::<usize>()) as u32, 3);
-            fields().zip(widths.iter().cycle()).for_each(|(field, &width)| put(&mut out, field, width));
+            for (field, &width) in fields().zip(widths.iter().cycle()) {
+                put(&mut out, field, width);
+            }
         }
         out
     }

@@ -152,7 +152,8 @@ impl<'a> Tables<'a> {
         };
         let mut rows = None;
         for _ in 0..header.u16()? {
-            let (offset, size) = (header.u32()? as usize, header.u32()? as usize);
+            let offset = header.u32()? as usize;
+            let size = header.u32()? as usize;
             let name = header.rest().split(|&byte| byte == 0).next().unwrap_or_default();
             header.take((name.len() + 1).next_multiple_of(4))?;
             let stream = root.skipped(offset)?.part(size, "a metadata stream")?;
@@ -175,7 +176,8 @@ impl<'a> Tables<'a> {
         let present = stream.number(8)?;
         stream.take(8)?;
         for table in (0..64).filter(|table| present >> table & 1 == 1) {
-            let (offset, count) = (stream.offset(), stream.u32()?);
+            let offset = stream.offset();
+            let count = stream.u32()?;
             match SCHEMA.get(table) {
                 None => return Err(damaged(offset, format!("there is no metadata table {table:#x}"))),
                 Some((name, _)) if count >> 24 != 0 => {
@@ -195,12 +197,14 @@ impl<'a> Tables<'a> {
         stream.take(if self.wide_heaps & HAS_EXTRA_DATA != 0 { 4 } else { 0 })?;
         for (&(name, columns), count) in SCHEMA.iter().zip(self.counts) {
             let widths: Vec<usize> = columns.iter().map(|&column| self.width(column)).collect();
-            let (start, row_size) = (stream.offset(), widths.iter().sum::<usize>());
+            let start = stream.offset();
+            let row_size = widths.iter().sum::<usize>();
             let mut rows = stream.part(row_size * count as usize, "a metadata table")?;
             let mut cells = Vec::with_capacity(columns.len() * count as usize);
             for row in 1..=count {
                 for (&column, &width) in columns.iter().zip(&widths) {
-                    let (offset, raw) = (rows.offset(), rows.number(width)? as u32);
+                    let offset = rows.offset();
+                    let raw = rows.number(width)? as u32;
                     let dangling =
                         || damaged(offset, format!("row {row} of the table {name} points at nothing"));
                     cells.push(self.checked(column, raw).ok_or_else(dangling)?);
@@ -256,7 +260,8 @@ impl<'a> Tables<'a> {
 
     /// The cells of a row that exists.
     pub fn row(&self, token: Token) -> &[u32] {
-        let (table, index) = (usize::from(token.table()), token.row() as usize - 1);
+        let table = usize::from(token.table());
+        let index = token.row() as usize - 1;
         let width = SCHEMA[table].1.len();
         &self.cells[table].2[index * width..][..width]
     }

@@ -291,7 +291,8 @@ const fn opcode_index(opcode: u16) -> usize {
 impl Code {
     pub fn from_opcode(opcode: u16) -> Option<Code> {
         const BY_OPCODE: [Option<Code>; 0x200] = {
-            let (mut table, mut index) = ([None; 0x200], 0);
+            let mut table = [None; 0x200];
+            let mut index = 0;
             while index < Code::ALL.len() {
                 table[opcode_index(Code::ALL[index].row().opcode)] = Some(Code::ALL[index]);
                 index += 1;

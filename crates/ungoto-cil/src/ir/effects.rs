@@ -12,7 +12,8 @@ const MEMORY: Heap = Heap::new(0);
 
 impl Cil<'_> {
     pub(super) fn effects_of(&self, func: &Function<'_>, inst: Inst) -> Effects {
-        let (op, args) = (func.op(inst), func.args(inst));
+        let op = func.op(inst);
+        let args = func.args(inst);
         if op.has(flags::VOLATILE | flags::PINNED) && !op.code.is_alloca() {
             return Effects::ANY;
         }
@@ -72,7 +73,8 @@ impl Cil<'_> {
     }
 
     pub(super) fn access_of(&self, func: &Function<'_>, inst: Inst) -> Option<Access> {
-        let (op, args) = (func.op(inst), func.args(inst));
+        let op = func.op(inst);
+        let args = func.args(inst);
         let (offset, size) = match op.code {
             Code::Load | Code::Store if op.flags == 0 => (0, u32::MAX),
             // Through an address, unsafe code can see the same bytes as another struct.

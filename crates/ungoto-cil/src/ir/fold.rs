@@ -19,7 +19,8 @@ pub(super) fn fold(op: Op, args: &[&Constant]) -> Option<Constant> {
         _ if !op.has(flags::INTEGER) => return None,
         _ => {}
     }
-    let (left, right) = (*args[0], *args[args.len() - 1]);
+    let left = *args[0];
+    let right = *args[args.len() - 1];
     let bits = width(left.ty);
     let [a, b] = [left, right].map(|it| i128::from(it.signed()));
     let [unsigned_a, unsigned_b] = [left, right].map(|it| i128::from(it.bits));

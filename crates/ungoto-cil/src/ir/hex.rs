@@ -3,7 +3,9 @@
 use std::fmt::Write;
 
 pub(crate) fn write_hex(bytes: &[u8], out: &mut String) {
-    bytes.iter().for_each(|byte| _ = write!(out, "{byte:02x}"));
+    for byte in bytes {
+        let _ = write!(out, "{byte:02x}");
+    }
 }
 
 pub(crate) fn from_hex(text: &[u8]) -> Option<Vec<u8>> {

@@ -32,8 +32,9 @@ const KIND_NAMES: [&str; 16] = [
 pub(super) fn write_op(metadata: &Metadata<'_>, op: Op, out: &mut String) {
     out.push_str(op.code.row().name);
     let set = flags::NAMES.iter().enumerate().filter(|(bit, _)| op.has(1 << bit));
-    set.enumerate()
-        .for_each(|(index, (_, name))| out.extend([if index == 0 { " flags=" } else { "+" }, name]));
+    for (index, (_, name)) in set.enumerate() {
+        out.extend([if index == 0 { " flags=" } else { "+" }, name]);
+    }
     if op.ty != Type::VOID {
         out.push_str(" type=");
         write_type(metadata, op.ty, out);
@@ -172,7 +173,9 @@ impl<'a> Notation for Cil<'a> {
     }
 
     fn check_inst(&self, func: &Function<'a>, inst: Inst) -> Result<(), String> {
-        let (op, args, block) = (func.op(inst), func.args(inst), func.block_of(inst));
+        let op = func.op(inst);
+        let args = func.args(inst);
+        let block = func.block_of(inst);
         let flow = Some(func.flow(block)).filter(|flow| flow.inst() == Some(inst));
         let is_placed = match flow {
             Some(Flow::Try { .. }) => op.code.is_guard(),

@@ -71,7 +71,8 @@ impl<'a> InstructionSet for Cil<'a> {
         let (inner, inner_args) = source(func, arg)?;
         match op.code {
             Code::IsZero if !inner.has(flags::INTEGER) => {
-                let (negated, args) = (inner.negated()?, [inner_args[0], inner_args[1]]);
+                let negated = inner.negated()?;
+                let args = [inner_args[0], inner_args[1]];
                 builder.func_mut().rewrite(inst, negated, &args);
                 None
             }

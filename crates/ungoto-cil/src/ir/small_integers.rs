@@ -20,7 +20,8 @@ impl Cil<'_> {
 
 /// The kind that `inst` cuts an `int32` down to, and that `int32`.
 pub(crate) fn narrowing(func: &Function<'_>, inst: Inst) -> Option<(Kind, Value)> {
-    let (op, args) = (func.op(inst), func.args(inst));
+    let op = func.op(inst);
+    let args = func.args(inst);
     let kind = match op.code {
         _ if !op.has(flags::INTEGER) || func.value_type(args[0]) != Type::I32 => return None,
         Code::ConvI1 => Kind::I8,

@@ -7,7 +7,8 @@ use crate::metadata::{Kind, Type};
 impl Cil<'_> {
     /// Whether the tokens of `op` exist, and are of the kinds that it needs.
     pub fn has_tokens(&self, op: Op) -> bool {
-        let (metadata, token) = (self.metadata, op.token);
+        let metadata = self.metadata;
+        let token = op.token;
         let is_type = |token: Token| metadata.named.contains_key(&token);
         let is_callable = || metadata.callables.contains_key(&token);
         let is_named = match op.code.row().names {
@@ -32,7 +33,8 @@ impl Cil<'_> {
 
     /// The type of the result as it is stored, which tells a byte from an `int32`; `None` if the arguments decide.
     pub fn stored_result(&self, op: Op) -> Option<Type> {
-        let (metadata, row) = (self.metadata, op.code.row());
+        let metadata = self.metadata;
+        let row = op.code.row();
         let named = || metadata.named[&op.token];
         Some(match row.gives {
             Gives::Number | Gives::First | Gives::Inner => return None,

@@ -60,7 +60,8 @@ impl Instruction {
 
 /// Each instruction with its offset.
 pub(crate) fn decode(set: &Cil<'_>, mut code: Reader<'_>) -> Result<Vec<(u32, Instruction)>> {
-    let (start, mut all) = (code.offset(), Vec::with_capacity(code.rest().len() / 2));
+    let start = code.offset();
+    let mut all = Vec::with_capacity(code.rest().len() / 2);
     while !code.rest().is_empty() {
         all.push(((code.offset() - start) as u32, instruction(set, &mut code, start)?));
     }
@@ -102,7 +103,8 @@ fn instruction(set: &Cil<'_>, code: &mut Reader<'_>, start: usize) -> Result<Ins
         }
         SWITCH => {
             let count = code.u32()? as usize;
-            let (table, end) = (code.take(count.saturating_mul(4))?, (code.offset() - start) as u32);
+            let table = code.take(count.saturating_mul(4))?;
+            let end = (code.offset() - start) as u32;
             Instruction::Switch(
                 table.as_chunks().0.iter().map(|&it| end.wrapping_add(u32::from_le_bytes(it))).collect(),
             )
@@ -136,7 +138,10 @@ fn access(place: u8, index: usize) -> Instruction {
 }
 
 fn operation(set: &Cil<'_>, code: &mut Reader<'_>) -> Result<Instruction> {
-    let (mut prefixes, mut constraint, mut is_tail, mut is_unchecked) = (0, Token(0), false, false);
+    let mut prefixes = 0;
+    let mut constraint = Token(0);
+    let mut is_tail = false;
+    let mut is_unchecked = false;
     loop {
         let offset = code.offset();
         let opcode = match code.u8()? {

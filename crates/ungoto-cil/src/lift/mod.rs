@@ -195,7 +195,8 @@ impl Lifter<'_, '_> {
 
     /// Gives the piece a parameter for each value on its stack, and ends the blocks that wait for it.
     fn enter(&mut self, piece: usize) -> Result<(), Failure> {
-        let (block, arrivals) = (self.outline.pieces[piece].block, std::mem::take(&mut self.arrivals[piece]));
+        let block = self.outline.pieces[piece].block;
+        let arrivals = std::mem::take(&mut self.arrivals[piece]);
         for index in 0..arrivals.first().map_or(0, |first| first.1.len()) {
             let func = self.builder.func_mut();
             let is_null =
@@ -214,20 +215,25 @@ impl Lifter<'_, '_> {
             self.arrive(from, stack, block, Direction::Forward)?;
         }
         self.builder.switch_to(block);
-        (self.piece, self.stack) = (Some(piece), self.builder.func().params(block).to_vec());
+        self.piece = Some(piece);
+        self.stack = self.builder.func().params(block).to_vec();
         Ok(())
     }
 
     /// Where three types meet and one may be an interface, what the verifier finds depends on the order in which
     /// it meets them, which is not kept.
     fn note_merge(&mut self, param: Value, values: impl Iterator<Item = Value>) -> Result<(), Kept> {
-        let (func, metadata, mut met) = (self.builder.func(), self.builder.set().metadata, Vec::new());
+        let func = self.builder.func();
+        let metadata = self.builder.set().metadata;
+        let mut met = Vec::new();
         for value in values.filter(|&value| !is_zero(func, value)) {
             let made_by =
                 source(func, value).map(|(op, _)| op.token).filter(|_| func.value_type(value).is_nameless());
             let own = [(func.value_type(value), made_by.unwrap_or_default())];
             for &entry in self.merged_types.get(&value).map_or(&own[..], Vec::as_slice) {
-                met.extend((met.len() < MAX_MERGED_TYPES && !met.contains(&entry)).then_some(entry));
+                if met.len() < MAX_MERGED_TYPES && !met.contains(&entry) {
+                    met.push(entry);
+                }
             }
         }
 
@@ -255,7 +261,8 @@ impl Lifter<'_, '_> {
         let mut args = Values::new();
         for (index, value) in stack.into_iter().enumerate() {
             let func = self.builder.func();
-            let (ty, expected) = (func.value_type(value), func.value_type(func.params(target)[index]));
+            let ty = func.value_type(value);
+            let expected = func.value_type(func.params(target)[index]);
             let is_null = ty == Type::OBJECT && func.constant(value).is_some();
             if direction == Direction::Backward && !is_null && ty != expected {
                 return unsupported("a loop that changes a type on the stack");
@@ -272,7 +279,8 @@ impl Lifter<'_, '_> {
 
     /// Ends the block with a jump to `piece`, by `way` of its own block or of a guard.
     fn jump_through(&mut self, way: Block, piece: usize) -> Result<(), Failure> {
-        let (from, stack) = (self.builder.block(), self.stack.clone());
+        let from = self.builder.block();
+        let stack = self.stack.clone();
         self.carry_budget = self
             .carry_budget
             .checked_sub(stack.len())
@@ -291,7 +299,8 @@ impl Lifter<'_, '_> {
 
     /// One way of a conditional flow. Its own block takes the casts that the target's parameters may need.
     fn branch(&mut self, piece: usize) -> Result<Branch, Failure> {
-        let (from, middle) = (self.builder.block(), self.builder.add_block(&[]));
+        let from = self.builder.block();
+        let middle = self.builder.add_block(&[]);
         self.builder.switch_to(middle);
         self.jump(piece, Transfer::Branch)?;
         self.builder.switch_to(from);
@@ -353,7 +362,8 @@ impl Lifter<'_, '_> {
                 (value, _) => self.stack.push(value),
             },
             Instruction::Store(variable) => {
-                let ((address, alloca), value) = (self.variable(variable)?, self.pop()?);
+                let (address, alloca) = self.variable(variable)?;
+                let value = self.pop()?;
                 let alloca = alloca.expect("a variable that is stored has an `alloca`");
                 let value = coerce(&mut self.builder, value, alloca.ty);
                 let value = value.ok_or(Kept::Unsupported("a store of a mismatched type"))?;
@@ -371,7 +381,8 @@ impl Lifter<'_, '_> {
                 self.jump(outline.piece_at(target), Transfer::Leave)?;
             }
             Instruction::Test(is_true, target) => {
-                let (condition, taken) = (self.pop()?, outline.piece_at(target));
+                let condition = self.pop()?;
+                let taken = outline.piece_at(target);
                 self.fork(condition, if is_true { [taken, next] } else { [next, taken] })?;
             }
             Instruction::Compare(code, target) => {
@@ -400,7 +411,8 @@ impl Lifter<'_, '_> {
         }
 
         let default = self.branch(next)?;
-        let (mut branches, mut cases) = (FxHashMap::from_iter([(next, default.clone())]), Vec::new());
+        let mut branches = FxHashMap::from_iter([(next, default.clone())]);
+        let mut cases = Vec::new();
         for (piece, value) in targets.iter().map(|&target| self.outline.piece_at(target)).zip(0..) {
             let branch = match branches.get(&piece) {
                 Some(known) => known.clone(),

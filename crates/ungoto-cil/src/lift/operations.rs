@@ -15,7 +15,8 @@ impl Lifter<'_, '_> {
             (Code::ConvI4 | Code::ConvU4, Some(Type::I32))
             | (Code::ConvI8 | Code::ConvU8, Some(Type::I64)) => {}
             (Code::ConvU1 | Code::ConvU2, Some(Type::I32)) => {
-                let (value, kind) = (self.pop()?, if op.code == Code::ConvU1 { Kind::U8 } else { Kind::U16 });
+                let value = self.pop()?;
+                let kind = if op.code == Code::ConvU1 { Kind::U8 } else { Kind::U16 };
                 self.stack.push(truncate(&mut self.builder, value, kind));
             }
             _ if op.code.row().gives == Gives::Never => {
@@ -23,7 +24,8 @@ impl Lifter<'_, '_> {
                 self.builder.end(Flow::Throw(inst));
             }
             _ => {
-                let (inst, block) = (self.detached(op)?, self.builder.block());
+                let inst = self.detached(op)?;
+                let block = self.builder.block();
                 self.builder.func_mut().append(block, inst);
                 self.stack.extend(self.builder.func().results(inst));
             }
@@ -44,7 +46,8 @@ impl Lifter<'_, '_> {
         if set.arity(op) > Function::MAX_ARITY {
             return unsupported("over 65,535 arguments");
         }
-        let (args, func) = (self.pop_many(set.arity(op))?, self.builder.func());
+        let args = self.pop_many(set.arity(op))?;
+        let func = self.builder.func();
         let types: SmallVec<[Type; 4]> = args.iter().map(|&arg| func.value_type(arg)).collect();
         op = Cil::described(op, &types);
         if op.code.comparison().is_some() && !op.has(flags::FLOAT | flags::INTEGER) {

@@ -182,9 +182,12 @@ impl Outline {
             let piece =
                 self.pieces.get_mut(index).ok_or_else(|| damaged(end, "a method runs past its end"))?;
             if !std::mem::replace(&mut piece.is_reached, true) {
-                let (last, offset) = (&code[piece.instructions.end - 1].1, piece.offset);
+                let last = &code[piece.instructions.end - 1].1;
+                let offset = piece.offset;
                 work.extend(last.targets().iter().map(|&target| self.piece_at(target)));
-                work.extend(last.falls_through().then_some(index + 1));
+                if last.falls_through() {
+                    work.push(index + 1);
+                }
                 let entered =
                     self.chain(self.pieces[index].scope).filter(|&it| self.scopes[it].range.start == offset);
                 let handlers = entered.flat_map(|scope| &self.scopes[scope].handlers);
@@ -209,13 +212,15 @@ impl Outline {
 
     fn way_from(&self, from: Option<usize>, to: usize, transfer: Transfer) -> Result<Block, Kept> {
         let piece = &self.pieces[to];
-        let (mut block, mut shared) = (piece.block, piece.scope);
+        let mut block = piece.block;
+        let mut shared = piece.scope;
         while let Some(index) = shared.filter(|&index| self.chain(from).all(|scope| scope != index)) {
             let scope = &self.scopes[index];
             if scope.guard.is_some() || scope.range.start != piece.offset {
                 return unsupported("a branch into a handler or a protected region");
             }
-            (block, shared) = (scope.entry, scope.parent);
+            block = scope.entry;
+            shared = scope.parent;
         }
 
         let can_be_left = |scope: usize| {
@@ -229,7 +234,8 @@ impl Outline {
 
     /// Ends each guard's block.
     pub fn guard(&self, builder: &mut Builder<'_, '_>) -> Result<Vec<Landing>, Kept> {
-        let (metadata, mut landings) = (builder.set().metadata, Vec::new());
+        let metadata = builder.set().metadata;
+        let mut landings = Vec::new();
         for (index, scope) in self.scopes.iter().enumerate() {
             let first = self.piece_at(scope.range.start);
             if !self.pieces[first].is_reached {
@@ -254,8 +260,10 @@ impl Outline {
                     _ => None,
                 };
 
-                let (inst, func) = (builder.detached(guard, &[]), builder.func_mut());
-                let (exception, mut failure) = (func.add_exception(Type::ANY), Branch::from(entry));
+                let inst = builder.detached(guard, &[]);
+                let func = builder.func_mut();
+                let exception = func.add_exception(Type::ANY);
+                let mut failure = Branch::from(entry);
                 if caught.is_some() {
                     func.add_param(entry, Type::ANY);
                     failure.args.push(exception);
@@ -291,7 +299,8 @@ fn scopes(builder: &Builder<'_, '_>, body: &Body<'_>) -> Result<Vec<Scope>, Fail
     }
     parts.sort_by_key(|(range, guard, _)| (range.start, Reverse(range.end), guard.is_none()));
 
-    let (mut scopes, mut protectors) = (Vec::<Scope>::new(), vec![0; body.frame.clauses.len()]);
+    let mut scopes = Vec::<Scope>::new();
+    let mut protectors = vec![0; body.frame.clauses.len()];
     let unset = builder.func().entry();
     for (range, guard, clause) in parts {
         if guard.is_some() || !scopes.last().is_some_and(|last| last.guard.is_none() && last.range == range) {

@@ -61,7 +61,8 @@ impl Definitions {
             is_core_library: tables.tokens(TYPE_DEF).any(is_root),
         };
         for token in tables.tokens(TYPE_DEF) {
-            let (flags, base) = (tables.row(token)[0], Token(tables.row(token)[3]));
+            let flags = tables.row(token)[0];
+            let base = Token(tables.row(token)[3]);
             let is_value_type =
                 matches!(all.system_name(tables, base).as_deref(), Some("ValueType" | "Enum"))
                     && all.system_name(tables, token).as_deref() != Some("Enum");
@@ -126,7 +127,8 @@ impl Definitions {
 
     /// Whether the methods of `user` may name the defined `field`.
     pub fn can_access(&self, tables: &Tables<'_>, user: Token, field: Token) -> bool {
-        let (owner, access) = (self.owner(field), tables.row(field)[0] & 7);
+        let owner = self.owner(field);
+        let access = tables.row(field)[0] & 7;
         let is_visible = || self.nesting(owner).all(|token| self.of(token).is_internal);
         access != 0 && self.nesting(user).any(|token| token == owner)
             || matches!(access, 3 | 5 | 6) && is_visible()

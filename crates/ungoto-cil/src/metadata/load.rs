@@ -54,7 +54,9 @@ impl<'a> Metadata<'a> {
             }
         }
         // Last, since only signatures tell a referenced class from a value type.
-        tables.tokens(TYPE_DEF).chain(tables.tokens(TYPE_REF)).for_each(|token| loader.name(token));
+        for token in tables.tokens(TYPE_DEF).chain(tables.tokens(TYPE_REF)) {
+            loader.name(token);
+        }
         let Loader { mut signatures, named, fields, callables, .. } = loader;
         let [string, object, typed_reference] =
             [signatures::STRING, signatures::OBJECT, 0x16].map(|code| signatures.intern(&[code]));
@@ -121,7 +123,9 @@ impl Loader<'_> {
     }
 
     fn member(&mut self, token: Token) -> Result<()> {
-        let (tables, mut member, mut arguments) = (self.tables, token, Vec::new());
+        let tables = self.tables;
+        let mut member = token;
+        let mut arguments = Vec::new();
         if token.table() == METHOD_SPEC {
             member = Token(tables.row(token)[0]);
             if !tables.has(member) {

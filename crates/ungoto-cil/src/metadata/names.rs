@@ -53,7 +53,9 @@ impl Metadata<'_> {
         let suffix = match code {
             signatures::CLASS | signatures::VALUE_TYPE | signatures::UNKNOWN => {
                 let token = read_token(reader)?;
-                out.extend((token.table() != TYPE_SPEC).then(|| self.name(token)));
+                if token.table() != TYPE_SPEC {
+                    out.push_str(&self.name(token));
+                }
                 return Ok(true);
             }
             signatures::TYPE_PARAMETER | signatures::METHOD_PARAMETER => {

@@ -6,7 +6,9 @@ use ungoto_ir::{Inst, Value};
 use crate::ir::{Builder, Cil, Code, Function, coerce, source};
 
 pub(crate) fn run<'a>(set: &Cil<'a>, func: &mut Function<'a>) -> bool {
-    let (cfg, uses, mut changed) = (func.cfg(), UseCounts::compute(func), false);
+    let cfg = func.cfg();
+    let uses = UseCounts::compute(func);
+    let mut changed = false;
     let mut builder = Builder::new(set, func);
     for &block in cfg.blocks() {
         builder.switch_to(block);

@@ -54,7 +54,8 @@ impl<'a> Inliner<'a> {
     }
 
     pub fn run(&self, set: &Cil<'a>, func: &mut Function<'a>, caller: &Method<'a>) -> bool {
-        let (cfg, mut calls) = (func.cfg(), Vec::new());
+        let cfg = func.cfg();
+        let mut calls = Vec::new();
         let mut builder = Builder::new(set, func);
         for &block in cfg.blocks() {
             builder.switch_to(block);
@@ -70,10 +71,9 @@ impl<'a> Inliner<'a> {
         }
 
         // The last first, so that each split moves little.
-        calls
-            .iter()
-            .rev()
-            .for_each(|&(inst, callee)| _ = edit::replace_with_graph(set, func, inst, &callee.func));
+        for &(inst, callee) in calls.iter().rev() {
+            edit::replace_with_graph(set, func, inst, &callee.func);
+        }
         if !calls.is_empty() {
             edit::remove_trivial_params(func);
         }
@@ -87,7 +87,8 @@ impl<'a> Inliner<'a> {
         call: Inst,
         caller: &Method<'a>,
     ) -> Option<&Callee<'a>> {
-        let (op, metadata) = (func.op(call), set.metadata);
+        let op = func.op(call);
+        let metadata = set.metadata;
         if !matches!(op.code, Code::Call | Code::CallVirtual)
             || op.token.table() != METHOD
             || op.constraint.0 != 0
@@ -97,7 +98,8 @@ impl<'a> Inliner<'a> {
 
         let callee =
             self.callees[op.token.row() as usize].get_or_init(|| self.study(set, op.token)).as_deref()?;
-        let (method, definitions) = (&callee.method, &metadata.definitions);
+        let method = &callee.method;
+        let definitions = &metadata.definitions;
         let is_overridable =
             method.attributes & (attributes::VIRTUAL | attributes::FINAL) == attributes::VIRTUAL;
         let is_on_this =
@@ -213,7 +215,8 @@ fn straight_line<'a>(set: &Cil<'a>, method: &Method<'a>) -> Option<Function<'a>>
 
 /// Converts the arguments as the call would.
 fn pass_arguments(builder: &mut Builder<'_, '_>, call: Inst, callee: &Callee<'_>) -> Option<()> {
-    let (op, mut args) = (builder.func().op(call), builder.func().args(call).to_vec());
+    let op = builder.func().op(call);
+    let mut args = builder.func().args(call).to_vec();
     for (arg, &ty) in args.iter_mut().zip(&callee.method.arguments) {
         let actual = builder.func().value_type(*arg);
         if ty.kind != Kind::Address {

@@ -124,7 +124,8 @@ fn is_field_of(set: &Cil<'_>, field: Token, ty: Type) -> bool {
 
 /// The fields that `users` touch, if they touch a struct of type `ty` in no other way.
 fn fields(builder: &mut Builder<'_, '_>, ty: Type, users: &[Inst]) -> Option<Vec<(Token, Type)>> {
-    let (set, mut fields) = (builder.set(), Vec::new());
+    let set = builder.set();
+    let mut fields = Vec::new();
     // Conversions are only tried here.
     let aside = builder.add_block(&[]);
     builder.switch_to(aside);
@@ -140,7 +141,9 @@ fn fields(builder: &mut Builder<'_, '_>, ty: Type, users: &[Inst]) -> Option<Vec
                 if let Some(&stored) = builder.func().args(inst).get(1) {
                     coerce(builder, stored, field.1)?;
                 }
-                fields.extend((!fields.contains(&field)).then_some(field));
+                if !fields.contains(&field) {
+                    fields.push(field);
+                }
             }
             _ => return None,
         }
@@ -168,7 +171,8 @@ fn rewrite_block(builder: &mut Builder<'_, '_>, block: Block, promoted: &FxHashM
 }
 
 fn rewrite(builder: &mut Builder<'_, '_>, inst: Inst, parts: &[Part]) {
-    let (op, last) = (builder.func().op(inst), builder.func().args(inst).last().copied());
+    let op = builder.func().op(inst);
+    let last = builder.func().args(inst).last().copied();
     builder.set_position(builder.func().position(inst));
     let part = parts.iter().find(|part| part.field == op.token).copied();
     match (op.code, part, last) {
@@ -180,11 +184,13 @@ fn rewrite(builder: &mut Builder<'_, '_>, inst: Inst, parts: &[Part]) {
             builder.assign(variable, value);
         }
         (Code::Load | Code::LoadField, Some(Part { variable, .. }), _) => {
-            let (old, new) = (builder.func().result(inst), builder.read(variable));
+            let old = builder.func().result(inst);
+            let new = builder.read(variable);
             builder.func_mut().replace(old, new);
         }
         (Code::LoadField, None, _) => {
-            let (whole, block) = (builder.read(parts[0].variable), builder.block());
+            let whole = builder.read(parts[0].variable);
+            let block = builder.block();
             builder.func_mut().rewrite(inst, op, &[whole]);
             builder.func_mut().append(block, inst);
         }
@@ -212,7 +218,8 @@ impl Liveness {
         if has_start && func.regions().len() == 0 {
             return true;
         }
-        let (cfg, mut work) = (func.cfg(), Vec::<Block>::new());
+        let cfg = func.cfg();
+        let mut work = Vec::<Block>::new();
         let mut handlers = users.iter().map(|&inst| unseen_region(func, func.block_of(inst)));
         if handlers.next().is_some_and(|first| handlers.any(|other| other != first)) {
             return false;

@@ -88,14 +88,16 @@ fn relax(pieces: &mut [Piece<'_>]) -> Labels {
 
         // Every branch between the two ends may yet grow from two bytes to five.
         let reach = if round < MAX_ROUNDS { -128..128 } else { -50..50 };
-        let (mut end, mut is_settled) = (0, true);
+        let mut end = 0;
+        let mut is_settled = true;
         for piece in &mut *pieces {
             end += piece.size();
             if let Piece::Branch { target, skipped, is_long: is_long @ false, .. } = piece
                 && round <= MAX_ROUNDS
                 && !reach.contains(&((labels[*target] + *skipped) as isize - end as isize))
             {
-                (*is_long, is_settled) = (true, false);
+                *is_long = true;
+                is_settled = false;
             }
         }
         if is_settled {
@@ -138,8 +140,8 @@ fn pieces<'c>(
     order: &[Block],
     tails: &Tails,
 ) -> Result<Vec<Piece<'c>>, Kept> {
-    let (mut is_announced, mut is_left_to) =
-        (SecondaryMap::<Block, bool>::new(), SecondaryMap::<Block, bool>::new());
+    let mut is_announced = SecondaryMap::<Block, bool>::new();
+    let mut is_left_to = SecondaryMap::<Block, bool>::new();
     for &block in order {
         if let Exit::Leave(target) = chunks[block].exit {
             is_left_to[target] = true;
@@ -150,7 +152,8 @@ fn pieces<'c>(
     // Whether a later `leave` comes to this very offset.
     let mut is_bare_landing = false;
     for (index, &block) in order.iter().enumerate() {
-        let (chunk, next) = (&chunks[block], order.get(index + 1).copied());
+        let chunk = &chunks[block];
+        let next = order.get(index + 1).copied();
         // ECMA-335, III.1.7.5: one pass over the code must tell each stack.
         if chunk.depth > 0 && !is_announced[block] {
             return unsupported("values on the stack where only later code branches");
@@ -192,10 +195,9 @@ fn pieces<'c>(
             Piece::Table(targets) => targets,
             _ => &[],
         });
-        branched
-            .copied()
-            .chain(last.filter(|&target| Some(target) == next))
-            .for_each(|target| is_announced[target] = true);
+        for target in branched.copied().chain(last.filter(|&target| Some(target) == next)) {
+            is_announced[target] = true;
+        }
     }
     Ok(pieces)
 }
@@ -228,14 +230,16 @@ fn clauses(
 ) -> Vec<Clause> {
     let mut ranges = SecondaryMap::<Region, Option<Range<u32>>>::new();
     for (block, extent) in extents {
-        enclosing(func, block)
-            .for_each(|region| ranges[region].get_or_insert(extent.clone()).end = extent.end);
+        for region in enclosing(func, block) {
+            ranges[region].get_or_insert(extent.clone()).end = extent.end;
+        }
     }
 
     let mut clauses = Vec::new();
     for (region, guards) in handlers.iter() {
         let range = |block| func.region(block).and_then(|region| ranges[region].clone());
-        let (mut group, mut filter) = (Vec::new(), 0);
+        let mut group = Vec::new();
+        let mut filter = 0;
         for &(guard, block) in guards {
             let Some((protected, handler)) = ranges[region].clone().zip(range(block)) else { continue };
             let kind = match guard.code {

@@ -171,7 +171,8 @@ impl Life {
 impl Carrier<'_, '_> {
     /// Keeps the edits if they succeed and pay.
     fn attempt(&mut self, edit: impl FnOnce(&mut Self) -> Option<()>) -> bool {
-        let (savepoint, cost) = (self.machine.savepoint(), self.cost);
+        let savepoint = self.machine.savepoint();
+        let cost = self.cost;
         let is_kept = edit(self).is_some() && (self.cost < 0 || self.is_forced);
         if !is_kept {
             self.machine.undo(savepoint);
@@ -186,9 +187,11 @@ impl Carrier<'_, '_> {
     }
 
     fn parameter(&mut self, param: Value) -> bool {
-        let (func, cfg) = (self.func, self.cfg.clone());
+        let func = self.func;
+        let cfg = self.cfg.clone();
         let block = func.defining_block(param).expect("a parameter has a block");
-        let (params, edges) = (func.params(block), cfg.predecessors(block));
+        let params = func.params(block);
+        let edges = cfg.predecessors(block);
         let Some(budget) = self.budget.checked_sub(params.len() + edges.len()) else { return false };
         let index = params.iter().position(|&other| other == param).expect("it is among the block's");
         let args = || edges.iter().map(|&edge| (edge.from, func.branch(edge).args[index]));
@@ -230,7 +233,8 @@ impl Carrier<'_, '_> {
 
     /// Whether the verifier, which does not see casts, still finds the parameter's type where paths meet.
     fn merges_soundly(&self, param: Value, arg: Value) -> bool {
-        let (ty, metadata) = (self.func.value_type(param), self.set.metadata);
+        let ty = self.func.value_type(param);
+        let metadata = self.set.metadata;
         let mut chain = std::iter::successors(Some(arg), |&value| {
             source(self.func, value).filter(|(op, _)| op.code == Code::As).map(|(_, args)| args[0])
         });
@@ -274,7 +278,8 @@ impl Carrier<'_, '_> {
         // Clears the way: whatever lies above the value at a use is pushed before it instead.
         for &getter in &getters {
             loop {
-                let (position, node) = (self.machine.node(setter).depth - 1, self.visit(getter)?);
+                let position = self.machine.node(setter).depth - 1;
+                let node = self.visit(getter)?;
                 let before = self.machine.node(node.previous).item;
                 let is_twin = |item| item == Item::Get(value) || item == Item::Dup(value);
                 if node.depth == position {
@@ -302,14 +307,18 @@ impl Carrier<'_, '_> {
 
     /// For `i++`: pushes the old value before the new one is stored, so that both can have one variable.
     fn read_before_update(&mut self, new: Value, setter: Id) -> Option<()> {
-        let (func, Node { item, block, .. }) = (self.func, self.machine.node(setter));
+        let func = self.func;
+        let Node { item, block, .. } = self.machine.node(setter);
         let (op, args) =
             source(func, new).filter(|_| item == Item::Set(new) && self.passes[new.index()] > 0)?;
         let old = *args.first().filter(|_| matches!(op.code, Code::Add | Code::Sub))?;
-        let (mut later, mut id) = (Vec::new(), setter);
+        let mut later = Vec::new();
+        let mut id = setter;
         while self.last_use[old.index()] == self.cfg.number(block) && id != self.machine.end(block) {
             id = self.visit(id)?.next;
-            later.extend((self.machine.node(id).item == Item::Get(old)).then_some(id));
+            if self.machine.node(id).item == Item::Get(old) {
+                later.push(id);
+            }
         }
 
         let &[getter] = &later[..] else { return None };
@@ -340,7 +349,8 @@ impl Carrier<'_, '_> {
         let Node { item: Item::Get(value), depth: position, .. } = self.machine.node(getter) else {
             return None;
         };
-        let (dominators, mut id) = (self.func.dominators(), setter);
+        let dominators = self.func.dominators();
+        let mut id = setter;
         let place = loop {
             let node = self.visit(id)?;
             id = match node.item {
@@ -436,7 +446,8 @@ impl Carrier<'_, '_> {
                 .take(LONG_THROW)
                 .enumerate()
                 .all(|(index, node)| index + 1 < LONG_THROW && node.spares(position));
-        let (cost, mut id) = (self.cost_of_adding_to(block), self.machine.start(block));
+        let cost = self.cost_of_adding_to(block);
+        let mut id = self.machine.start(block);
         loop {
             let node = self.visit(id)?;
             if !stays && node.item != Item::Start && node.depth == position {

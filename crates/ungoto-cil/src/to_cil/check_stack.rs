@@ -19,8 +19,11 @@ pub(super) fn is_faithful(func: &Function<'_>, machine: &Machine, arrived: &FxHa
     let mut stacks = SecondaryMap::<Block, Option<Vec<Names>>>::new();
     let mut is_stored = vec![false; func.value_count()];
     let run = |&block: &Block| -> Option<()> {
-        let (mut stack, flow) = (stacks[block].take().unwrap_or_default(), func.flow(block));
-        func.params(block).iter().for_each(|param| is_stored[param.index()] = !arrived.contains(param));
+        let mut stack = stacks[block].take().unwrap_or_default();
+        let flow = func.flow(block);
+        for param in func.params(block) {
+            is_stored[param.index()] = !arrived.contains(param);
+        }
         let is_held = |is_stored: &[bool], value: Value| {
             is_stored[value.index()] || func.defining_block(value).is_none() || is_alloca(func, value)
         };
@@ -59,10 +62,9 @@ pub(super) fn is_faithful(func: &Function<'_>, machine: &Machine, arrived: &FxHa
                 let is_caught =
                     func.insts(branch.target).first().is_some_and(|&it| func.op(it).code == Code::Capture);
                 if arrived.contains(param) {
-                    passed
-                        .iter_mut()
-                        .filter(|names| names.contains(&arg))
-                        .for_each(|names| names.push(*param));
+                    for names in passed.iter_mut().filter(|names| names.contains(&arg)) {
+                        names.push(*param);
+                    }
                 } else {
                     require(is_caught || is_held(&is_stored, arg))?;
                 }
@@ -71,10 +73,9 @@ pub(super) fn is_faithful(func: &Function<'_>, machine: &Machine, arrived: &FxHa
                 require(passed.is_empty() && machine.node(machine.start(branch.target)).depth == 0)?;
             } else if let Some(known) = &mut stacks[branch.target] {
                 require(known.len() == passed.len())?;
-                known
-                    .iter_mut()
-                    .zip(&passed)
-                    .for_each(|(names, others)| names.retain(|name| others.contains(name)));
+                for (names, others) in known.iter_mut().zip(&passed) {
+                    names.retain(|name| others.contains(name));
+                }
             } else {
                 stacks[branch.target] = Some(passed);
             }

@@ -82,7 +82,8 @@ pub(super) fn write(
         is_first_run: false,
     };
 
-    let (mut chunks, mut accesses) = (Chunks::with_capacity(func.block_count()), Accesses::new());
+    let mut chunks = Chunks::with_capacity(func.block_count());
+    let mut accesses = Accesses::new();
     let loops = func.loops();
     let mut is_in_order = zeroes_locals && loops.is_reducible();
     for &block in loops.order() {
@@ -194,7 +195,8 @@ impl Writer<'_, '_> {
     }
 
     fn plain(&mut self, opcode: u8) {
-        (self.top, self.last_store) = (None, None);
+        self.top = None;
+        self.last_store = None;
         self.out.push(opcode);
     }
 
@@ -217,7 +219,8 @@ impl Writer<'_, '_> {
                 return Ok(());
             }
         }
-        (self.top, self.last_store) = (Some(Pushed::Other(value)), None);
+        self.top = Some(Pushed::Other(value));
+        self.last_store = None;
         self.max_depth = self.max_depth.max(depth + 1);
         Ok(())
     }
@@ -245,17 +248,21 @@ impl Writer<'_, '_> {
     fn store(&mut self, home: Home, is_exact: bool) {
         let zero_start = self.zero_start.filter(|_| matches!(self.top, Some(Pushed::Other(_))));
         if let (true, true, Some(start)) = (self.touch(home), self.is_first_run, zero_start) {
-            (self.top, self.last_store) = (None, None);
+            self.top = None;
+            self.last_store = None;
             return self.out.truncate(start);
         }
-        (self.top, self.last_store) = (None, is_exact.then_some((home, self.out.len())));
+        self.top = None;
+        self.last_store = is_exact.then_some((home, self.out.len()));
         encode::variable(Use::Store, home, &mut self.out);
     }
 
     /// Says whether the result is on the stack as it is, and not still to be converted by the store to `stored`.
     fn run(&mut self, inst: Inst, stored: Option<Home>, depth: u32) -> Result<bool, Kept> {
-        let (func, out) = (self.func, &mut self.out);
-        let (op, args) = (func.op(inst), func.args(inst));
+        let func = self.func;
+        let out = &mut self.out;
+        let op = func.op(inst);
+        let args = func.args(inst);
         let from = args.first().map(|&arg| func.value_type(arg));
         let converts_to = match op.code {
             // A runtime rounds the pair once.
@@ -264,7 +271,8 @@ impl Writer<'_, '_> {
             Code::ConvR8 if from.is_some_and(|ty| ty.kind.is_float()) => Some(Kind::F64),
             _ => narrowing(func, inst).map(|found| found.0),
         };
-        (self.top, self.last_store) = (None, None);
+        self.top = None;
+        self.last_store = None;
         match (op.code, converts_to) {
             (Code::As | Code::Through, _) => return Ok(false),
             (_, Some(kind)) if stored.is_some_and(|home| home.kind == kind) => return Ok(false),
@@ -288,7 +296,8 @@ impl Writer<'_, '_> {
     ///
     /// The order is found from locals, not from variables: one that dies here may share its local with a parameter.
     fn copy(&mut self, branch: &Branch, depth: u32) -> Result<(), Kept> {
-        let (func, homes) = (self.func, self.homes);
+        let func = self.func;
+        let homes = self.homes;
         let source = |arg: Value| homes.of(arg).filter(|_| !is_alloca(func, arg));
         let pairs = func.params(branch.target).iter().zip(&branch.args);
         let moves = pairs.filter_map(|(&param, &arg)| Some((homes.of(param)?, arg)));
@@ -300,7 +309,9 @@ impl Writer<'_, '_> {
             self.push(arg, depth + waiting.len() as u32)?;
             if sources.contains(&home) { waiting.push((home, arg)) } else { self.assign(home, arg) }
         }
-        waiting.into_iter().rev().for_each(|(home, arg)| self.assign(home, arg));
+        for (home, arg) in waiting.into_iter().rev() {
+            self.assign(home, arg);
+        }
         Ok(())
     }
 
@@ -310,7 +321,8 @@ impl Writer<'_, '_> {
     }
 
     fn exit(&mut self, block: Block, comparison: Option<Inst>, depth: u32) -> Result<Exit, Kept> {
-        let (func, flow) = (self.func, self.func.flow(block));
+        let func = self.func;
+        let flow = self.func.flow(block);
         if let Some((_, then, otherwise)) = flow.as_branch_if() {
             let opcode = |op: Option<Op>| Some(BEQ_S + op?.code.comparison_index()? as u8);
             let op = comparison.map(|inst| func.op(inst));

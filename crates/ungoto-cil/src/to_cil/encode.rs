@@ -43,7 +43,9 @@ pub(super) fn constant(value: Constant, out: &mut Vec<u8>) -> u32 {
         int(number, out);
         operation(Op::new(code), out);
     };
-    let (single, double, long) = (f32::from_bits(bits as u32), f64::from_bits(bits), bits as i64);
+    let single = f32::from_bits(bits as u32);
+    let double = f64::from_bits(bits);
+    let long = bits as i64;
     let shifted = [
         (long >> bits.trailing_zeros().min(63), bits.trailing_zeros(), Code::Shl),
         (

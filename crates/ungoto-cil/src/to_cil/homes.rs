@@ -195,7 +195,9 @@ fn classes(func: &Function<'_>, machine: &Machine, slots: &Slots, widths: &Width
         for node in machine.body(block) {
             if let Item::Get(value) | Item::Set(value) = node.item {
                 accessed.extend(slots.of(value));
-                assigned.extend((node.item == Item::Set(value)).then_some(value));
+                if node.item == Item::Set(value) {
+                    assigned.push(value);
+                }
             }
         }
         for branch in func.flow(block).branches() {
@@ -204,7 +206,9 @@ fn classes(func: &Function<'_>, machine: &Machine, slots: &Slots, widths: &Width
             }
         }
 
-        accessed.into_iter().for_each(|slot| classes[slot.0 as usize].weight += 1);
+        for slot in accessed {
+            classes[slot.0 as usize].weight += 1;
+        }
         for (value, slot) in assigned.into_iter().filter_map(|value| Some((value, slots.of(value)?))) {
             let class = &mut classes[slot.0 as usize];
             class.members.push(value);

@@ -49,7 +49,9 @@ pub(super) fn forward(func: &Function<'_>, chunks: &mut Chunks, twin_chunks: Twi
         };
     }
 
-    cfg.blocks().iter().for_each(|&block| redirect(&mut chunks[block].exit, &onward));
+    for &block in cfg.blocks() {
+        redirect(&mut chunks[block].exit, &onward);
+    }
     has_shared
 }
 
@@ -156,7 +158,9 @@ impl Layout<'_, '_> {
             } else {
                 self.is_placed[block] = true;
                 self.order.push(block);
-                self.chunks[block].exit.targets().iter().for_each(|&target| self.waiting[target] -= 1);
+                for &target in self.chunks[block].exit.targets() {
+                    self.waiting[target] -= 1;
+                }
             }
 
             while rest.pop_if(|last| self.is_placed[*last]).is_some() {}

@@ -65,7 +65,9 @@ impl Signatures {
                 all.entry(key(metadata, locals.iter().copied())).or_default().push(token);
             }
         }
-        all.values_mut().for_each(|tokens| tokens.sort_by_key(|token| metadata.locals[token].len()));
+        for tokens in all.values_mut() {
+            tokens.sort_by_key(|token| metadata.locals[token].len());
+        }
         Signatures(all)
     }
 
@@ -142,10 +144,9 @@ fn place(
 ) -> Result<Allocation, Vec<usize>> {
     // The locals that no `alloca` has taken, by their type on the stack.
     let mut open = FxHashMap::<Type, Vec<u16>>::default();
-    locals
-        .iter()
-        .zip(0..u16::MAX)
-        .for_each(|(local, index)| open.entry(local.ty.on_stack()).or_default().push(index));
+    for (local, index) in locals.iter().zip(0..u16::MAX) {
+        open.entry(local.ty.on_stack()).or_default().push(index);
+    }
 
     let mut occupancy = vec![Occupancy::default(); locals.len()];
     let mut placed = vec![None; requests.len()];

@@ -99,21 +99,26 @@ impl Machine {
             getters: vec![SmallVec::new(); func.value_count()],
             undo_log: Vec::new(),
         };
-        func.cfg().blocks().iter().for_each(|&block| machine.add_block(func, block, schedule.steps(block)));
+        for &block in func.cfg().blocks() {
+            machine.add_block(func, block, schedule.steps(block));
+        }
         machine
     }
 
     fn add_block(&mut self, func: &Function<'_>, block: Block, mut steps: &[Step]) {
-        let (flow, start) = (func.flow(block), self.nodes.len());
+        let flow = func.flow(block);
+        let start = self.nodes.len();
         if let (Some(_), [rest @ .., Step::Run(last)]) = (flow.as_branch_if(), steps)
             && func.op(*last).code.comparison().is_some()
         {
-            (self.comparisons[block], steps) = (Some(*last), rest);
+            self.comparisons[block] = Some(*last);
+            steps = rest;
         }
 
         let mut depth = 0;
         let mut push = |item, pops: usize, pushes: usize, is_barrier| {
-            let (id, pops) = (self.nodes.len(), pops as u32);
+            let id = self.nodes.len();
+            let pops = pops as u32;
             if let Item::Get(value) = item {
                 self.getters[value.index()].push(id);
             }
@@ -203,7 +208,8 @@ impl Machine {
 
     /// Puts an item before the node `next`, at that node's depth. Later depths are the caller's to change.
     pub fn insert(&mut self, next: Id, item: Item, pops: u32) -> Id {
-        let (id, after) = (self.nodes.len(), self.nodes[next]);
+        let id = self.nodes.len();
+        let after = self.nodes[next];
         self.nodes.push(Node { item: Item::Gone, next, pops, is_barrier: false, ..after });
         self.edit(id).item = item;
         self.edit(after.previous).next = id;

@@ -139,7 +139,8 @@ impl Graph<'_, '_> {
         homes: &homes::Homes,
         backend: &Backend<'_, '_>,
     ) -> Result<Written, Kept> {
-        let (old, cfg) = (&self.method.body.frame, func.cfg());
+        let old = &self.method.body.frame;
+        let cfg = func.cfg();
         let mut insts = cfg.blocks().iter().flat_map(|&block| func.insts(block));
         let has_no_locals = homes.signature.0 == 0;
         // The flag also says whether `localloc` zeroes. The verifier wants it wherever there are locals.

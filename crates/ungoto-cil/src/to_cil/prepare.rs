@@ -41,7 +41,8 @@ pub(super) fn prepare<'a>(set: &Cil<'a>, func: &mut Function<'a>, switches: Swit
 
 /// Gives each instruction its shortest form, and refuses those that have none.
 fn respell<'a>(set: &Cil<'a>, func: &mut Function<'a>) -> Result<(), Kept> {
-    let (cfg, uses) = (func.cfg(), UseCounts::compute(func));
+    let cfg = func.cfg();
+    let uses = UseCounts::compute(func);
     let mut builder = Builder::new(set, func);
     for &block in cfg.blocks() {
         builder.switch_to(block);
@@ -62,7 +63,8 @@ fn respell<'a>(set: &Cil<'a>, func: &mut Function<'a>) -> Result<(), Kept> {
                             func.op(next).code == Code::Store && func.args(next)[1] == func.result(inst)
                         }) =>
                 {
-                    let (op, args) = (func.op(inst), [func.args(inst)[0]]);
+                    let op = func.op(inst);
+                    let args = [func.args(inst)[0]];
                     builder.func_mut().rewrite(inst, Op { code: Code::As, ..op }, &args);
                 }
                 code if code.takes_array() && func.constant(func.args(inst)[0]).is_some() => {

@@ -9,19 +9,23 @@ use crate::outcome::{Kept, unsupported};
 pub(super) type Handlers = SecondaryMap<Region, Vec<(Op, Block)>>;
 
 pub(super) fn handlers(func: &Function<'_>) -> Result<Handlers, Kept> {
-    let (cfg, mut handlers) = (func.cfg(), Handlers::new());
+    let cfg = func.cfg();
+    let mut handlers = Handlers::new();
     let mut entries = SecondaryMap::<Region, Option<Block>>::new();
     let mut is_legal = func.region(func.entry()).is_none();
     for &block in cfg.blocks() {
-        let (flow, region) = (func.flow(block), func.region(block));
+        let flow = func.flow(block);
+        let region = func.region(block);
         if enclosing(func, block).nth(MAX_REGION_DEPTH).is_some() {
             return unsupported("exception clauses nested over 64 deep");
         }
         let mut branches = flow.branches();
         if let Flow::Try { inst, branches: [_, failure], .. } = flow {
-            let (guard, handler) = (func.op(*inst), func.region(failure.target));
+            let guard = func.op(*inst);
+            let handler = func.region(failure.target);
             let Some((region, handler)) = region.zip(handler) else { return illegal() };
-            let (protected, data) = (func.region_data(region), func.region_data(handler));
+            let protected = func.region_data(region);
+            let data = func.region_data(handler);
             let is_catch = matches!(guard.code, Code::GuardCatch | Code::GuardFiltered);
             let last = handlers[region].last();
             let is_in_order = match last {

@@ -24,7 +24,8 @@ pub(super) struct Tail {
 pub(super) type Tails = SecondaryMap<Block, Option<Tail>>;
 
 pub(super) fn find(func: &Function<'_>, chunks: &Chunks, order: &[Block]) -> Tails {
-    let (mut tails, mut keepers) = (Tails::new(), FxHashMap::<_, Vec<Block>>::default());
+    let mut tails = Tails::new();
+    let mut keepers = FxHashMap::<_, Vec<Block>>::default();
     // The last first, since that is the one that may fall through to what follows.
     for (index, &block) in order.iter().enumerate().rev() {
         let chunk = &chunks[block];
@@ -50,7 +51,9 @@ pub(super) fn find(func: &Function<'_>, chunks: &Chunks, order: &[Block]) -> Tai
         };
         let best = others.iter().rev().take(MAX_COMPARED).filter_map(shared).min_by_key(|tail| tail.kept);
         tails[block] = best.filter(|tail| chunk.bytes.len() - tail.kept > price);
-        others.extend(tails[block].is_none().then_some(block));
+        if tails[block].is_none() {
+            others.push(block);
+        }
     }
     tails
 }

@@ -30,8 +30,12 @@ impl Classes {
                 classes.merge(ends[0], ends[1]);
             }
         }
-        flows.aliases.iter().for_each(|&(one, other)| classes.merge(one, other));
-        flows.stored.iter().for_each(|&cell| classes.merge(cell, WORLD));
+        for &(one, other) in &flows.aliases {
+            classes.merge(one, other);
+        }
+        for &cell in &flows.stored {
+            classes.merge(cell, WORLD);
+        }
         for &(spot, _) in &flows.usages {
             classes.cell(spot);
         }
@@ -69,9 +73,11 @@ impl Classes {
     pub fn merge(&mut self, one: Cell, other: Cell) {
         let mut work = vec![(one, other)];
         while let Some((one, other)) = work.pop() {
-            let (one, other) = (self.class(one), self.class(other));
+            let one = self.class(one);
+            let other = self.class(other);
             // The lower stays, so that the world keeps its number and its parts.
-            let (kept, gone) = (one.min(other), one.max(other));
+            let kept = one.min(other);
+            let gone = one.max(other);
             if kept != gone {
                 self.sets.merge(gone, kept);
                 match (self.parts[kept], self.parts[gone].take()) {

@@ -183,7 +183,8 @@ impl Flows {
     }
 
     fn add_function(&mut self, module: &Module, function: FuncId) {
-        let (set, body) = (&module.set, &module.bodies[function.index()]);
+        let set = &module.set;
+        let body = &module.bodies[function.index()];
         let base = self.result(function);
         let cell = |value: Value| Spot::Cell(base + 1 + value.as_u32());
         for value in used_values(body) {
@@ -199,7 +200,9 @@ impl Flows {
         }
 
         for &block in body.cfg().blocks() {
-            body.all_insts(block).for_each(|inst| self.add_inst(module, function, inst));
+            for inst in body.all_insts(block) {
+                self.add_inst(module, function, inst);
+            }
             for branch in body.flow(block).branches() {
                 let pairs = branch.args.iter().zip(body.params(branch.target));
                 self.flows.extend(pairs.map(|(&arg, &param)| (cell(arg), cell(param))));

@@ -40,7 +40,9 @@ impl Facts {
             if round == MAX_ROUNDS {
                 escaping = (0..facts.kinds.len() as Cell).collect();
             }
-            escaping.into_iter().for_each(|cell| facts.classes.merge(cell, WORLD));
+            for cell in escaping {
+                facts.classes.merge(cell, WORLD);
+            }
         }
         facts.usages = vec![0; facts.kinds.len()];
         for &(spot, usage) in &flows.usages {
@@ -55,7 +57,8 @@ impl Facts {
         let forward: Vec<(Cell, Cell)> =
             flows.flows.iter().map(|&(from, to)| (self.classes.cell(from), self.classes.cell(to))).collect();
         let backward: Vec<_> = forward.iter().chain(&flows.ties).map(|&(from, to)| (to, from)).collect();
-        let (forward, backward) = (Groups::new(count, &forward), Groups::new(count, &backward));
+        let forward = Groups::new(count, &forward);
+        let backward = Groups::new(count, &backward);
 
         self.kinds = vec![Kinds::default(); count];
         let mut work: Vec<_> =

@@ -18,7 +18,8 @@ fn origin(func: &Function, value: Value) -> Option<(Op, &[Value])> {
 }
 
 pub(super) fn simplify(builder: &mut Builder<'_, Modelverse>, inst: Inst) -> Option<Value> {
-    let (set, func) = (builder.set(), builder.func());
+    let set = builder.set();
+    let func = builder.func();
     let fitting = |value: Value, ty| func.value_type(value).is_subtype_of(ty).then_some(value);
     match (func.op(inst), func.args(inst)) {
         (Op::Check(ty), &[plain]) => fitting(plain, ty),

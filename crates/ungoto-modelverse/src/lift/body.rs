@@ -103,7 +103,8 @@ impl<'a> Body<'a> {
 
     /// Takes each local that is in scope to have a value, and gives them.
     pub fn assume_filled(&mut self) -> Vec<Node> {
-        let (visible, truth) = (self.scopes.concat(), self.builder.constant(Constant::Boolean(true)));
+        let visible = self.scopes.concat();
+        let truth = self.builder.constant(Constant::Boolean(true));
         for variable in &visible {
             if let Local::Values { is_filled, .. } = self.locals[variable] {
                 self.builder.assign(is_filled, truth);
@@ -249,8 +250,8 @@ impl<'a> Body<'a> {
                 Some(guards) => (guards.contents[&variable], guards.empty),
                 None => (builder.declare(Type::Element), builder.constant(Constant::Void)),
             };
-            let (is_filled, untruth) =
-                (builder.declare(Type::Boolean), builder.constant(Constant::Boolean(false)));
+            let is_filled = builder.declare(Type::Boolean);
+            let untruth = builder.constant(Constant::Boolean(false));
             builder.assign(content, empty);
             builder.assign(is_filled, untruth);
             Local::Values { content, is_filled, unsettled: Some(self.scopes.len()) }

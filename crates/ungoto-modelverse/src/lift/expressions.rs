@@ -64,7 +64,8 @@ impl Body<'_> {
 
     fn outcome(&mut self, root: Node, is_returned: bool) -> Result<Outcome> {
         let graph = self.lifter.graph;
-        let (mut tasks, mut values) = (vec![Task::Evaluate(root)], Vec::new());
+        let mut tasks = vec![Task::Evaluate(root)];
+        let mut values = Vec::new();
         while let Some(task) = tasks.pop() {
             let (may_edit, outcome) = match task {
                 Task::Call(_, count) => {
@@ -123,7 +124,8 @@ impl Body<'_> {
     }
 
     fn call(&mut self, mut operands: Vec<Value>) -> Outcome {
-        let (set, builder) = (&self.lifter.set, &mut self.builder);
+        let set = &self.lifter.set;
+        let builder = &mut self.builder;
         let args = &operands[1..];
         let known = set.declaration(builder.func(), operands[0]).filter(|callee| callee.arity == args.len());
         match known.map(|callee| callee.code) {

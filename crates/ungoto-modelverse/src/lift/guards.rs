@@ -152,7 +152,8 @@ impl Body<'_> {
     pub fn guard_statement(&mut self, node: Node) -> Result<()> {
         let Some(guards) = &mut self.guards else { return Ok(()) };
         let graph = self.lifter.graph;
-        let (action, is_placed) = (action_of(graph, node), graph.get(node, "__debug").is_some());
+        let action = action_of(graph, node);
+        let is_placed = graph.get(node, "__debug").is_some();
         if is_placed && guards.unplaced_loops > 0 {
             return Err(unliftable("a loop without a place has a statement with one"));
         }
@@ -232,7 +233,8 @@ impl Body<'_> {
     }
 
     fn exit(&mut self, operands: &[Value], calls: Vec<PendingCall>) -> Result<Flow> {
-        let (guards, builder) = (self.guards.as_mut().expect("the function has guards"), &mut self.builder);
+        let guards = self.guards.as_mut().expect("the function has guards");
+        let builder = &mut self.builder;
         let callee = builder.constant(Constant::Held(self.lifter.graph.len() + guards.exits.len() as u32));
         let mut args = vec![check(builder, callee, Type::Any), guards.frame, builder.read(guards.debug)];
         args.extend(guards.variables.iter().map(|&variable| builder.read(variable)));

@@ -27,7 +27,8 @@ pub(crate) fn lift(graph: &Graph, stage: Stage, is_traced: bool) -> Result<Modul
     let bodies = compiled.iter().map(|&(name, function)| body::lift(&lifter, name, function));
     let bodies = bodies.collect::<Result<Vec<_>>>()?;
 
-    let (initializer, main) = (lifter.entry_point(INITIALIZER), lifter.entry_point("main"));
+    let initializer = lifter.entry_point(INITIALIZER);
+    let main = lifter.entry_point("main");
     let mut set = lifter.set;
     set.initializer = initializer.ok_or_else(|| unliftable("it has no initializer"))?;
     set.main = main;

@@ -50,7 +50,8 @@ impl<'a> Lifter<'a> {
 
     /// Gives the functions that have a body to compile, in the order of their numbers.
     pub fn declare_functions(&mut self) -> Result<Vec<(&'a str, Node)>> {
-        let (graph, mut compiled) = (self.graph, Vec::new());
+        let graph = self.graph;
+        let mut compiled = Vec::new();
         for (name, function) in graph.entries(Graph::ROOT).filter(|entry| !is_mutable(graph, entry.1)) {
             let arity = graph.entries(operand(graph, function, "params")?).len();
             let code = match graph.get(function, "primitive") {
@@ -110,7 +111,9 @@ impl<'a> Lifter<'a> {
                 if has_parts && !seen.insert(part) {
                     return Err(unliftable("an instruction is used twice"));
                 }
-                work.extend(has_parts.then_some(part));
+                if has_parts {
+                    work.push(part);
+                }
             }
         }
         for variable in variables {

@@ -39,7 +39,10 @@ pub(crate) fn lift_unit(graph: &Graph, is_traced: bool) -> Result<Unit> {
     };
 
     let mut set = Modelverse::new(Stage::Expanded);
-    (set.is_traced, set.is_unit, set.is_open, set.may_start_tasks) = (is_traced, true, true, true);
+    set.is_traced = is_traced;
+    set.is_unit = true;
+    set.is_open = true;
+    set.may_start_tasks = true;
     let params = vec![Type::Element; arity];
     set.signatures.push(Signature { name: name.into(), params, result: Type::Element });
     set.declarations.push(Declaration {
@@ -54,7 +57,8 @@ pub(crate) fn lift_unit(graph: &Graph, is_traced: bool) -> Result<Unit> {
             Content::Opaque(name) if name == "void" => Constant::Void,
             Content::Opaque(name) => {
                 let primitive = Primitive::named(name).ok_or_else(|| unliftable("a primitive is unknown"))?;
-                let (arity, code) = (primitive.operands().len(), Code::Primitive(primitive));
+                let arity = primitive.operands().len();
+                let code = Code::Primitive(primitive);
                 lifter.set.declarations.push(Declaration { name: name.clone(), arity, code });
                 Constant::Function(lifter.set.declarations.len() as u32 - 1)
             }

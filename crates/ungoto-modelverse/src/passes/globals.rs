@@ -40,7 +40,8 @@ pub(crate) fn run(module: &mut Module) {
 
 /// The outermost loops in which nothing else can look at a global.
 fn quiet_loops(func: &Function) -> Vec<QuietLoop> {
-    let (cfg, loops) = (func.cfg(), func.loops());
+    let cfg = func.cfg();
+    let loops = func.loops();
     // The last two are left by an earlier run of this pass, on IR that was then stored.
     let is_loud = |inst| {
         matches!(
@@ -53,7 +54,8 @@ fn quiet_loops(func: &Function) -> Vec<QuietLoop> {
         loud_before.push(loud_before[place] + usize::from(func.all_insts(block).any(is_loud)));
     }
 
-    let (mut found, mut is_taken) = (Vec::new(), SecondaryMap::<Block, bool>::new());
+    let mut found = Vec::new();
+    let mut is_taken = SecondaryMap::<Block, bool>::new();
     for &header in loops.order().iter().filter(|&&block| loops.is_reducible() && loops.is_header(block)) {
         let places = loops.place(header) as usize..loops.last_place(header) as usize + 1;
         if is_taken[header] || loud_before[places.start] != loud_before[places.end] {
@@ -75,7 +77,9 @@ fn quiet_loops(func: &Function) -> Vec<QuietLoop> {
                 }
             }
         }
-        found.extend((!quiet.globals.is_empty()).then_some(quiet));
+        if !quiet.globals.is_empty() {
+            found.push(quiet);
+        }
     }
     found
 }

@@ -7,7 +7,8 @@ use ungoto_ir::{Block, Definition, Edge, Flow, InstructionSet, edit};
 use crate::ir::{Function, Modelverse, Op};
 
 pub(crate) fn run(set: &Modelverse, func: &mut Function) {
-    let (cfg, loops) = (func.cfg(), func.loops());
+    let cfg = func.cfg();
+    let loops = func.loops();
     for &header in cfg.blocks().iter().filter(|&&block| loops.is_header(block)) {
         let mut edges = cfg.predecessors(header).to_vec();
         let entries: Vec<usize> =

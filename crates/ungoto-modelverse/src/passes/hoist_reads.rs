@@ -8,7 +8,9 @@ use super::merges::is_read;
 use crate::ir::{Function, Modelverse, Op};
 
 pub(crate) fn run(_: &Modelverse, func: &mut Function) {
-    let (cfg, loops, uses) = (func.cfg(), func.loops(), Uses::compute(func));
+    let cfg = func.cfg();
+    let loops = func.loops();
+    let uses = Uses::compute(func);
     for &block in cfg.blocks() {
         let read_early = |func: &mut Function, element: Value| {
             let reads = || uses.of(element).iter().filter(|&&user| is_read(func, user));
@@ -23,10 +25,14 @@ pub(crate) fn run(_: &Modelverse, func: &mut Function) {
             }
         };
         let insts = func.take_insts(block);
-        func.params(block).to_vec().into_iter().for_each(|param| read_early(func, param));
+        for param in func.params(block).to_vec() {
+            read_early(func, param);
+        }
         for inst in insts {
             func.append(block, inst);
-            func.results(inst).for_each(|result| read_early(func, result));
+            for result in func.results(inst) {
+                read_early(func, result);
+            }
         }
     }
 }

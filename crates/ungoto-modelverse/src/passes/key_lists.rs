@@ -29,7 +29,9 @@ pub(crate) fn run(_: &Modelverse, func: &mut Function) {
 
 /// The reads of `keys` as a container, and what then uses it, unless that does more than measure and pop.
 fn measured_and_popped(func: &Function, uses: &Uses, keys: Value) -> Option<(Vec<Inst>, Vec<Inst>)> {
-    let (mut reads, mut users, mut work) = (Vec::new(), Vec::new(), uses.of(keys).to_vec());
+    let mut reads = Vec::new();
+    let mut users = Vec::new();
+    let mut work = uses.of(keys).to_vec();
     while let Some(user) = work.pop() {
         let User::Inst(inst) = user else { return None };
         match func.op(inst) {

@@ -7,7 +7,8 @@ use super::merges::{Merge, merges, receiver};
 use crate::ir::{Function, Modelverse, Type};
 
 pub(crate) fn run(_: &Modelverse, func: &mut Function) {
-    let (uses, merges) = (Uses::compute(func), merges(func, |ty| matches!(ty, Type::Any | Type::Scalar)));
+    let uses = Uses::compute(func);
+    let merges = merges(func, |ty| matches!(ty, Type::Any | Type::Scalar));
     let mut is_open = SecondaryMap::<Value, bool>::new();
     for merge in &merges {
         is_open[merge.param] = true;

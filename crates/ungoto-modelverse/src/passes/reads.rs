@@ -9,9 +9,12 @@ use super::merges::{Merge, is_read, merges, receiver};
 use crate::ir::{Function, Modelverse, Op, Type};
 
 pub(crate) fn run(_: &Modelverse, func: &mut Function) {
-    let (uses, merges) = (Uses::compute(func), merges(func, |ty| ty == Type::Element));
+    let uses = Uses::compute(func);
+    let merges = merges(func, |ty| ty == Type::Element);
     let mut only_read = SecondaryMap::<Value, Option<&Merge>>::new();
-    merges.iter().for_each(|merge| only_read[merge.param] = Some(merge));
+    for merge in &merges {
+        only_read[merge.param] = Some(merge);
+    }
 
     let is_harmless =
         |&user: &User| is_read(func, user) || receiver(func, user).is_some_and(|to| only_read[to].is_some());

@@ -19,7 +19,9 @@ pub(crate) fn run(set: &Modelverse, func: &mut Function) {
         builder.switch_to(block);
         for inst in builder.func_mut().take_insts(block) {
             let func = builder.func_mut();
-            func.args_mut(inst).iter_mut().for_each(|arg| *arg = current(&refined, *arg));
+            for arg in func.args_mut(inst).iter_mut() {
+                *arg = current(&refined, *arg);
+            }
             func.append(block, inst);
             if matches!(func.op(inst), Op::Check(ty) if ty.is_exact_scalar())
                 && let Some(read) = func.defining_inst(func.args(inst)[0])
@@ -33,7 +35,9 @@ pub(crate) fn run(set: &Modelverse, func: &mut Function) {
         }
         let func = builder.func_mut();
         if let Some(inst) = func.flow(block).inst() {
-            func.args_mut(inst).iter_mut().for_each(|arg| *arg = current(&refined, *arg));
+            for arg in func.args_mut(inst).iter_mut() {
+                *arg = current(&refined, *arg);
+            }
         }
         func.map_flow_values(block, |_, value| current(&refined, value));
     }

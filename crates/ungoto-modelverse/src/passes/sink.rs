@@ -27,7 +27,9 @@ struct Web {
 }
 
 pub(crate) fn run(set: &Modelverse, func: &mut Function) {
-    let (cfg, loops, uses) = (func.cfg(), func.loops(), Uses::compute(func));
+    let cfg = func.cfg();
+    let loops = func.loops();
+    let uses = Uses::compute(func);
     let mut is_visited = SecondaryMap::new();
     let mut plans = Vec::new();
     for &header in cfg.blocks().iter().filter(|&&block| loops.is_header(block) && loops.is_reducible()) {
@@ -56,7 +58,8 @@ impl Web {
         start: Value,
         is_visited: &mut SecondaryMap<Value, bool>,
     ) -> Self {
-        let (mut web, mut work) = (Web::default(), vec![start]);
+        let mut web = Web::default();
+        let mut work = vec![start];
         let stays_inside = |&user: &User| is_read(func, user) || receiver(func, user).is_some();
         while let Some(value) = work.pop() {
             let is_param =
@@ -113,7 +116,8 @@ impl Web {
     }
 
     fn can_be_made_at(&self, func: &Function, landing: Block) -> bool {
-        let (dominators, loops) = (func.dominators(), func.loops());
+        let dominators = func.dominators();
+        let loops = func.loops();
         // Each turn of a loop around the landing must start a web of its own.
         let is_fresh_each_turn = |&member: &Value| {
             let home = func.defining_block(member).expect("a member is no constant");

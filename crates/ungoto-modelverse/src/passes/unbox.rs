@@ -197,8 +197,8 @@ impl Rewriter<'_> {
 
     /// Says whether `inst` stays.
     fn rewrite(&mut self, inst: Inst) -> bool {
-        let (old_op, old_args) =
-            (self.func.op(inst), SmallVec::<[Value; 4]>::from_slice(self.func.args(inst)));
+        let old_op = self.func.op(inst);
+        let old_args = SmallVec::<[Value; 4]>::from_slice(self.func.args(inst));
         let result = self.func.results(inst).next();
         if let (Op::Read(_) | Op::Refine, Some(result)) = (old_op, result) {
             self.plain[result] = Some(self.convert(old_args[old_args.len() - 1], false));

@@ -15,7 +15,8 @@ use crate::ir::Module;
 /// The line on which `item` ends.
 fn last_line(source: &Source, item: &Item) -> usize {
     let first = source.tokens.partition_point(|token| token.start < item.name.start);
-    let (mut depth, mut last) = (0, item.name.line);
+    let mut depth = 0;
+    let mut last = item.name.line;
     for pair in source.tokens[first..].windows(2) {
         match pair[0].kind {
             Kind::Indent => depth += 1,

@@ -216,7 +216,8 @@ impl Code<'_, '_> {
             arguments.push(self.value_of_type(*ty.unwrap_or(&Declared::Element))?);
         }
         if let Some(header) = header.filter(|header| header.params.len() != arguments.len()) {
-            let (name, takes) = (self.cursor.text(callee.span), count_arguments(header.params.len()));
+            let name = self.cursor.text(callee.span);
+            let takes = count_arguments(header.params.len());
             let message = format!("`{name}` takes {takes}, not {}", arguments.len());
             return Err(self.cursor.error(self.cursor.since(callee.span), message));
         }

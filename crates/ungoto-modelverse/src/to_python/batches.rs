@@ -111,7 +111,9 @@ impl Stretch {
             round = round.max(self.ordered[role as usize]);
             self.ordered[role as usize] = round;
         }
-        func.results(inst).for_each(|result| self.ready[result] = round + u32::from(role != Role::Local));
+        for result in func.results(inst) {
+            self.ready[result] = round + u32::from(role != Role::Local);
+        }
         self.last = self.last.max(round);
         self.members.push((round, role, inst));
     }

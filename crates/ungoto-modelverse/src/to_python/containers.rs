@@ -11,7 +11,9 @@ use crate::primitives::Primitive;
 
 pub(super) fn operands(primitive: Primitive, layout: Layout, count: usize) -> Operands {
     use Primitive::*;
-    let (once, repeated, conditional) = (Operand::once, Operand::repeated, Operand::conditional);
+    let once = Operand::once;
+    let repeated = Operand::repeated;
+    let conditional = Operand::conditional;
     match (primitive, layout) {
         (DictRead | DictIn, Layout::List) | (SetPop, _) => (0..count).map(repeated).collect(),
         (DictIn, _) => smallvec![once(1), once(0)],

@@ -197,7 +197,8 @@ impl Speller<'_> {
         mark: &str,
         out: &mut Statements<'_>,
     ) -> Option<Expr> {
-        let (set, types) = (self.set, argument_types(func, inst));
+        let set = self.set;
+        let types = argument_types(func, inst);
         let fail_empty = |name: u32| call("fail_no_value", [Expr::string(&set.local_names[name as usize])]);
         let keys = |list: Expr, layout| if layout == Layout::Store { list.attribute("keys") } else { list };
         let is_slot = |global: u32| set.globals[global as usize].is_slot;

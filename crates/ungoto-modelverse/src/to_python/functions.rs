@@ -93,7 +93,8 @@ impl FunctionWriter<'_> {
         }
 
         let stands_alone = lines::standing_alone(set, &func);
-        let (conventions, literals) = (self.conventions, &mut self.literals);
+        let conventions = self.conventions;
+        let literals = &mut self.literals;
         let mut speller = Speller { set, conventions, function, style, stands_alone, literals };
         let definition = write_definition(set, &mut func, &mut speller, name, &layout);
         if self.pipeline.is_watched(&Context::new(set, function)) {

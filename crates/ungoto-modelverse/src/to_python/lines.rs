@@ -26,7 +26,8 @@ pub(super) fn without_marks(code: &str) -> String {
 /// The instructions that must not be nested in their user, because that would mix two positions.
 pub(super) fn standing_alone(set: &Modelverse, func: &Function) -> SecondaryMap<Inst, bool> {
     let uses = Uses::compute(func);
-    let (mut stands_alone, mut carries_failure) = (SecondaryMap::new(), SecondaryMap::<Inst, bool>::new());
+    let mut stands_alone = SecondaryMap::new();
+    let mut carries_failure = SecondaryMap::<Inst, bool>::new();
     for inst in instructions(func) {
         let mut operands = func.args(inst).iter().filter_map(|&arg| func.defining_inst(arg));
         let may_fail = set.effects(func, inst).may_exit() || operands.any(|operand| carries_failure[operand]);
@@ -59,7 +60,8 @@ pub(super) fn resolve(set: &Modelverse, code: &str, out: &mut String) {
                     out.push_str("        ");
                     number += 1;
                 }
-                let (file, function) = (string_literal(&place.file), string_literal(&place.function));
+                let file = string_literal(&place.file);
+                let function = string_literal(&place.function);
                 let _ = writeln!(table, "    {number}: ({file}, {}, {function}),", place.line);
             }
             out.push_str(text);

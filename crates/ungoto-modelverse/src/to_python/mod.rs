@@ -99,7 +99,8 @@ pub(crate) fn compiled_program(module: Module, pipeline: &Pipeline, options: &Op
     };
     for (body, function) in bodies.into_iter().zip((0..).map(FuncId::from_u32)) {
         if reach.functions.binary_search(&function).is_ok() {
-            let (cx, start) = (Context::new(&unlowered, function), writer.code.len());
+            let cx = Context::new(&unlowered, function);
+            let start = writer.code.len();
             let write = || writer.write(function, body, is_entry[function.index()]);
             pipeline.phase("write", &cx, write)?;
             let marked = std::mem::take(&mut writer.marked);

@@ -15,11 +15,14 @@ fn may_collect(op: Op) -> bool {
 
 /// Where the kernel may collect, numbered as `Liveness::compute` does: a point for each instruction and each flow.
 fn collection_points(func: &Function) -> Vec<u32> {
-    let (mut points, mut point) = (Vec::new(), 0);
+    let mut points = Vec::new();
+    let mut point = 0;
     for &block in func.loops().order() {
         for inst in func.all_insts(block) {
             point += 1;
-            points.extend(may_collect(func.op(inst)).then_some(point));
+            if may_collect(func.op(inst)) {
+                points.push(point);
+            }
         }
         point += 1;
     }
@@ -29,7 +32,8 @@ fn collection_points(func: &Function) -> Vec<u32> {
 /// For each value, whether it needs a root.
 fn exposed_values(func: &Function) -> Vec<bool> {
     let points = collection_points(func);
-    let (liveness, uses) = (Liveness::compute(func), Uses::compute(func));
+    let liveness = Liveness::compute(func);
+    let uses = Uses::compute(func);
 
     // Testing a plain form's type or value never looks into the element that it may be.
     let only_tests = |user: &User| match *user {
@@ -83,7 +87,9 @@ pub(super) fn place(set: &Modelverse, func: &mut Function) {
         }
         for inst in insts {
             builder.func_mut().append(block, inst);
-            builder.func().results(inst).for_each(|result| root(&mut builder, result));
+            for result in builder.func().results(inst) {
+                root(&mut builder, result);
+            }
         }
 
         // An error ends the task, and takes the task root with it.

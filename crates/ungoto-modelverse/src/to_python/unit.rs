@@ -26,7 +26,8 @@ fn elements(nodes: &[Node]) -> Expr {
 }
 
 pub(crate) fn compiled_unit(graph: &Graph, mut unit: Unit, pipeline: &Pipeline) -> Result<String> {
-    let (set, function) = (&mut unit.module.set, FuncId::from_u32(0));
+    let set = &mut unit.module.set;
+    let function = FuncId::from_u32(0);
     let conventions = &Conventions::with_default(Convention::Generator);
     let (literals, code) = Default::default();
     let mut writer = FunctionWriter {

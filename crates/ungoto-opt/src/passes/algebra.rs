@@ -20,7 +20,8 @@ pub(super) fn apply<S: InstructionSet>(
     uses: &UseCounts,
     inst: Inst,
 ) -> Option<Outcome> {
-    let (set, func) = (builder.set(), builder.func());
+    let set = builder.set();
+    let func = builder.func();
     let arithmetic = set.arithmetic(func.op(inst))?;
     let args: SmallVec<[Value; 3]> = SmallVec::from_slice(func.args(inst));
     let operand = *args.get(if arithmetic == Select { 2 } else { 0 })?;
@@ -244,7 +245,8 @@ impl<S: InstructionSet> Rules<'_, '_, S> {
     }
 
     fn unary(&mut self, arithmetic: Arithmetic, arg: Value) -> Option<Outcome> {
-        let (set, func) = (self.builder.set(), self.builder.func());
+        let set = self.builder.set();
+        let func = self.builder.func();
         let is_integer = |value| set.integer_bits(func.value_type(value)).is_some();
         let result_bits = set.integer_bits(self.result_type())?;
         match (arithmetic, self.sole_parts(arg)) {
@@ -273,16 +275,15 @@ impl<S: InstructionSet> Rules<'_, '_, S> {
     }
 
     fn select(&mut self, then: Value, otherwise: Value, condition: Value) -> Option<Outcome> {
-        let (set, func) = (self.builder.set(), self.builder.func());
+        let set = self.builder.set();
+        let func = self.builder.func();
         if let Some(chosen) = self.integer(condition).map(|holds| if holds != 0 { then } else { otherwise }) {
             return self.equals(chosen);
         } else if then == otherwise {
             return self.equals(then);
         } else if let Some((tested, is_inverted)) = tested_value(set, func, condition) {
-            let (op, args) = (
-                func.op(self.inst),
-                if is_inverted { [otherwise, then, tested] } else { [then, otherwise, tested] },
-            );
+            let op = func.op(self.inst);
+            let args = if is_inverted { [otherwise, then, tested] } else { [then, otherwise, tested] };
             self.builder.func_mut().rewrite(self.inst, op, &args);
             return Some(Outcome::Rewritten);
         }

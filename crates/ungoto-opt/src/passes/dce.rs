@@ -8,11 +8,14 @@ use crate::Context;
 
 pub(super) fn run<S: InstructionSet>(func: &mut Function<S>, cx: &Context<'_, S>) -> bool {
     let cfg = func.cfg();
-    let (mut keeps_inst, mut keeps_value) = (vec![false; func.inst_count()], vec![false; func.value_count()]);
+    let mut keeps_inst = vec![false; func.inst_count()];
+    let mut keeps_value = vec![false; func.value_count()];
     let mut param_indices = vec![0; func.value_count()];
     let mut work: Vec<Value> = Vec::new();
     for &block in cfg.blocks() {
-        func.params(block).iter().zip(0u32..).for_each(|(param, index)| param_indices[param.index()] = index);
+        for (param, index) in func.params(block).iter().zip(0u32..) {
+            param_indices[param.index()] = index;
+        }
         let roots =
             func.insts(block).iter().copied().filter(|&inst| !cx.set.effects(func, inst).is_removable());
         for inst in roots.chain(func.flow(block).inst()) {

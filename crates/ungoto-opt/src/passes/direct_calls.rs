@@ -8,6 +8,8 @@ pub(super) fn run<S: InstructionSet>(func: &mut Function<S>, cx: &Context<'_, S>
     let cfg = func.cfg();
     let insts = cfg.blocks().iter().flat_map(|&block| func.all_insts(block));
     let found: Vec<_> = insts.filter_map(|inst| Some((inst, cx.set.direct_call(func, inst)?))).collect();
-    found.iter().for_each(|(inst, (op, args))| func.rewrite(*inst, *op, args));
+    for (inst, (op, args)) in &found {
+        func.rewrite(*inst, *op, args);
+    }
     !found.is_empty()
 }

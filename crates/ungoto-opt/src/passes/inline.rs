@@ -9,7 +9,8 @@ use crate::{Context, Site};
 
 pub(super) fn run<S: InstructionSet>(func: &mut Function<S>, cx: &Context<'_, S>) -> bool {
     let Some(callees) = cx.callees else { return false };
-    let (cfg, loops) = (func.cfg(), func.loops());
+    let cfg = func.cfg();
+    let loops = func.loops();
     let mut chosen = Vec::new();
     for &block in cfg.blocks() {
         for inst in func.all_insts(block).rev() {

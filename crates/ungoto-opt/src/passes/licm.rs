@@ -32,7 +32,9 @@ pub(super) fn run<S: InstructionSet>(func: &mut Function<S>, cx: &Context<'_, S>
 type AllLoops = SecondaryMap<Block, Loop>;
 
 fn survey<S: InstructionSet>(set: &S, func: &Function<S>) -> AllLoops {
-    let (cfg, dominators, loops) = (func.cfg(), func.dominators(), func.loops());
+    let cfg = func.cfg();
+    let dominators = func.dominators();
+    let loops = func.loops();
     let mut all = AllLoops::new();
     for &block in dominators.preorder() {
         for branch in
@@ -65,7 +67,8 @@ fn survey<S: InstructionSet>(set: &S, func: &Function<S>) -> AllLoops {
 
 /// Takes the invariant instructions out of their blocks, into [`Loop::moved`].
 fn take_out<S: InstructionSet>(set: &S, func: &mut Function<S>, all: &mut AllLoops) {
-    let (dominators, loops) = (func.dominators(), func.loops());
+    let dominators = func.dominators();
+    let loops = func.loops();
     // The loop that each instruction is leaving.
     let mut leaving = vec![None; func.inst_count()];
     for &block in loops.order() {
@@ -76,8 +79,8 @@ fn take_out<S: InstructionSet>(set: &S, func: &mut Function<S>, all: &mut AllLoo
             continue;
         }
 
-        let (writes, mut passed) =
-            (all[header].effects, if block == header { Effects::NONE } else { Effects::ANY });
+        let writes = all[header].effects;
+        let mut passed = if block == header { Effects::NONE } else { Effects::ANY };
         func.retain_insts(block, |func, inst| {
             let effects = set.effects(func, inst);
             let is_outside = |&arg: &_| {
@@ -111,7 +114,9 @@ fn put_before_loops<S: InstructionSet>(func: &mut Function<S>, all: &AllLoops) -
             } else {
                 edit::split_edge(func, entry)
             };
-            moved.iter().for_each(|&inst| func.append(before, inst));
+            for &inst in moved {
+                func.append(before, inst);
+            }
             changed = true;
         }
     }

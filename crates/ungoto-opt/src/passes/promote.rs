@@ -115,7 +115,8 @@ impl Plan {
 
 /// Places whose base is the same throughout a call.
 fn choose<S: InstructionSet>(set: &S, func: &Function<S>) -> Vec<Place> {
-    let (cfg, loops) = (func.cfg(), func.loops());
+    let cfg = func.cfg();
+    let loops = func.loops();
     let mut found = FxHashMap::<Access, (u64, Inst)>::default();
     for (block, &inst) in
         cfg.blocks().iter().flat_map(|&block| func.insts(block).iter().map(move |inst| (block, inst)))
@@ -136,7 +137,8 @@ fn choose<S: InstructionSet>(set: &S, func: &Function<S>) -> Vec<Place> {
 }
 
 fn step<S: InstructionSet>(set: &S, func: &Function<S>, places: &[Place], inst: Inst) -> Step {
-    let (effects, mut step) = (set.effects(func, inst), Step::default());
+    let effects = set.effects(func, inst);
+    let mut step = Step::default();
     let Some(access) = set.access(func, inst).filter(|_| !effects.intersects(Effects::SYNCHRONIZES)) else {
         if !effects.is_none() {
             for (index, place) in places.iter().enumerate() {
@@ -166,7 +168,8 @@ fn step<S: InstructionSet>(set: &S, func: &Function<S>, places: &[Place], inst: 
 /// The places known when each block starts; `None` if that takes too many sweeps to settle.
 fn solve<S: InstructionSet>(func: &Function<S>, steps: &[Step]) -> Option<Vec<u64>> {
     let cfg = func.cfg();
-    let (mut at_start, mut at_end) = (vec![0; func.block_count()], vec![u64::MAX; func.block_count()]);
+    let mut at_start = vec![0; func.block_count()];
+    let mut at_end = vec![u64::MAX; func.block_count()];
     for _ in 0..MAX_SWEEPS {
         let mut is_settled = true;
         for &block in cfg.blocks() {

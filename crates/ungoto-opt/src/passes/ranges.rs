@@ -9,7 +9,8 @@ use ungoto_ir::{Arithmetic, Block, Flow, Function, Inst, InstructionSet, Value};
 use crate::Context;
 
 pub(super) fn run<S: InstructionSet>(func: &mut Function<S>, cx: &Context<'_, S>) -> bool {
-    let (set, ranges) = (cx.set, Ranges::compute(cx.set, func));
+    let set = cx.set;
+    let ranges = Ranges::compute(cx.set, func);
     let mut changed = false;
     for &block in func.cfg().blocks() {
         for inst in func.take_insts(block) {
@@ -37,7 +38,8 @@ fn known_result<S: InstructionSet>(
     inst: Inst,
 ) -> Option<Value> {
     let arithmetic = set.arithmetic(func.op(inst)).filter(|_| set.effects(func, inst).is_none())?;
-    let (result, args) = (func.result(inst), func.args(inst));
+    let result = func.result(inst);
+    let args = func.args(inst);
     let ty = func.value_type(result);
     if let Some(constant) = ranges.of(result).as_constant().and_then(|bits| set.integer(ty, bits)) {
         return Some(func.add_constant(set, constant));

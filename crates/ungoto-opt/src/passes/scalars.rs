@@ -30,7 +30,8 @@ enum Role {
 }
 
 pub(super) fn run<S: InstructionSet>(func: &mut Function<S>, cx: &Context<'_, S>) -> bool {
-    let (set, cfg) = (cx.set, func.cfg());
+    let set = cx.set;
+    let cfg = func.cfg();
     let is_allocation = |&inst: &Inst| {
         let effects = set.effects(func, inst);
         effects.intersects(Effects::ALLOCATES) && effects.is_removable() && func.results(inst).len() == 1
@@ -109,10 +110,12 @@ fn accesses<S: InstructionSet>(
     uses: &Uses,
     allocation: Inst,
 ) -> Option<Vec<(Access, Inst)>> {
-    let (object, home) = (func.result(allocation), func.block_of(allocation));
+    let object = func.result(allocation);
+    let home = func.block_of(allocation);
     let access = |user: &User| {
         let &User::Inst(inst) = user else { return None };
-        let (access, block) = (set.access(func, inst)?, func.block_of(inst));
+        let access = set.access(func, inst)?;
+        let block = func.block_of(inst);
         let is_plain = func.flow(block).inst() != Some(inst) && func.region(block) == func.region(home);
         let is_only_base =
             access.base == Some(object) && func.args(inst).iter().filter(|&&arg| arg == object).count() == 1;
@@ -136,7 +139,8 @@ fn plan<S: InstructionSet>(
     accesses: &[(Access, Inst)],
 ) -> Option<Vec<(Inst, Role)>> {
     let set = builder.set();
-    let (mut roles, mut initial) = (Vec::new(), Vec::new());
+    let mut roles = Vec::new();
+    let mut initial = Vec::new();
     for group in accesses.chunk_by(|one, other| place(&one.0) == place(&other.0)) {
         let values: Vec<_> = group
             .iter()

@@ -17,7 +17,8 @@ enum State<C> {
 }
 
 pub(super) fn run<S: InstructionSet>(func: &mut Function<S>, cx: &Context<'_, S>) -> bool {
-    let (set, cfg) = (cx.set, func.cfg());
+    let set = cx.set;
+    let cfg = func.cfg();
     let Solver { states, is_live, .. } = Solver::solve(set, func);
 
     let mut changed = false;
@@ -88,7 +89,9 @@ impl<'a, S: InstructionSet> Solver<'a, S> {
             blocks: vec![func.entry()],
             values: Vec::new(),
         };
-        func.params(func.entry()).iter().for_each(|&param| solver.lower(param, State::Varies));
+        for &param in func.params(func.entry()) {
+            solver.lower(param, State::Varies);
+        }
 
         loop {
             if let Some(value) = solver.values.pop() {
@@ -105,7 +108,9 @@ impl<'a, S: InstructionSet> Solver<'a, S> {
                 }
             } else if let Some(block) = solver.blocks.pop() {
                 if !std::mem::replace(&mut solver.is_live[block.index()], true) {
-                    func.all_insts(block).for_each(|inst| solver.inst(inst));
+                    for inst in func.all_insts(block) {
+                        solver.inst(inst);
+                    }
                     solver.flow(block);
                 }
             } else {
@@ -138,7 +143,9 @@ impl<'a, S: InstructionSet> Solver<'a, S> {
         };
         let folded = if is_foldable { fold() } else { None };
         let state = folded.map_or(State::Varies, State::Constant);
-        func.results(inst).for_each(|result| self.lower(result, state.clone()));
+        for result in func.results(inst) {
+            self.lower(result, state.clone());
+        }
     }
 
     fn flow(&mut self, block: Block) {
@@ -153,7 +160,9 @@ impl<'a, S: InstructionSet> Solver<'a, S> {
         for index in only.map_or(0..flow.branches().len(), |only| only..only + 1) {
             let edge = Edge { from: block, index: index as u32 };
             if self.taken.insert(edge) {
-                (0..flow.branches()[index].args.len()).for_each(|index| self.pass(edge, index));
+                for index in 0..flow.branches()[index].args.len() {
+                    self.pass(edge, index);
+                }
                 self.blocks.push(flow.branches()[index].target);
             }
         }

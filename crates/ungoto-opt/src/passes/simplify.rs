@@ -69,7 +69,8 @@ struct Walk<'a, S: InstructionSet> {
 impl<S: InstructionSet> Walk<'_, S> {
     /// Whether other values now stand for the results of `inst`.
     fn replaces(&mut self, inst: Inst) -> bool {
-        let (set, position) = (self.builder.set(), self.builder.func().position(inst));
+        let set = self.builder.set();
+        let position = self.builder.func().position(inst);
         self.builder.set_position(position);
         if self.jobs.folds
             && let Some(value) = self.fold(inst)
@@ -104,7 +105,8 @@ impl<S: InstructionSet> Walk<'_, S> {
     /// A possible failure is no obstacle: the twin would have failed first.
     fn reuse_twin(&mut self, inst: Inst, state: Option<MemoryState>) -> bool {
         let set = self.builder.set();
-        let (block, func) = (self.builder.block(), self.builder.func_mut());
+        let block = self.builder.block();
+        let func = self.builder.func_mut();
         let twin = self.numbering.find(set, func, block, (func.op(inst), func.args(inst)), state);
         let fits = |twin: &Inst| {
             func.results(inst)
@@ -115,7 +117,9 @@ impl<S: InstructionSet> Walk<'_, S> {
             self.numbering.record(set, func, inst, state);
             return false;
         };
-        func.results(inst).zip(func.results(twin)).for_each(|(old, new)| func.replace(old, new));
+        for (old, new) in func.results(inst).zip(func.results(twin)) {
+            func.replace(old, new);
+        }
         true
     }
 
@@ -148,13 +152,16 @@ impl<S: InstructionSet> Walk<'_, S> {
 
     /// The last state that may have changed what `inst` reads.
     fn last_change(&self, inst: Inst) -> Option<MemoryState> {
-        let (set, func, memory) = (self.builder.set(), self.builder.func(), self.memory.as_ref()?);
+        let set = self.builder.set();
+        let func = self.builder.func();
+        let memory = self.memory.as_ref()?;
         let state = memory.before(set, func, inst)?;
         Some(set.access(func, inst).map_or(state, |access| memory.clobber(set, func, &access, state)))
     }
 
     fn forward(&mut self, store: Inst, load: Inst) -> Option<Value> {
-        let (set, func) = (self.builder.set(), self.builder.func());
+        let set = self.builder.set();
+        let func = self.builder.func();
         let is_same_place =
             alias(set, func, &set.access(func, store)?, &set.access(func, load)?) == Alias::Must;
         // The store of a `try` has happened on only one of its branches.

@@ -7,7 +7,8 @@ use ungoto_ir::{Branch, Flow, Function, InstructionSet, Values, edit};
 use crate::Context;
 
 pub(super) fn run<S: InstructionSet>(func: &mut Function<S>, cx: &Context<'_, S>) -> bool {
-    let (mut changed, mut recursions) = (false, Vec::new());
+    let mut changed = false;
+    let mut recursions = Vec::new();
     for &block in func.cfg().blocks() {
         if let (Flow::Return(values), Some(&call), None) =
             (func.flow(block), func.insts(block).last(), func.region(block))

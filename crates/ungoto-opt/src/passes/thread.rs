@@ -24,7 +24,8 @@ const MAX_ARGUMENTS: usize = 64;
 const MAX_CASES: usize = 256;
 
 pub(super) fn run<S: InstructionSet>(func: &mut Function<S>, cx: &Context<'_, S>) -> bool {
-    let (cfg, uses) = (func.cfg(), UseCounts::compute(func));
+    let cfg = func.cfg();
+    let uses = UseCounts::compute(func);
     let mut is_skippable = vec![false; func.block_count()];
     for &block in cfg.blocks() {
         is_skippable[block.index()] = func.insts(block).len() <= MAX_INSTS
@@ -84,7 +85,8 @@ impl<S: InstructionSet> Threader<'_, S> {
     /// Where branch `index` of `from` goes next, if that is known.
     fn onward(&self, func: &Function<S>, from: Block, index: usize) -> Option<Branch> {
         let branch = &func.flow(from).branches()[index];
-        let (middle, flow) = (branch.target, func.flow(branch.target));
+        let middle = branch.target;
+        let flow = func.flow(branch.target);
         let next = match flow {
             _ if !self.can_skip(func, from, branch) => return None,
             Flow::Jump(next) if func.insts(middle).is_empty() => {
@@ -115,7 +117,8 @@ impl<S: InstructionSet> Threader<'_, S> {
 
     /// Which branch the switch takes that branch `index` of `from` leads to.
     fn decided(&self, func: &Function<S>, from: Block, index: usize) -> Option<usize> {
-        let (set, own) = (self.cx.set, func.flow(from));
+        let set = self.cx.set;
+        let own = func.flow(from);
         let branch = &own.branches()[index];
         let flow = func.flow(branch.target);
         let mut folded = SmallVec::<[(Value, S::Constant); MAX_INSTS]>::new();

@@ -8,11 +8,15 @@ use ungoto_ir::{Branch, Builder, Flow, Function, InstructionSet, Thrown, Value, 
 use crate::Context;
 
 pub(super) fn run<S: InstructionSet>(func: &mut Function<S>, cx: &Context<'_, S>) -> bool {
-    let (set, mut changed) = (cx.set, false);
+    let set = cx.set;
+    let mut changed = false;
     // In postorder, so that a handler is seen after its own try has become a plain rethrow.
     for &block in func.cfg().blocks().iter().rev() {
         let Flow::Try { inst, exception, branches: [success, failure] } = func.flow(block) else { continue };
-        let (inst, exception, success, mut failure) = (*inst, *exception, success.clone(), failure.clone());
+        let inst = *inst;
+        let exception = *exception;
+        let success = success.clone();
+        let mut failure = failure.clone();
         // A handler in another region has a lexical meaning, which a jump would lose.
         let is_local = func.region(failure.target) == func.region(block);
         let thrown = set.thrown(func, inst);
@@ -32,7 +36,9 @@ pub(super) fn run<S: InstructionSet>(func: &mut Function<S>, cx: &Context<'_, S>
                 builder.set_position(position);
                 let caught =
                     if let Thrown::Captured(op) = thrown { builder.value(op, &args) } else { args[0] };
-                failure.args.iter_mut().filter(|arg| **arg == exception).for_each(|arg| *arg = caught);
+                for arg in failure.args.iter_mut().filter(|arg| **arg == exception) {
+                    *arg = caught;
+                }
             }
             func.set_flow(block, Flow::Jump(failure));
         } else {
