@@ -162,8 +162,8 @@ impl<'c, 'a, S: InstructionSet, D: Dialect<S>> Control<'c, 'a, S, D> {
         self.loops.push(OpenLoop { end, after, escapes: Vec::new() });
         let mut body = self.sequence(sequence, dispatches);
         if dispatches {
-            out.push(Stmt::Line(format!("{RESUME} = 0")));
-            body.splice(..0, [Stmt::Line(format!("{FLAG} = {RESUME}")), Stmt::Line(format!("{RESUME} = 0"))]);
+            out.push(Stmt::line(format!("{RESUME} = 0")));
+            body.splice(..0, [Stmt::line(format!("{FLAG} = {RESUME}")), Stmt::line(format!("{RESUME} = 0"))]);
         }
         out.push(Stmt::Loop(body));
 
@@ -236,7 +236,7 @@ impl<'a, S: InstructionSet, D: Dialect<S>> Router<'a, S, D> for Control<'_, 'a, 
             return self.block(target, out);
         }
         if self.structure.is_flattened(target) && self.is_backward(from, target) {
-            out.push(Stmt::Line(format!("{RESUME} = {}", self.landings[target].own)));
+            out.push(Stmt::line(format!("{RESUME} = {}", self.landings[target].own)));
         }
 
         self.is_reached[landing as usize] = true;

@@ -7,7 +7,7 @@ use ungoto_ir::{Block, Function, Inst, InstructionSet};
 use ungoto_lower::Evaluation;
 
 use crate::stmt::Stmt;
-use crate::{Expr, Needs};
+use crate::{Expr, Needs, Precedence};
 
 /// The Python for one instruction set.
 ///
@@ -15,7 +15,7 @@ use crate::{Expr, Needs};
 /// scratch within one operation. A method may be called more than once for the same instruction.
 ///
 /// The writer notes the [needs](Expr::needs) of each expression that a method returns. For one that goes into a
-/// statement instead, take its text from [`Statements::text_of`].
+/// statement instead, use [`Statements::statement`], or take its text from [`Statements::text_of`].
 #[allow(unused_variables)]
 pub trait Dialect<S: InstructionSet>: Evaluation<S> {
     /// A constant.
@@ -36,13 +36,12 @@ pub trait Dialect<S: InstructionSet>: Evaluation<S> {
     /// A tail call, which must end in [`Statements::exit`].
     fn tail_call(&mut self, func: &Function<S>, inst: Inst, args: Vec<Expr>, out: &mut Statements<'_>) {
         let result = self.operation(func, inst, args, out);
-        out.exit(result.map_or("return".into(), |result| format!("return {}", out.text_of(result))));
+        out.return_values(result);
     }
 
     /// A return, which must end in [`Statements::exit`].
     fn return_values(&mut self, values: Vec<Expr>, out: &mut Statements<'_>) {
-        let values: Vec<String> = values.into_iter().map(Expr::into_text).collect();
-        out.exit(if values.is_empty() { "return".into() } else { format!("return {}", values.join(", ")) });
+        out.return_values(values);
     }
 
     /// The exception that reaching `unreachable` raises. It must be no [`Dialect::exception_class`].
@@ -91,19 +90,41 @@ impl Statements<'_> {
         self.needs.borrow_mut().note(expr).into_text()
     }
 
+    fn noted(&self, code: Expr) -> Expr {
+        self.needs.borrow_mut().note(code).into_statement()
+    }
+
     /// Writes `place = value`.
     pub fn assign(&mut self, place: Expr, value: Expr) {
-        self.line(self.text_of(place) + " = " + &self.text_of(value));
+        self.statement(place.followed_by(" = ", value, Precedence::Conditional));
+    }
+
+    /// Writes a simple statement that has been built as an expression is, with its needs and positions.
+    pub fn statement(&mut self, code: Expr) {
+        self.body.push(Stmt::Line(self.noted(code)));
+    }
+
+    /// The same for a `return`, a `raise`, or a call that never returns.
+    pub fn last_statement(&mut self, code: Expr) {
+        self.body.push(Stmt::Exit(self.noted(code)));
+    }
+
+    /// Writes a `return` of any number of values.
+    pub fn return_values(&mut self, values: impl IntoIterator<Item = Expr>) {
+        match values.into_iter().reduce(|all, value| all.followed_by(", ", value, Precedence::Conditional)) {
+            Some(all) => self.last_statement(all.surrounded("return ", "", Precedence::Conditional)),
+            None => self.body.push(Stmt::Return),
+        }
     }
 
     /// Writes a simple statement.
     pub fn line(&mut self, text: impl Into<String>) {
-        self.body.push(Stmt::Line(text.into()));
+        self.body.push(Stmt::line(text));
     }
 
     /// Writes a `return` or a `raise`.
     pub fn exit(&mut self, text: impl Into<String>) {
-        self.body.push(Stmt::Exit(text.into()));
+        self.body.push(Stmt::Exit(Expr::name(text)));
     }
 
     /// Writes an `if` around what `then` writes.

@@ -2,8 +2,9 @@
 
 use std::borrow::Cow;
 use std::fmt::{self, Write};
+use std::ops::Range;
 
-use ungoto_ir::Value;
+use ungoto_ir::{Position, Value};
 use ungoto_lower::Slot;
 
 use crate::marks;
@@ -121,9 +122,10 @@ enum Atom {
     Variable(Slot),
 }
 
-/// A Python expression, and the names of the runtime that it uses.
+/// A Python expression, with the names of the runtime that it uses and the places in the input that it stands for.
 ///
-/// Each method that builds on expressions keeps their [needs](Expr::needs). Their text, as by `format!`, doesn't.
+/// Each method that builds on expressions keeps their [needs](Expr::needs) and [positions](Expr::at). Their text,
+/// as by `format!`, has neither.
 #[derive(Clone, Debug)]
 pub struct Expr {
     text: String,
@@ -132,12 +134,17 @@ pub struct Expr {
     /// Under a `not`, of what is negated.
     atom: Atom,
     needs: Vec<Cow<'static, str>>,
+    /// Each with the offset in the text at which its code starts, in increasing order.
+    positions: Vec<(usize, Position)>,
 }
 
-/// Expressions are equal if they are written alike.
+/// Expressions are equal if they are written alike, and stand for the same places.
 impl PartialEq for Expr {
     fn eq(&self, other: &Self) -> bool {
-        self.text == other.text && self.precedence == other.precedence && self.negation == other.negation
+        self.text == other.text
+            && self.precedence == other.precedence
+            && self.negation == other.negation
+            && self.positions == other.positions
     }
 }
 
@@ -158,6 +165,7 @@ impl Expr {
             negation: Negation::Plain,
             atom: Atom::Other,
             needs: Vec::new(),
+            positions: Vec::new(),
         }
     }
 
@@ -182,6 +190,18 @@ impl Expr {
     pub fn including(mut self, part: &Expr) -> Self {
         self.needs.extend_from_slice(&part.needs);
         self
+    }
+
+    /// The same, as the code for `position` of the input. [`Definition`](crate::Definition) says where it went.
+    ///
+    /// It stays in one piece: a negation is put around it, and it counts as no atom.
+    pub fn at(mut self, position: Position) -> Self {
+        self.positions.insert(0, (0, position));
+        Expr { precedence: self.precedence.min(Precedence::Postfix), negation: Negation::Plain, ..self }
+    }
+
+    pub(crate) fn positions(&self) -> &[(usize, Position)] {
+        &self.positions
     }
 
     /// The names of the runtime that it uses, some perhaps twice.
@@ -266,17 +286,57 @@ impl Expr {
 
     /// The text between `before` and `after`, with no brackets added. The whole binds as tightly as `precedence`.
     pub fn surrounded(self, before: &str, after: &str, precedence: Precedence) -> Self {
-        Expr { needs: self.needs, ..Self::raw([before, &self.text, after].concat(), precedence) }
+        let mut whole = self.retyped(precedence);
+        whole.prepend(before);
+        whole.text += after;
+        whole
+    }
+
+    /// This text, `separator` and that of `next`, with no brackets added. The whole binds as tightly as `precedence`.
+    pub fn followed_by(self, separator: &str, next: Expr, precedence: Precedence) -> Self {
+        let mut whole = self.retyped(precedence);
+        whole.push(separator, next);
+        whole
+    }
+
+    /// The same, in brackets unless it binds at least as tightly as `precedence`.
+    pub fn bracketed(self, precedence: Precedence) -> Self {
+        if self.precedence >= precedence { self } else { self.surrounded("(", ")", Precedence::Postfix) }
+    }
+
+    /// Forgets how it binds, so that statements are equal if they are written alike.
+    pub(crate) fn into_statement(self) -> Self {
+        self.retyped(Precedence::Atom)
+    }
+
+    /// As the start of another expression, of which nothing is known but `precedence`.
+    fn retyped(self, precedence: Precedence) -> Self {
+        Expr { precedence, negation: Negation::Plain, atom: Atom::Other, ..self }
     }
 
     /// The start of an expression of `precedence`, in which this one must bind at least as tightly as `least`.
-    fn leading(mut self, least: Precedence, precedence: Precedence) -> Self {
-        Expr { needs: self.take_needs(), ..Self::raw(self.binding(least), precedence) }
+    fn leading(self, least: Precedence, precedence: Precedence) -> Self {
+        self.bracketed(least).retyped(precedence)
     }
 
-    fn push(&mut self, separator: &str, mut part: Expr) {
-        self.text.extend([separator, &part.text]);
+    /// Replaces a stretch of the text, in which no position starts.
+    fn splice(&mut self, range: Range<usize>, text: &str) {
+        for (offset, _) in self.positions.iter_mut().filter(|(offset, _)| *offset >= range.end) {
+            *offset = *offset - range.len() + text.len();
+        }
+        self.text.replace_range(range, text);
+    }
+
+    fn prepend(&mut self, text: &str) {
+        self.splice(0..0, text);
+    }
+
+    pub(crate) fn push(&mut self, separator: &str, mut part: Expr) {
+        self.text += separator;
+        let start = self.text.len();
+        self.text += &part.text;
         self.needs.append(&mut part.needs);
+        self.positions.extend(part.positions.iter().map(|&(offset, position)| (start + offset, position)));
     }
 
     /// Gives how many items there were.
@@ -346,20 +406,22 @@ impl Expr {
     }
 
     /// Between the [marks](crate::marks) of `value`. A negation has none, since it may yet be taken apart.
-    pub(crate) fn marked(self, value: Value) -> Self {
+    pub(crate) fn marked(mut self, value: Value) -> Self {
         let Some(opening) = marks::opening(value) else { return self };
         let negation = match self.negation {
             Negation::Strip(_) => return self,
             Negation::Swap(at, old, new) => Negation::Swap(at + opening.len_utf8() as u32, old, new),
             Negation::Plain => Negation::Plain,
         };
-        Expr { text: format!("{opening}{}{}", self.text, marks::CLOSING), negation, ..self }
+        self.prepend(opening.encode_utf8(&mut [0; 4]));
+        self.text.push(marks::CLOSING);
+        Expr { negation, ..self }
     }
 
     /// `-self`.
     pub fn minus(self) -> Self {
         let mut whole = self.leading(Precedence::Postfix, Precedence::Unary);
-        whole.text.insert(0, '-');
+        whole.prepend("-");
         whole
     }
 
@@ -368,18 +430,19 @@ impl Expr {
         match self.negation {
             Negation::Strip(precedence) => {
                 let brackets = usize::from(precedence < Precedence::Not);
-                let text = self.text["not ".len() + brackets..self.text.len() - brackets].to_owned();
-                Expr { text, precedence, negation: Negation::Plain, ..self }
+                self.text.truncate(self.text.len() - brackets);
+                self.splice(0.."not ".len() + brackets, "");
+                Expr { precedence, negation: Negation::Plain, ..self }
             }
             Negation::Swap(at, old, new) => {
-                self.text.replace_range(at as usize..at as usize + old.spelling().0.len(), new.spelling().0);
+                self.splice(at as usize..at as usize + old.spelling().0.len(), new.spelling().0);
                 Expr { negation: Negation::Swap(at, new, old), ..self }
             }
             Negation::Plain => {
                 let negation = Negation::Strip(self.precedence);
                 let atom = self.atom;
                 let mut whole = self.leading(Precedence::Not, Precedence::Not);
-                whole.text.insert_str(0, "not ");
+                whole.prepend("not ");
                 Expr { negation, atom, ..whole }
             }
         }
@@ -467,4 +530,22 @@ pub fn decorated_name(unique: &str, decoration: &str) -> String {
     let mut name = words.fold(unique.to_owned(), |name, word| name + "_" + word);
     name.truncate(unique.len() + 48);
     name
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_position_stays_with_its_code() {
+        let [a, b, c, d] =
+            [("a", 1), ("b", 2), ("c", 3), ("d", 4)].map(|(name, at)| Expr::name(name).at(Position(at)));
+        let test = a.minus().compare(Operator::Less, b).negated().binary(Operator::Or, c);
+        let whole = Expr::name("f").call([test.negated().negated().negated(), d.attribute("x")]);
+
+        assert_eq!(whole.text(), "f(not (-a >= b or c), d.x)");
+        let found: Vec<_> =
+            whole.positions().iter().map(|&(offset, at)| (&whole.text()[offset..=offset], at.0)).collect();
+        assert_eq!(found, [("a", 1), ("b", 2), ("c", 3), ("d", 4)]);
+    }
 }

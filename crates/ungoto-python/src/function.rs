@@ -1,6 +1,6 @@
 //! A whole function, within CPython's limits on nesting.
 
-use ungoto_ir::{Function, InstructionSet};
+use ungoto_ir::{Function, InstructionSet, Position};
 use ungoto_lower::{Nesting, Schedule, Slots, Structure, make_reducible};
 
 use crate::control::Control;
@@ -54,6 +54,8 @@ pub struct Definition {
     pub text: String,
     /// The names of the runtime that its dialect has used. Those in a [`FunctionStyle`] are not among them.
     pub needs: Needs,
+    /// Each position that its dialect [gave](Expr::at), with the offset in the text at which that code starts.
+    pub positions: Vec<(usize, Position)>,
 }
 
 /// The `def` of `func`, which is first made reducible. `name` must be an identifier.
@@ -85,24 +87,31 @@ pub fn write_definition<S: InstructionSet, D: Dialect<S>>(
 
     let mut body =
         if style.label_loop { label_loop::write(&mut straight) } else { structured(&mut straight) };
-    body.pop_if(|last| matches!(last, Stmt::Exit(text) if text == "return"));
-    body.splice(..0, style.prologue.iter().cloned().map(Stmt::Line));
+    body.pop_if(|last| *last == Stmt::Return);
+    body.splice(..0, style.prologue.iter().map(Stmt::line));
 
     let variables = func.params(func.entry()).iter().filter_map(|&param| straight.variable(param));
     let mut params: Vec<String> = variables.map(Expr::into_text).collect();
     if !style.param_names.is_empty() {
-        body.insert(0, Stmt::Line(format!("{} = {}", params.join(", "), style.param_names.join(", "))));
+        body.insert(0, Stmt::line(format!("{} = {}", params.join(", "), style.param_names.join(", "))));
         params.clone_from(&style.param_names);
     }
     params.extend_from_slice(&style.extra_params);
 
-    Definition { text: print(name, &params, &body, style), needs: straight.needs.into_inner() }
+    let (text, positions) = print(name, &params, &body, style);
+    Definition { text, needs: straight.needs.into_inner(), positions }
 }
 
-fn print(name: &str, params: &[String], body: &[Stmt], style: &FunctionStyle) -> String {
+fn print(
+    name: &str,
+    params: &[String],
+    body: &[Stmt],
+    style: &FunctionStyle,
+) -> (String, Vec<(usize, Position)>) {
     let mut out = String::new();
     let mut printer = Printer {
         out: &mut out,
+        positions: Vec::new(),
         // `while True` even with a leading test: CPython 3.11 warms up only on unconditional back edges.
         loop_head: style.loop_head.as_deref().unwrap_or("while True"),
         loop_prologue: &style.loop_prologue,
@@ -110,7 +119,8 @@ fn print(name: &str, params: &[String], body: &[Stmt], style: &FunctionStyle) ->
     };
     printer.line(style.indent, &["def ", name, "(", &params.join(", "), "):"]);
     printer.body(style.indent + 1, body);
-    out
+    let positions = printer.positions;
+    (out, positions)
 }
 
 fn structured<S: InstructionSet, D: Dialect<S>>(straight: &mut Straight<'_, S, D>) -> Vec<Stmt> {

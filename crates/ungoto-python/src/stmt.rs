@@ -2,17 +2,21 @@
 //!
 //! Trees are built from a structure of bounded depth, so recursing on them is safe.
 
+use ungoto_ir::Position;
 use ungoto_lower::Slot;
 
 use crate::{Expr, Operator};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Stmt {
-    Line(String),
+    /// A simple statement. It is no expression, but is built and keeps its positions as one.
+    Line(Expr),
     /// Assigns the integer 0 to the variable of this slot, which has this name.
     Zero(Slot, String),
     /// A line after which the next one doesn't run: `return` or `raise`.
-    Exit(String),
+    Exit(Expr),
+    /// A `return` of nothing, which the end of a function does without.
+    Return,
     Break,
     Continue,
     /// Notes where control is headed, for the guards that follow.
@@ -23,13 +27,19 @@ pub(crate) enum Stmt {
     Clauses(Vec<(String, Vec<Stmt>)>),
 }
 
+impl Stmt {
+    pub(crate) fn line(text: impl Into<String>) -> Self {
+        Stmt::Line(Expr::name(text))
+    }
+}
+
 /// The variable that [`Stmt::Flag`] sets.
 pub(crate) const FLAG: &str = "j";
 
 /// Whether the end of `body` is never reached.
 pub(crate) fn always_exits(body: &[Stmt]) -> bool {
     match body.last() {
-        Some(Stmt::Exit(_) | Stmt::Break | Stmt::Continue) => true,
+        Some(Stmt::Exit(_) | Stmt::Return | Stmt::Break | Stmt::Continue) => true,
         Some(Stmt::If(_, then, otherwise)) => always_exits(otherwise) && always_exits(then),
         _ => false,
     }
@@ -107,6 +117,8 @@ pub(crate) fn depth(body: &[Stmt]) -> Depth {
 
 pub(crate) struct Printer<'a> {
     pub out: &'a mut String,
+    /// Each with its offset in `out`.
+    pub positions: Vec<(usize, Position)>,
     pub unit: &'a str,
     pub loop_head: &'a str,
     pub loop_prologue: &'a [String],
@@ -117,13 +129,20 @@ impl Printer<'_> {
         self.out.extend(std::iter::repeat_n(self.unit, level).chain(parts.iter().copied()).chain(["\n"]));
     }
 
+    fn code(&mut self, level: usize, before: &str, code: &Expr, after: &str) {
+        let start = self.out.len() + level * self.unit.len() + before.len();
+        self.positions.extend(code.positions().iter().map(|&(offset, position)| (start + offset, position)));
+        self.line(level, &[before, code.text(), after]);
+    }
+
     pub(crate) fn body(&mut self, level: usize, body: &[Stmt]) {
         if body.is_empty() {
             self.line(level, &["pass"]);
         }
         for stmt in body {
             match stmt {
-                Stmt::Line(text) | Stmt::Exit(text) => self.line(level, &[text]),
+                Stmt::Line(code) | Stmt::Exit(code) => self.code(level, "", code, ""),
+                Stmt::Return => self.line(level, &["return"]),
                 Stmt::Zero(_, name) => self.line(level, &[name, " = 0"]),
                 Stmt::Break => self.line(level, &["break"]),
                 Stmt::Continue => self.line(level, &["continue"]),
@@ -158,7 +177,7 @@ impl Printer<'_> {
         then: &[Stmt],
         otherwise: &[Stmt],
     ) {
-        self.line(level, &[keyword, condition.text(), ":"]);
+        self.code(level, keyword, condition, ":");
         self.body(level + 1, then);
         match otherwise {
             [] => {}

@@ -6,7 +6,7 @@ use ungoto_ir::{Block, Branch, Flow, Function, Inst, InstructionSet, Value};
 use ungoto_lower::{Schedule, Slot, Slots, Step, edge_copies};
 
 use crate::stmt::{Stmt, always_exits, push_if};
-use crate::{Dialect, Expr, Needs, Statements, switch};
+use crate::{Dialect, Expr, Needs, Precedence, Statements, switch};
 
 pub(crate) struct Straight<'a, S: InstructionSet, D> {
     pub func: &'a Function<S>,
@@ -108,8 +108,7 @@ impl<S: InstructionSet, D: Dialect<S>> Straight<'_, S, D> {
     fn copies(&mut self, branch: &Branch) -> Vec<Stmt> {
         let groups = edge_copies(self.func, &self.slots, branch).into_iter().map(|group| {
             let receivers: Vec<Expr> = group.iter().map(|&(slot, _)| self.receiver(branch, slot)).collect();
-            let values: Vec<Expr> = group.iter().map(|&(_, value)| self.read(value)).collect();
-            assignment(&receivers, &values)
+            assignment(receivers, group.iter().map(|&(_, value)| self.read(value)))
         });
         groups.collect()
     }
@@ -130,7 +129,7 @@ impl<S: InstructionSet, D: Dialect<S>> Straight<'_, S, D> {
     fn except_clause(&mut self, exception: Value) -> (String, Vec<Stmt>) {
         let class = self.needs.get_mut().note(self.dialect.exception_class());
         match self.variable(exception) {
-            Some(name) => (format!("except {class} as caught"), vec![Stmt::Line(format!("{name} = caught"))]),
+            Some(name) => (format!("except {class} as caught"), vec![Stmt::line(format!("{name} = caught"))]),
             None => (format!("except {class}"), Vec::new()),
         }
     }
@@ -197,9 +196,9 @@ impl<S: InstructionSet, D: Dialect<S>> Straight<'_, S, D> {
         if names.iter().any(Option::is_some) {
             let names: Vec<Expr> =
                 names.into_iter().map(|name| name.unwrap_or_else(|| Expr::name("t"))).collect();
-            out.push(assignment(&names, &[result]));
+            out.push(assignment(names, [result]));
         } else if !result.is_atom() {
-            out.push(Stmt::Line(result.into_text()));
+            out.push(Stmt::Line(result.into_statement()));
         }
     }
 
@@ -221,25 +220,30 @@ impl<S: InstructionSet, D: Dialect<S>> Straight<'_, S, D> {
 
         if !always_exits(body) {
             let trap = self.needs.get_mut().note(self.dialect.trap());
-            body.push(Stmt::Exit(format!("raise {trap}")));
+            body.push(Stmt::Exit(trap.surrounded("raise ", "", Precedence::Conditional).into_statement()));
         }
     }
 }
 
 /// `a, b = x, y`.
-fn assignment(variables: &[Expr], values: &[Expr]) -> Stmt {
-    if let ([variable], [value]) = (variables, values)
-        && let Some(slot) = variable.as_variable()
-        && value.is_zero()
+fn assignment(variables: Vec<Expr>, values: impl IntoIterator<Item = Expr>) -> Stmt {
+    let mut values = values.into_iter();
+    let first = values.next().expect("something is assigned");
+    let mut variables = variables.into_iter();
+    let mut code = variables.next().expect("something is assigned");
+    if let Some(slot) = code.as_variable()
+        && variables.len() == 0
+        && first.is_zero()
     {
-        return Stmt::Zero(slot, variable.text().to_owned());
+        return Stmt::Zero(slot, code.into_text());
     }
 
-    let mut text = String::new();
-    for (side, lead) in [(variables, ""), (values, " = ")] {
-        for (index, item) in side.iter().enumerate() {
-            text.extend([if index == 0 { lead } else { ", " }, item.text()]);
-        }
+    for variable in variables {
+        code.push(", ", variable);
     }
-    Stmt::Line(text)
+    code.push(" = ", first);
+    for value in values {
+        code.push(", ", value);
+    }
+    Stmt::Line(code.into_statement())
 }

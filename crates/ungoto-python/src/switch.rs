@@ -43,7 +43,7 @@ pub(crate) fn write(
     let selector = if selector.is_atom() {
         selector
     } else {
-        out.push(Stmt::Line(format!("t = {selector}")));
+        out.push(scratch(selector));
         Expr::name("t")
     };
     let repeats = |runs: &[Run], mut seen: Vec<bool>| {
@@ -65,15 +65,20 @@ pub(crate) fn write(
 
     // An arm with scattered values can't be a leaf of one tree, so first find its number.
     if high - low < MAX_TABLE && is_large.len() <= 256 {
-        out.push(Stmt::Line(format!("t = {}", looked_up(selector, inner, bounds))));
+        out.push(scratch(looked_up(selector, inner, bounds)));
     } else {
         let mut numbering = Vec::new();
-        search(&selector, &runs, &mut |branch| vec![Stmt::Line(format!("t = {branch}"))], &mut numbering);
+        search(&selector, &runs, &mut |branch| vec![Stmt::line(format!("t = {branch}"))], &mut numbering);
         out.extend(numbering);
     }
     let numbers: Vec<Run> =
         (0..is_large.len()).map(|branch| Run { low: branch as i128, high: branch as i128, branch }).collect();
     search(&Expr::name("t"), &numbers, arm, out);
+}
+
+/// `t = value`.
+fn scratch(value: Expr) -> Stmt {
+    Stmt::Line(value.surrounded("t = ", "", Precedence::Conditional).into_statement())
 }
 
 /// The number of the branch that the atom `selector` takes, from a table of `runs`.
@@ -127,8 +132,9 @@ fn is_within(selector: Expr, low: i128, high: i128, (least, greatest): (i128, i1
     } else if high >= greatest {
         selector.compare(Operator::GreaterOrEqual, Expr::integer(low))
     } else {
-        Expr::raw(
-            format!("{low} <= {} <= {high}", selector.binding(Precedence::BitOr)),
+        selector.bracketed(Precedence::BitOr).surrounded(
+            &format!("{low} <= "),
+            &format!(" <= {high}"),
             Precedence::Comparison,
         )
     }

@@ -1,11 +1,13 @@
 //! Operations on containers that are Python's own.
 //!
-//! A missing key is left to Python: the kernel words a `KeyError` from a marked line.
+//! A missing key is left to Python: the kernel words a `KeyError` from a line with a position.
 
 use smallvec::smallvec;
+use ungoto_ir::Position;
 use ungoto_python::{Expr, Operand, Operands, Precedence, Statements};
 
-use super::scalars::{call, is_within};
+use super::lines::placed;
+use super::scalars::{call, is_within, led_by};
 use crate::ir::{Layout, Type};
 use crate::primitives::Primitive;
 
@@ -40,13 +42,13 @@ pub(super) fn tag_key(primitive: Primitive, args: &mut [Expr], types: &[Type]) {
     }
 }
 
-/// `mark` goes before each statement that may fail.
+/// `position` is where it fails, if it may.
 pub(super) fn spell(
     primitive: Primitive,
     layout: Layout,
     mut args: Vec<Expr>,
     types: &[Type],
-    mark: &str,
+    position: Option<Position>,
     out: &mut Statements<'_>,
 ) -> Option<Expr> {
     use Primitive::*;
@@ -54,32 +56,30 @@ pub(super) fn spell(
     let length = || call("len", [args[0].clone()]);
     let entry = |key: Expr| args[0].clone().index(key);
     match (primitive, layout) {
-        (DictAdd, _) => add(&args[0], args[1].clone(), &args[2], mark, out),
-        (ListAppend, Layout::Dict | Layout::Table) => add(&args[0], length(), &args[1], mark, out),
+        (DictAdd, _) => add(&args[0], args[1].clone(), &args[2], position, out),
+        (ListAppend, Layout::Dict | Layout::Table) => add(&args[0], length(), &args[1], position, out),
         (ListAppend, Layout::Array) => out.assign(entry(length()), args[1].clone()),
-        (DictOverwrite, _) => {
-            out.line(format!("{mark}{} = {}", out.text_of(entry(args[1].clone())), args[2]))
-        }
-        (DictDelete, _) => out.line(format!("{mark}del {}", out.text_of(entry(args[1].clone())))),
+        (DictOverwrite, _) => out.assign(placed(entry(args[1].clone()), position), args[2].clone()),
+        (DictDelete, _) => out.statement(placed(led_by("del", entry(args[1].clone())), position)),
         _ => return Some(expression(primitive, layout, args)),
     }
     None
 }
 
 fn contains(container: &Expr, key: &Expr) -> Expr {
-    let [item, owner] = [key, container].map(|operand| operand.clone().binding(Precedence::BitOr));
-    Expr::raw(format!("{item} in {owner}"), Precedence::Comparison).including(key).including(container)
+    let [item, owner] = [key, container].map(|operand| operand.clone().bracketed(Precedence::BitOr));
+    item.followed_by(" in ", owner, Precedence::Comparison)
 }
 
 /// Adds an entry, whose key must be new.
-fn add(container: &Expr, mut key: Expr, value: &Expr, mark: &str, out: &mut Statements<'_>) {
+fn add(container: &Expr, mut key: Expr, value: &Expr, position: Option<Position>, out: &mut Statements<'_>) {
     if !key.is_atom() {
         // Not `t`, which the value may use.
-        out.line(format!("key = {mark}{}", out.text_of(key)));
+        out.assign(Expr::name("key"), placed(key, position));
         key = Expr::name("key");
     }
     out.when(contains(container, &key), |out| {
-        out.line(format!("{mark}{}", out.text_of(call("fail_present_key", [key.clone()]))))
+        out.statement(placed(call("fail_present_key", [key.clone()]), position))
     });
     out.assign(container.clone().index(key), value.clone());
 }

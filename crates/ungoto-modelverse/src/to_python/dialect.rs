@@ -3,15 +3,16 @@
 use std::collections::BTreeSet;
 
 use smallvec::{SmallVec, smallvec};
-use ungoto_ir::{FuncId, Inst, InstructionSet, SecondaryMap};
+use ungoto_ir::{FuncId, Inst, InstructionSet, Position, SecondaryMap};
 use ungoto_python::{Dialect, Evaluation, Expr, Operand, Operands, Operator, Precedence, Statements};
 
 use super::calls::{delegating, nop};
+use super::containers;
 use super::conventions::Conventions;
 use super::kernel::KERNEL;
+use super::lines::placed;
 use super::names::{slot_name, twin_name, value_name};
-use super::scalars::{self, call, class_and_check, has_type};
-use super::{containers, lines};
+use super::scalars::{self, call, class_and_check, has_type, led_by};
 use crate::ir::{Constant, Function, Layout, Modelverse, Op, Request, Type};
 
 /// CPython may refuse a literal with over 640 digits.
@@ -126,28 +127,26 @@ impl Dialect<Modelverse> for Speller<'_> {
         out: &mut Statements<'_>,
     ) -> Option<Expr> {
         let may_fail = self.set.effects(func, inst).may_exit();
-        let mark = if may_fail { lines::mark(func.position(inst)) } else { String::new() };
-        let result = self.spell(func, inst, args, &mark, out)?;
-        let precedence = result.precedence().min(Precedence::Postfix);
-        Some(if may_fail { result.surrounded(&mark, "", precedence) } else { result })
+        let position = may_fail.then(|| func.position(inst));
+        self.spell(func, inst, args, position, out).map(|result| placed(result, position))
     }
 
     fn tail_call(&mut self, func: &Function, inst: Inst, args: Vec<Expr>, out: &mut Statements<'_>) {
-        let mark = lines::mark(func.position(inst));
-        out.exit(match func.op(inst) {
-            Op::CallValue(_) => format!("{mark}return {}", out.text_of(self.call_value(args, true))),
+        let statement = match func.op(inst) {
+            Op::CallValue(_) => led_by("return", self.call_value(args, true)),
             Op::Call(callee) if !self.style.is_protocol() => {
-                format!("{mark}return {}", out.text_of(self.native_call(callee, args, true)))
+                led_by("return", self.native_call(callee, args, true))
             }
-            op => format!("{mark}yield [{}]", out.text_of(self.request(op, args, true))),
-        });
+            op => led_by("yield", Expr::list([self.request(op, args, true)])),
+        };
+        out.last_statement(statement.at(func.position(inst)));
     }
 
     fn return_values(&mut self, values: Vec<Expr>, out: &mut Statements<'_>) {
-        out.exit(match self.style {
-            Style::Keywords => format!("raise {}", out.text_of(call("PrimitiveFinished", values))),
-            _ => format!("return {}", values[0]),
-        });
+        match self.style {
+            Style::Keywords => out.last_statement(led_by("raise", call("PrimitiveFinished", values))),
+            _ => out.return_values(values),
+        }
     }
 
     fn trap(&mut self) -> Expr {
@@ -174,7 +173,7 @@ impl Speller<'_> {
         self.on_store(action, [self.task_root(), name].into_iter().chain(args))
     }
 
-    fn check(ty: Type, value: Expr, mark: &str, out: &mut Statements<'_>) -> Option<Expr> {
+    fn check(ty: Type, value: Expr, position: Option<Position>, out: &mut Statements<'_>) -> Option<Expr> {
         let insist = class_and_check(ty).1;
         let Some(target) = out.target().map(Expr::name) else {
             let (first, again) = held(value);
@@ -184,7 +183,7 @@ impl Speller<'_> {
             out.assign(target.clone(), value);
         }
         out.when(has_type(target.clone(), ty).negated(), |out| {
-            out.line(format!("{mark}{}", out.text_of(call(insist, [target]))))
+            out.statement(placed(call(insist, [target]), position))
         });
         None
     }
@@ -194,7 +193,7 @@ impl Speller<'_> {
         func: &Function,
         inst: Inst,
         mut args: Vec<Expr>,
-        mark: &str,
+        position: Option<Position>,
         out: &mut Statements<'_>,
     ) -> Option<Expr> {
         let set = self.set;
@@ -212,7 +211,7 @@ impl Speller<'_> {
                 self.on_store(primitive.name(), args)
             }
             Op::Collect(primitive, layout, _) => {
-                return containers::spell(primitive, layout, args, &types, mark, out);
+                return containers::spell(primitive, layout, args, &types, position, out);
             }
             Op::KeyList(Layout::Store) => self.on_store("key_list", args),
             Op::KeyList(_) => call("native_keys", args),
@@ -241,12 +240,12 @@ impl Speller<'_> {
                 let sources = Expr::tuple([Expr::name("None")].into_iter().chain(args.split_off(2)));
                 sources.index(args.remove(0)).binary(Operator::Or, self.on_store("box", args))
             }
-            Op::Check(ty) => return Self::check(ty, args.remove(0), mark, out),
+            Op::Check(ty) => return Self::check(ty, args.remove(0), position, out),
             Op::Require(name) | Op::Filled(name) => args.remove(0).binary(Operator::Or, fail_empty(name)),
             Op::DeclareGlobal(global) if is_slot(global) => return None,
             Op::LoadGlobal(global) if is_slot(global) => Expr::name(slot_name(set, global)),
             Op::StoreGlobal(global) if is_slot(global) => {
-                out.line(format!("{} = {}", slot_name(set, global), args[0]));
+                out.assign(Expr::name(slot_name(set, global)), args.remove(0));
                 return None;
             }
             Op::DeclareGlobal(global) => self.on_global("declare_global", global, args),
@@ -268,7 +267,7 @@ impl Speller<'_> {
                 call("write_trace", [Expr::string(&place.file), line, Expr::string(&place.function)])
             }
             Op::NoReturn => {
-                out.exit(format!("{mark}{}", out.text_of(call("fail_no_return", []))));
+                out.last_statement(placed(call("fail_no_return", []), position));
                 return None;
             }
             Op::Batch(batch) => self.batch(&set.batches[batch as usize], args),
@@ -278,7 +277,7 @@ impl Speller<'_> {
             Op::RootIfElement => {
                 let is_element = call("isinstance", [args[2].clone(), Expr::runtime("Element")]);
                 let request = self.request(Op::Request(Request::CD, Type::Any), args, false);
-                out.when(is_element, |out| out.line(format!("yield [{}]", out.text_of(request))));
+                out.when(is_element, |out| out.statement(led_by("yield", Expr::list([request]))));
                 return None;
             }
             Op::Nop(pace) => {
@@ -287,9 +286,7 @@ impl Speller<'_> {
             }
             Op::Descend => {
                 let descent = call("run_to_end", [Expr::name(twin_name(set, self.function)).call(args)]);
-                out.when(Expr::raw("depth <= 0", Precedence::Comparison), |out| {
-                    out.exit(format!("return {}", out.text_of(descent)))
-                });
+                out.when(Expr::raw("depth <= 0", Precedence::Comparison), |out| out.return_values([descent]));
                 return None;
             }
         })

@@ -22,9 +22,8 @@ pub(super) struct FunctionWriter<'a> {
     pub literals: BTreeSet<u32>,
     /// What the code uses of the kernel.
     pub needs: Needs,
-    /// With the marks of [`lines`].
-    pub code: String,
-    /// The code of a function that is watched, with the marks of its values too.
+    pub code: lines::Code,
+    /// The code of a function that is watched, with the marks of its values.
     pub marked: String,
 }
 
@@ -101,8 +100,8 @@ impl FunctionWriter<'_> {
             layout.marks_values = true;
             self.marked += &write_function(set, &mut func, &mut speller, name, &layout);
         }
-        self.code += "\n\n";
-        self.code += &definition.text;
+        self.code.text += "\n\n";
+        self.code.append(&definition);
         self.needs.merge(definition.needs);
         Ok(())
     }

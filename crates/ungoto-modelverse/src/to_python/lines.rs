@@ -1,26 +1,39 @@
 //! Ties Python lines to source lines, so that an error finds its place at no cost while running.
 //!
-//! What may fail is written behind a mark that holds its position. An expression never nests failures of two
+//! What may fail is written with its position. An expression never nests failures of two
 //! positions, but the writer may join two conditions with `or`; such a line is broken before the second.
 
 use std::fmt::Write;
 
 use ungoto_ir::analysis::{User, Uses};
 use ungoto_ir::{Inst, InstructionSet, Position, SecondaryMap};
-use ungoto_python::string_literal;
+use ungoto_python::{Definition, Expr, string_literal};
 
 use crate::ir::{Function, Modelverse, instructions};
 
-/// Control characters, which string literals never hold unescaped.
-const OPEN: char = '\x01';
-const CLOSE: char = '\x02';
-
-pub(super) fn mark(position: Position) -> String {
-    format!("{OPEN}{}{CLOSE}", position.0)
+/// Generated code, and where in it the code for each position starts.
+#[derive(Default)]
+pub(super) struct Code {
+    pub text: String,
+    /// In increasing order.
+    positions: Vec<(usize, Position)>,
 }
 
-pub(super) fn without_marks(code: &str) -> String {
-    code.split([OPEN, CLOSE]).step_by(2).collect()
+impl Code {
+    pub fn append(&mut self, definition: &Definition) {
+        let start = self.text.len();
+        self.text += &definition.text;
+        self.positions
+            .extend(definition.positions.iter().map(|&(offset, position)| (start + offset, position)));
+    }
+}
+
+/// A statement, or a part of one, as the code for `position` if it may fail there.
+pub(super) fn placed(code: Expr, position: Option<Position>) -> Expr {
+    match position {
+        Some(position) => code.at(position),
+        None => code,
+    }
 }
 
 /// The instructions that must not be nested in their user, because that would mix two positions.
@@ -42,31 +55,31 @@ pub(super) fn standing_alone(set: &Modelverse, func: &Function) -> SecondaryMap<
     stands_alone
 }
 
-/// Appends `code` without its marks to `out`, and then the table that the kernel reads.
-pub(super) fn resolve(set: &Modelverse, code: &str, out: &mut String) {
+/// Appends `code` to `out`, and then the table that the kernel reads.
+pub(super) fn resolve(set: &Modelverse, code: &Code, out: &mut String) {
     let mut number = out.matches('\n').count();
     let mut table = String::new();
-    for line in code.lines() {
+    let mut positions = code.positions.iter().peekable();
+    let mut written = 0;
+    for line in code.text.split_inclusive('\n') {
         number += 1;
-        let mut pieces = line.split(OPEN);
-        out.extend(pieces.next());
+        let end = written + line.len();
         let mut current = None;
-        for (position, text) in pieces.filter_map(|piece| piece.split_once(CLOSE)) {
-            let place = position.parse().ok().and_then(|position| set.place(Position(position)));
-            if let Some(place) = place.filter(|&place| current != Some(place)) {
-                if current.replace(place).is_some() {
-                    out.push_str("\\\n");
-                    out.push_str(&line[..line.len() - line.trim_start().len()]);
-                    out.push_str("        ");
-                    number += 1;
-                }
-                let file = string_literal(&place.file);
-                let function = string_literal(&place.function);
-                let _ = writeln!(table, "    {number}: ({file}, {}, {function}),", place.line);
+        while let Some(&(offset, position)) = positions.next_if(|(offset, _)| *offset < end) {
+            let Some(place) = set.place(position).filter(|&place| current != Some(place)) else { continue };
+            if current.replace(place).is_some() {
+                let indent = &line[..line.len() - line.trim_start().len()];
+                out.extend([&code.text[written..offset], "\\\n", indent, "        "]);
+                written = offset;
+                number += 1;
             }
-            out.push_str(text);
+
+            let file = string_literal(&place.file);
+            let function = string_literal(&place.function);
+            let _ = writeln!(table, "    {number}: ({file}, {}, {function}),", place.line);
         }
-        out.push('\n');
+        out.push_str(&code.text[written..end]);
+        written = end;
     }
     let _ = writeln!(out, "SOURCE_LINES = {{\n{table}}}");
 }

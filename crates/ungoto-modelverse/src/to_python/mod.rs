@@ -94,31 +94,29 @@ pub(crate) fn compiled_program(module: Module, pipeline: &Pipeline, options: &Op
         pipeline,
         literals: Default::default(),
         needs: Needs::default(),
-        code: String::new(),
+        code: Default::default(),
         marked: String::new(),
     };
     for (body, function) in bodies.into_iter().zip((0..).map(FuncId::from_u32)) {
         if reach.functions.binary_search(&function).is_ok() {
             let cx = Context::new(&unlowered, function);
-            let start = writer.code.len();
+            let start = writer.code.text.len();
             let write = || writer.write(function, body, is_entry[function.index()]);
             pipeline.phase("write", &cx, write)?;
             let marked = std::mem::take(&mut writer.marked);
-            pipeline.show(&cx, || {
-                let plain = lines::without_marks(writer.code[start..].trim_start());
-                Sight::Output(ungoto_python::listing(&plain, &lines::without_marks(&marked)))
-            });
+            let plain = writer.code.text[start..].trim_start();
+            pipeline.show(&cx, || Sight::Output(ungoto_python::listing(plain, &marked)));
         }
     }
     let FunctionWriter { mut code, literals, mut needs, .. } = writer;
-    code += "\n\n";
+    code.text += "\n\n";
     for index in literals {
         let node = Expr::runtime("literal").call([spell_constant(&set, &set.literals[index as usize])]);
-        let _ = writeln!(code, "literal{index} = {}", needs.note(node));
+        let _ = writeln!(code.text, "literal{index} = {}", needs.note(node));
     }
     for &index in &reach.values {
         let node = function_value(&set, &conventions, index);
-        let _ = writeln!(code, "{} = {}", value_name(&set, index), needs.note(node));
+        let _ = writeln!(code.text, "{} = {}", value_name(&set, index), needs.note(node));
     }
 
     let start = start(settings(&set, &conventions, &reach.values), options, &mut needs);

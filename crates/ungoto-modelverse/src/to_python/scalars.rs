@@ -12,6 +12,11 @@ pub(super) fn call(name: impl Into<Cow<'static, str>>, args: impl IntoIterator<I
     Expr::runtime(name).call(args)
 }
 
+/// The statement `keyword value`, such as a `return`.
+pub(super) fn led_by(keyword: &str, value: Expr) -> Expr {
+    Expr::name(keyword).followed_by(" ", value, Precedence::Conditional)
+}
+
 /// The Python class of an exact scalar, and the kernel's function that insists on `ty`.
 pub(super) fn class_and_check(ty: Type) -> (Option<&'static str>, &'static str) {
     match ty {
@@ -38,9 +43,8 @@ pub(super) fn has_type(value: Expr, ty: Type) -> Expr {
 
 /// Whether `index` is one of the list or string `sequence`. Both are evaluated at most once.
 pub(super) fn is_within(index: &Expr, sequence: &Expr) -> Expr {
-    Expr::raw(format!("0 <= {index} < len({sequence})"), Precedence::Comparison)
-        .including(index)
-        .including(sequence)
+    let lower = index.clone().surrounded("0 <= ", "", Precedence::Comparison);
+    lower.followed_by(" < ", call("len", [sequence.clone()]), Precedence::Comparison)
 }
 
 /// If a number or a Boolean is compared with a value of unknown type: which of the two that is.

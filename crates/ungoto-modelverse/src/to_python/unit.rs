@@ -43,7 +43,7 @@ pub(crate) fn compiled_unit(graph: &Graph, mut unit: Unit, pipeline: &Pipeline) 
     writer.write(function, unit.module.bodies.remove(0), false)?;
     let FunctionWriter { set, mut code, .. } = writer;
 
-    let mut bind = |name: Expr, value: Expr| _ = writeln!(code, "{name} = {value}");
+    let mut bind = |name: Expr, value: Expr| _ = writeln!(code.text, "{name} = {value}");
     bind(Expr::name("CODE"), Expr::name(function_name(set, function)));
     for (node, constant) in &unit.constants {
         bind(spell_constant(set, constant), element(*node));
