@@ -1,19 +1,18 @@
 //! From a validated function body to SSA: the operand stack holds values, and locals are variables.
 
 mod control;
+pub(crate) mod decode;
+pub(crate) mod errors;
 mod exceptions;
 
 use std::ops::Range;
 
 use control::Frame;
 use ungoto_ir::limits::{MAX_OPERANDS, too_many_operands};
-use ungoto_ir::{
-    Builder, Effects, Error, Flow, Inst, InstructionSet, Location, Position, Result, Value, Values, Variable,
-};
+use ungoto_ir::{Builder, Effects, Error, Flow, Inst, Location, Position, Result, Value, Values, Variable};
 use wasmparser::{BinaryReader, FunctionBody, Operator};
 
-use crate::module::{Wasm, errors};
-use crate::ops::{Body, Code, Constant, Kind, Op, Type};
+use crate::ir::{Body, Code, Constant, Kind, Op, Type, Wasm, possible_effects};
 
 /// Lifts `function`, whose code is at `range` of `bytes`. Positions are offsets into `bytes`.
 pub(crate) fn lift(set: &Wasm, function: u32, bytes: &[u8], range: Range<usize>) -> Result<Body> {
@@ -142,7 +141,7 @@ impl Lifter<'_> {
             _ if callee.is_some() => self.leave(Flow::TailCall(inst)),
             Code::Throw | Code::ThrowRef => self.throw(inst),
             _ if self.is_in_try()
-                && self.set.effects(self.builder.func(), inst).intersects(Effects::THROWS) =>
+                && possible_effects(self.builder.func().op(inst).code).intersects(Effects::THROWS) =>
             {
                 self.attempt(inst)
             }

@@ -3,7 +3,8 @@
 use ungoto_ir::stored::Document;
 use ungoto_ir::{Result, without_mark};
 use ungoto_opt::Pipeline;
-use ungoto_wasm::{IrOptions, Module, PythonOptions, WasmOptions};
+use ungoto_wasm::{IrOptions, Module, WasmOptions};
+use ungoto_wasm_python::PythonOptions;
 
 use crate::{Options, Target};
 
@@ -21,7 +22,7 @@ pub(crate) fn read(input: &[u8], is_ir: bool) -> Result<Module> {
     if is_ir { Module::from_ir(&Document::read(input)?) } else { Module::decode(input) }
 }
 
-pub(super) fn compile(module: &Module, options: &Options, pipeline: &Pipeline) -> Result<Vec<u8>> {
+pub(super) fn compile(module: &mut Module, options: &Options, pipeline: &Pipeline) -> Result<Vec<u8>> {
     let progress = |done, total| options.report_progress(done, total);
     match options.target {
         Target::Python => to_python(module, options, pipeline).map(String::into_bytes),
@@ -45,8 +46,10 @@ pub(super) fn compile(module: &Module, options: &Options, pipeline: &Pipeline) -
     }
 }
 
-pub(crate) fn to_python(module: &Module, options: &Options, pipeline: &Pipeline) -> Result<String> {
-    module.to_python(pipeline, &python_options(options), &|done, total| options.report_progress(done, total))
+pub(crate) fn to_python(module: &mut Module, options: &Options, pipeline: &Pipeline) -> Result<String> {
+    ungoto_wasm_python::compile(module, pipeline, &python_options(options), &|done, total| {
+        options.report_progress(done, total)
+    })
 }
 
 pub(crate) fn python_options(options: &Options) -> PythonOptions {

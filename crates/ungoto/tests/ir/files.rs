@@ -3,6 +3,7 @@
 //! | Files | Hold | Must hold before and after the passes |
 //! |---|---|---|
 //! | `*.uir` | A WebAssembly module | Each `run` line |
+//! | `python/*.wat` | A WebAssembly module, shown as Python | Each `run` line |
 //! | `action/*.alc` | A program, whose function `subject` is shown | Its `prints` line |
 //! | `cil/*.uir` | One function of `cil/fixture/` | What the program prints. `tests/cil/test_passes.py` runs it |
 
@@ -23,8 +24,9 @@ struct Folder {
     check: fn(&str) -> Result<String, String>,
 }
 
-const FOLDERS: [Folder; 3] = [
+const FOLDERS: [Folder; 4] = [
     Folder { path: "passes", comment: ";", check: check_wasm },
+    Folder { path: "passes/python", comment: ";;", check: check_python },
     Folder { path: "passes/action", comment: "//", check: check_action_code },
     Folder { path: "passes/cil", comment: ";", check: check_cil },
 ];
@@ -46,7 +48,7 @@ impl Folder {
 
 fn directives<'a>(text: &'a str, name: &'a str) -> impl Iterator<Item = &'a str> {
     let comments =
-        text.lines().filter_map(|line| line.strip_prefix("; ").or_else(|| line.strip_prefix("// ")));
+        text.lines().filter_map(|line| ["; ", ";; ", "// "].iter().find_map(|mark| line.strip_prefix(mark)));
     comments.filter_map(move |comment| comment.strip_prefix(name)?.strip_prefix(": "))
 }
 
@@ -121,8 +123,33 @@ fn check_wasm(input: &str) -> Result<String, String> {
     check_runs(input.as_bytes(), &runs, "before")?;
     check_runs(after.as_bytes(), &runs, "after")?;
 
-    let [before, after] = [&before, &after].map(|module| module.split_once("\n}\n\n").unwrap().1);
+    // A pass over the whole module may change its declarations too.
+    let shows_all = directives(input, "target").next().is_some();
+    let [before, after] = [&before, &after]
+        .map(|module| if shows_all { module } else { module.split_once("\n}\n\n").unwrap().1 });
     changed(before, after).map(String::from)
+}
+
+/// Gives the functions as Python. Each `run` line has one result.
+fn check_python(input: &str) -> Result<String, String> {
+    let [before, after] =
+        [&[][..], &passes_of(input)].map(|passes| compile(input.as_bytes(), plain(Target::Python), passes));
+    let (before, after) = (before?, after?);
+    for run in directives(input, "run") {
+        let (call, wanted) = run.split_once(" = ").unwrap();
+        for (module, when) in [(&before, "before"), (&after, "after")] {
+            let printed = run_python(&format!("{module}print(instantiate().exports.{})", &call[1..]));
+            if printed.trim() != wanted {
+                return Err(format!("{when} the passes, {call} = {printed}"));
+            }
+        }
+    }
+
+    let functions = |module: &str| {
+        let link = module.split_once("def _link(").unwrap().1;
+        link[link.find("    def ").unwrap()..link.find("\n    linker.define").unwrap()].to_owned()
+    };
+    changed(&functions(&before), &functions(&after)).map(String::from)
 }
 
 /// Each `// first:` line has passes that prepare the input.

@@ -171,13 +171,13 @@ fn a_load_is_nested_past_a_store_to_another_place() {
         format!(
             "func @f(%p: i32) -> i32 {{
                 %old = i32.load %p
-                i32.store offset={offset} %p, 7
+                i32.store {offset} %p, 7
                 return %old
             }}"
         )
     };
-    assert!(python(&text(4)).ends_with("return i32_load(v0)\n"));
-    assert!(python(&text(0)).ends_with("return v1\n"));
+    assert!(python(&text("offset=4")).ends_with("return i32_load(v0)\n"));
+    assert!(python(&text("")).ends_with("return v1\n"));
 }
 
 #[test]
@@ -193,6 +193,26 @@ fn a_delayable_check_is_nested_past_its_like_but_not_past_a_store() {
     };
     assert!(python(&text("%other = check %q")).ends_with("return check(v0)\n"));
     assert!(python(&text("i32.store %q, 7")).ends_with("return v0\n"));
+}
+
+#[test]
+fn tries_with_one_handler_share_a_region_unless_something_between_throws() {
+    let text = |between| {
+        format!(
+            "func @f(%a: i32) -> i32 {{
+                try %b = call @risky %a then second(%b) catch %e failed
+            second(%c: i32):
+                {between}
+                try %d = call @risky %c then done(%d) catch %f failed
+            done(%result: i32):
+                return %result
+            failed:
+                return 7
+            }}"
+        )
+    };
+    assert_eq!(python(&text("i32.store %c, 1")).matches("try:").count(), 1);
+    assert_eq!(python(&text("%g = call @risky %c")).matches("try:").count(), 2);
 }
 
 #[test]

@@ -1,0 +1,92 @@
+//! Puts a module together: the runtime that it needs, its functions, and the scripts that make an instance.
+
+use ungoto_ir::Result;
+use ungoto_python::Needs;
+
+use crate::options::Loading;
+use crate::runtime::{PUBLIC_NAMES, RUNTIME};
+use crate::script::Script;
+use crate::select::Surroundings;
+use crate::write::Written;
+use crate::{host, link};
+
+/// `functions` are those that are kept, each with its index.
+pub(crate) fn assemble(
+    surroundings: &Surroundings<'_>,
+    loading: Loading,
+    functions: impl Iterator<Item = (u32, Written)>,
+) -> Result<String> {
+    let defined = surroundings.module.defined_functions();
+    let mut needs = Needs::default();
+    let mut sources = vec![None; defined.len()];
+    for (index, function) in functions {
+        needs.merge(function.needs);
+        sources[(index - defined.start) as usize] = Some(function.text);
+    }
+    let is_kept = |function: u32| sources[(function - defined.start) as usize].is_some();
+    let link = link::link_script(surroundings, loading, &needs, &is_kept)?;
+    Ok(module_text(surroundings, loading, &sources, &link, needs))
+}
+
+/// A lazy module without its functions, with all that they might need.
+pub(crate) fn skeleton(surroundings: &Surroundings<'_>) -> Result<String> {
+    let mut needs = Needs::default();
+    // WASI comes with the imports.
+    for name in RUNTIME.names().filter(|name| !name.starts_with("_wasi_") && *name != "_main") {
+        needs.add(name);
+    }
+    for (cells, _) in link::CELLS {
+        needs.add(cells[0]);
+    }
+    let link = link::link_script(surroundings, Loading::Lazy, &needs, &|_| true)?;
+    Ok(module_text(surroundings, Loading::Lazy, &[], &link, needs))
+}
+
+fn module_text(
+    surroundings: &Surroundings<'_>,
+    loading: Loading,
+    sources: &[Option<String>],
+    link: &Script,
+    mut needs: Needs,
+) -> String {
+    let set = &surroundings.module.set;
+    let imports = link::import_script(set, &surroundings.names);
+    let is_command = host::entry_point(set, "_start").is_some();
+    if is_command {
+        needs.add("_main");
+    }
+
+    let roots = needs.iter().chain(imports.needs.iter()).chain(link.needs.iter());
+    let runtime = RUNTIME.bundle(roots.chain(PUBLIC_NAMES));
+    let version = env!("CARGO_PKG_VERSION");
+    let mut out = format!(
+        "\"\"\"A WebAssembly module, compiled by ungoto {version}. Call `instantiate`.\"\"\"\n\n{runtime}\n\n"
+    );
+    out.reserve(
+        sources.iter().flatten().map(|source| source.len() + 16).sum::<usize>()
+            + imports.size()
+            + link.size(),
+    );
+
+    let nested = match loading {
+        Loading::Eager => sources,
+        Loading::Lazy => {
+            out.push_str("_SOURCES = (\n");
+            for source in sources {
+                match source {
+                    Some(source) => out.extend(["r'''", source, "''',\n"]),
+                    None => out.push_str("None,\n"),
+                }
+            }
+            out.push_str(")\n\n\n");
+            &[]
+        }
+    };
+    imports.write("_import", [], &mut out);
+    out.push_str("\n\n");
+    link.write("_link", nested.iter().flatten().map(String::as_str), &mut out);
+    if is_command {
+        out.push_str("\n\nif __name__ == \"__main__\":\n    _main()\n");
+    }
+    out
+}
