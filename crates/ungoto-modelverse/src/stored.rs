@@ -46,7 +46,9 @@ impl Module {
             let signature = signature(&set, function).map_err(|why| document.error_in(function, why))?;
             set.signatures.push(signature);
         }
-        let (mut start, mut has_initializer) = (0, false);
+
+        let mut start = 0;
+        let mut has_initializer = false;
         for line in document.declarations().split(|&byte| byte == b'\n') {
             let text = String::from_utf8_lossy(line.trim_ascii());
             if !text.is_empty() && !text.starts_with(';') {
@@ -57,6 +59,7 @@ impl Module {
             }
             start += line.len() + 1;
         }
+
         let error = |why| Err(Error::invalid(why).at(document.locate_declaration(0..0)));
         let is_boxed =
             |it: &Signature| it.result == Type::Element && it.params.iter().all(|&ty| ty == Type::Element);
@@ -67,6 +70,7 @@ impl Module {
         } else if matches!(set.stage, Stage::Literal | Stage::Expanded) && !is_all_boxed {
             return error("at this stage, functions and globals hold only elements");
         }
+
         let bodies = document.functions().iter().map(|function| Ok(document.build(&set, function)?.0));
         Ok(Module { bodies: bodies.collect::<Result<_>>()?, set })
     }
@@ -90,23 +94,30 @@ fn declarations(set: &Modelverse) -> String {
     line("tasks", set.may_start_tasks.into());
     line("traced", set.is_traced.into());
     line("initializer", set.initializer.index().into());
-    set.main.iter().for_each(|main| line("main", main.index().into()));
+    if let Some(main) = set.main {
+        line("main", main.index().into());
+    }
+
     for Declaration { name, code, .. } in &set.declarations {
         match code {
             Code::Compiled(function) => line("function", json!([name, function.index()])),
             Code::Primitive(primitive) => line("function", json!([name, primitive.name()])),
         }
     }
-    set.globals
-        .iter()
-        .for_each(|global| line("global", json!([global.name, word(global.ty), global.is_slot])));
+    for global in &set.globals {
+        line("global", json!([global.name, word(global.ty), global.is_slot]));
+    }
     for literal in &set.literals {
         let mut text = String::new();
         set.write_constant(literal, &mut text);
         line("literal", text.into());
     }
-    set.local_names.iter().for_each(|name| line("local", json!(name)));
-    set.places.iter().for_each(|place| line("place", json!([place.file, place.line, place.function])));
+    for name in &set.local_names {
+        line("local", json!(name));
+    }
+    for place in &set.places {
+        line("place", json!([place.file, place.line, place.function]));
+    }
     out.extend(
         set.interpreted.as_ref().map(|graph| format!("interpreted {}\n", graph.to_json().replace('\n', ""))),
     );

@@ -82,15 +82,16 @@ impl<'c, 'a, S: InstructionSet, D: Dialect<S>> Control<'c, 'a, S, D> {
     }
 
     fn number(&mut self, sequence: Sequence) {
-        let (func, structure) = (self.straight.func, self.structure);
+        let func = self.straight.func;
+        let structure = self.structure;
         for &part in structure.parts(sequence) {
             let landing = self.new_landing();
             match part {
                 Part::Block(block) => {
                     self.landings[block] = Landings { start: landing, own: landing, ..Landings::default() };
                     for branch in func.flow(block).branches() {
-                        if let Some(arm) =
-                            structure.arm(branch.target).filter(|_| self.is_nested(block, branch.target))
+                        if let Some(arm) = structure.arm(branch.target)
+                            && self.is_nested(block, branch.target)
                         {
                             self.number(arm);
                         }
@@ -134,7 +135,9 @@ impl<'c, 'a, S: InstructionSet, D: Dialect<S>> Control<'c, 'a, S, D> {
     /// `resumes` says that the flag may name any flattened header as the sequence starts.
     fn sequence(&mut self, sequence: Sequence, resumes: bool) -> Vec<Stmt> {
         let parts = self.structure.parts(sequence);
-        let (here, after, mut reach) = (self.here, self.next, self.reach);
+        let here = self.here;
+        let after = self.next;
+        let mut reach = self.reach;
         let mut written = Vec::with_capacity(parts.len());
         let mut incoming = 0;
         for (index, &part) in parts.iter().enumerate() {
@@ -146,12 +149,16 @@ impl<'c, 'a, S: InstructionSet, D: Dialect<S>> Control<'c, 'a, S, D> {
                 self.first_flagger[landing as usize] = Some(0);
                 incoming = landing;
             }
-            (self.here, self.reach) = (landing, 0);
+
+            self.here = landing;
+            self.reach = 0;
             self.next = parts.get(index + 1).map_or(after, |&next| self.landing_of(next));
             let first_flagger = self.first_flagger[landing as usize];
             // Outside loops a stale flag does no harm: it is below every later landing.
-            let mut body =
-                Vec::from_iter((first_flagger.is_some() && !self.loops.is_empty()).then_some(Stmt::Flag(0)));
+            let mut body = Vec::new();
+            if first_flagger.is_some() && !self.loops.is_empty() {
+                body.push(Stmt::Flag(0));
+            }
             match part {
                 Part::Block(block) => self.block(block, &mut body),
                 Part::Loop(header, inner) => self.write_loop(header, inner, &mut body),
@@ -160,7 +167,10 @@ impl<'c, 'a, S: InstructionSet, D: Dialect<S>> Control<'c, 'a, S, D> {
             reach = reach.max(self.reach);
             written.push(Guarded { landing, first_flagger, reach: self.reach, body });
         }
-        (self.here, self.next, self.reach) = (here, after, reach);
+
+        self.here = here;
+        self.next = after;
+        self.reach = reach;
         guards::join(written, incoming)
     }
 
@@ -183,10 +193,12 @@ impl<'c, 'a, S: InstructionSet, D: Dialect<S>> Control<'c, 'a, S, D> {
         self.loops.push(OpenLoop { end, after, escapes: Vec::new() });
         let mut body = self.sequence(sequence, dispatches);
         if dispatches {
-            out.push(Stmt::Line(format!("{RESUME} = 0")));
-            body.splice(..0, [Stmt::Line(format!("{FLAG} = {RESUME}")), Stmt::Line(format!("{RESUME} = 0"))]);
+            out.push(Stmt::line(format!("{RESUME} = 0")));
+            body.splice(..0, [Stmt::line(format!("{FLAG} = {RESUME}")), Stmt::line(format!("{RESUME} = 0"))]);
         }
         out.push(Stmt::Loop(body));
+
+        // A branch that left the loop by the flag may have to continue or leave the next one too.
         let escapes = self.loops.pop().expect("the loop is open").escapes;
         let outer_end = self.loops.last().map_or(u32::MAX, |outer| outer.end);
         self.next = after;
@@ -198,8 +210,8 @@ impl<'c, 'a, S: InstructionSet, D: Dialect<S>> Control<'c, 'a, S, D> {
                 Vec::new(),
             ));
         }
-        if let Some(outer) =
-            self.loops.last_mut().filter(|_| escapes.iter().any(|&landing| landing > outer_end))
+        if let Some(outer) = self.loops.last_mut()
+            && escapes.iter().any(|&landing| landing > outer_end)
         {
             outer.escapes.extend(escapes.into_iter().filter(|&landing| landing > outer_end));
             out.push(Stmt::If(flag_test(Operator::Greater, outer_end), vec![Stmt::Break], Vec::new()));
@@ -250,7 +262,9 @@ impl<'a, S: InstructionSet, D: Dialect<S>> Router<'a, S, D> for Control<'_, 'a, 
     }
 
     fn go(&mut self, from: Block, target: Block, out: &mut Vec<Stmt>) {
-        if let Some(arm) = self.structure.arm(target).filter(|_| self.is_nested(from, target)) {
+        if let Some(arm) = self.structure.arm(target)
+            && self.is_nested(from, target)
+        {
             return out.extend(self.sequence(arm, false));
         }
         let landing = self.landing(from, target);
@@ -258,8 +272,9 @@ impl<'a, S: InstructionSet, D: Dialect<S>> Router<'a, S, D> for Control<'_, 'a, 
             return self.block(target, out);
         }
         if self.structure.is_flattened(target) && self.is_backward(from, target) {
-            out.push(Stmt::Line(format!("{RESUME} = {}", self.landings[target].own)));
+            out.push(Stmt::line(format!("{RESUME} = {}", self.landings[target].own)));
         }
+
         self.is_reached[landing as usize] = true;
         match self.loops.last_mut() {
             _ if landing == self.next => {}

@@ -1,6 +1,6 @@
 //! A whole function, within CPython's limits on nesting.
 
-use ungoto_ir::{Function, InstructionSet};
+use ungoto_ir::{Function, InstructionSet, Position};
 use ungoto_lower::{Nesting, Schedule, Slots, Structure, make_reducible};
 
 use crate::control::Control;
@@ -14,7 +14,11 @@ const MAX_BLOCKS: u32 = 17;
 
 /// Limits on open arms and loops, tried in turn. Guards add a logarithm of the size to each open sequence,
 /// so the last always fits.
-const ATTEMPTS: [(u32, u32); 4] = [(60, 14), (24, 14), (6, 6), (0, 1)];
+const ATTEMPTS: [Nesting; 4] = [nesting(60, 14), nesting(24, 14), nesting(6, 6), nesting(0, 1)];
+
+const fn nesting(max_arms: u32, max_loops: u32) -> Nesting {
+    Nesting { max_arms, max_loops, lone_arms: true, cases: true, exits_in_loops: true }
+}
 
 /// What surrounds a function's body.
 #[derive(Clone, Debug, Default)]
@@ -50,6 +54,8 @@ pub struct Definition {
     pub text: String,
     /// The names of the runtime that its dialect has used. Those in a [`FunctionStyle`] are not among them.
     pub needs: Needs,
+    /// Each position that its dialect [gave](Expr::at), with the offset in the text at which that code starts.
+    pub positions: Vec<(usize, Position)>,
 }
 
 /// The `def` of `func`, which is first made reducible. `name` must be an identifier.
@@ -81,24 +87,31 @@ pub fn write_definition<S: InstructionSet, D: Dialect<S>>(
 
     let mut body =
         if style.label_loop { label_loop::write(&mut straight) } else { structured(set, &mut straight) };
-    body.pop_if(|last| matches!(last, Stmt::Exit(text) if text == "return"));
-    body.splice(..0, style.prologue.iter().cloned().map(Stmt::Line));
+    body.pop_if(|last| *last == Stmt::Return);
+    body.splice(..0, style.prologue.iter().map(Stmt::line));
 
     let variables = func.params(func.entry()).iter().filter_map(|&param| straight.variable(param));
     let mut params: Vec<String> = variables.map(Expr::into_text).collect();
     if !style.param_names.is_empty() {
-        body.insert(0, Stmt::Line(format!("{} = {}", params.join(", "), style.param_names.join(", "))));
+        body.insert(0, Stmt::line(format!("{} = {}", params.join(", "), style.param_names.join(", "))));
         params.clone_from(&style.param_names);
     }
     params.extend_from_slice(&style.extra_params);
 
-    Definition { text: print(name, &params, &body, style), needs: straight.needs.into_inner() }
+    let (text, positions) = print(name, &params, &body, style);
+    Definition { text, needs: straight.needs.into_inner(), positions }
 }
 
-fn print(name: &str, params: &[String], body: &[Stmt], style: &FunctionStyle) -> String {
+fn print(
+    name: &str,
+    params: &[String],
+    body: &[Stmt],
+    style: &FunctionStyle,
+) -> (String, Vec<(usize, Position)>) {
     let mut out = String::new();
     let mut printer = Printer {
         out: &mut out,
+        positions: Vec::new(),
         // `while True` even with a leading test: CPython 3.11 warms up only on unconditional back edges.
         loop_head: style.loop_head.as_deref().unwrap_or("while True"),
         loop_prologue: &style.loop_prologue,
@@ -106,13 +119,13 @@ fn print(name: &str, params: &[String], body: &[Stmt], style: &FunctionStyle) ->
     };
     printer.line(style.indent, &["def ", name, "(", &params.join(", "), "):"]);
     printer.body(style.indent + 1, body);
-    out
+    let positions = printer.positions;
+    (out, positions)
 }
 
 fn structured<S: InstructionSet, D: Dialect<S>>(set: &S, straight: &mut Straight<'_, S, D>) -> Vec<Stmt> {
     let mut body = Vec::new();
-    for (max_arms, max_loops) in ATTEMPTS {
-        let nesting = Nesting { max_arms, max_loops, lone_arms: true, cases: true, exits_in_loops: true };
+    for nesting in ATTEMPTS {
         let mut structure = Structure::compute(straight.func, nesting);
         structure.share_handlers(set, straight.func, &straight.slots, |_| true);
         body = Control::write(straight, &structure);

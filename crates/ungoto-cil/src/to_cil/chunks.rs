@@ -6,7 +6,7 @@ use ungoto_ir::{Block, Branch, Flow, Inst, SecondaryMap, Value};
 use super::check_homes::{Access, Accesses};
 use super::encode::{self, Use};
 use super::homes::{Home, Homes};
-use super::machine::{Item, Machine};
+use super::machine::{Item, Machine, Node};
 use super::regions::leaves;
 use crate::ir::{Code, Constant, Function, Op, is_alloca, is_zero, narrowing, source};
 use crate::metadata::Kind;
@@ -81,61 +81,17 @@ pub(super) fn write(
         touched: FxHashSet::default(),
         is_first_run: false,
     };
-    let (mut chunks, mut accesses) = (Chunks::with_capacity(func.block_count()), Accesses::new());
+
+    let mut chunks = Chunks::with_capacity(func.block_count());
+    let mut accesses = Accesses::new();
     let loops = func.loops();
     let mut is_in_order = zeroes_locals && loops.is_reducible();
     for &block in loops.order() {
         // From the first region on, a block may run after code that comes later.
         is_in_order &= func.region(block).is_none();
         writer.is_first_run = is_in_order && loops.depth(block) == 0;
-        (writer.top, writer.last_store) = (None, None);
-        let mut body = machine.body(block).peekable();
-        // Whether a store would give back just what it takes, in the verifier's eyes too.
-        let (mut is_exact, mut statements) = (false, Vec::new());
-        while let Some(node) = body.next() {
-            writer.max_depth = writer.max_depth.max(node.depth);
-            let stored = body.peek().and_then(|next| writer.destination(next.item));
-            let start = writer.out.len();
-            let was_exact = std::mem::replace(&mut is_exact, true);
-            match node.item {
-                Item::Get(value) => writer.push(value, node.depth)?,
-                Item::Run(inst) if func.op(inst).code == Code::Load => {
-                    writer.load(writer.home(func.args(inst)[0])?, node.depth)
-                }
-                item if let Some(home) = writer.destination(item) => {
-                    writer.accesses.extend(if let Item::Set(value) = item {
-                        Some(Access::Define(home, value))
-                    } else {
-                        None
-                    });
-                    writer.store(home, was_exact)
-                }
-                Item::Run(inst) => {
-                    is_exact =
-                        writer.run(inst, stored, node.depth)? && (was_exact || func.op(inst).code != Code::As)
-                }
-                Item::Dup(_) => {
-                    writer.plain(DUP);
-                    is_exact = false;
-                }
-                _ => writer.plain(POP),
-            }
-            // A load may have become a `dup` before the last store.
-            let is_intact = writer.out.len() > start && !std::mem::take(&mut writer.has_gone_back);
-            statements.extend((node.depth == 0 && is_intact).then_some(start));
-        }
-        statements.dedup();
-        statements.retain(|&start| start < writer.out.len());
-        let depth = machine.node(machine.end(block)).depth;
-        writer.max_depth = writer.max_depth.max(depth);
-        let exit = writer.exit(block, machine.comparisons[block], depth)?;
+        chunks[block] = writer.chunk(machine, block)?;
         accesses[block] = std::mem::take(&mut writer.accesses);
-        chunks[block] = Chunk {
-            bytes: std::mem::take(&mut writer.out),
-            exit,
-            statements,
-            depth: machine.node(machine.start(block)).depth,
-        };
     }
     Ok((chunks, writer.max_depth, accesses))
 }
@@ -155,6 +111,7 @@ struct Writer<'w, 'a> {
     top: Option<Pushed>,
     /// The variable that the last instruction stored, and where that instruction starts.
     last_store: Option<(Home, usize)>,
+    /// Whether the current node has changed bytes that were already written.
     has_gone_back: bool,
     accesses: Vec<Access>,
     /// Where the last instruction starts, if it pushed a constant of all zero bits.
@@ -166,6 +123,63 @@ struct Writer<'w, 'a> {
 }
 
 impl Writer<'_, '_> {
+    fn chunk(&mut self, machine: &Machine, block: Block) -> Result<Chunk, Kept> {
+        self.top = None;
+        self.last_store = None;
+        let mut body = machine.body(block).peekable();
+        let mut is_exact = false;
+        let mut statements = Vec::new();
+        while let Some(node) = body.next() {
+            self.max_depth = self.max_depth.max(node.depth);
+            let stored = body.peek().and_then(|next| self.destination(next.item));
+            let start = self.out.len();
+            is_exact = self.node(node, stored, is_exact)?;
+
+            // A load may have become a `dup` before the last store.
+            let is_intact = self.out.len() > start && !std::mem::take(&mut self.has_gone_back);
+            if node.depth == 0 && is_intact {
+                statements.push(start);
+            }
+        }
+        statements.dedup();
+        statements.retain(|&start| start < self.out.len());
+
+        let depth = machine.node(machine.end(block)).depth;
+        self.max_depth = self.max_depth.max(depth);
+        let exit = self.exit(block, machine.comparisons[block], depth)?;
+        let bytes = std::mem::take(&mut self.out);
+        Ok(Chunk { bytes, exit, statements, depth: machine.node(machine.start(block)).depth })
+    }
+
+    /// Writes `node`, whose result the next one may put in `stored`.
+    ///
+    /// Says whether a store would now give back just what it takes, in the verifier's eyes too. `was_exact` is
+    /// that answer for the node before.
+    fn node(&mut self, node: Node, stored: Option<Home>, was_exact: bool) -> Result<bool, Kept> {
+        match node.item {
+            Item::Get(value) => self.push(value, node.depth)?,
+            Item::Run(inst) if self.func.op(inst).code == Code::Load => {
+                self.load(self.home(self.func.args(inst)[0])?, node.depth)
+            }
+            item if let Some(home) = self.destination(item) => {
+                if let Item::Set(value) = item {
+                    self.accesses.push(Access::Define(home, value));
+                }
+                self.store(home, was_exact)
+            }
+            Item::Run(inst) => {
+                let is_exact = self.run(inst, stored, node.depth)?;
+                return Ok(is_exact && (was_exact || self.func.op(inst).code != Code::As));
+            }
+            Item::Dup(_) => {
+                self.plain(DUP);
+                return Ok(false);
+            }
+            _ => self.plain(POP),
+        }
+        Ok(true)
+    }
+
     fn home(&self, value: Value) -> Result<Home, Kept> {
         self.homes.of(value).ok_or(Kept::Unsupported("a use of an undefined value"))
     }
@@ -181,7 +195,8 @@ impl Writer<'_, '_> {
     }
 
     fn plain(&mut self, opcode: u8) {
-        (self.top, self.last_store) = (None, None);
+        self.top = None;
+        self.last_store = None;
         self.out.push(opcode);
     }
 
@@ -204,7 +219,8 @@ impl Writer<'_, '_> {
                 return Ok(());
             }
         }
-        (self.top, self.last_store) = (Some(Pushed::Other(value)), None);
+        self.top = Some(Pushed::Other(value));
+        self.last_store = None;
         self.max_depth = self.max_depth.max(depth + 1);
         Ok(())
     }
@@ -232,17 +248,21 @@ impl Writer<'_, '_> {
     fn store(&mut self, home: Home, is_exact: bool) {
         let zero_start = self.zero_start.filter(|_| matches!(self.top, Some(Pushed::Other(_))));
         if let (true, true, Some(start)) = (self.touch(home), self.is_first_run, zero_start) {
-            (self.top, self.last_store) = (None, None);
+            self.top = None;
+            self.last_store = None;
             return self.out.truncate(start);
         }
-        (self.top, self.last_store) = (None, is_exact.then_some((home, self.out.len())));
+        self.top = None;
+        self.last_store = is_exact.then_some((home, self.out.len()));
         encode::variable(Use::Store, home, &mut self.out);
     }
 
     /// Says whether the result is on the stack as it is, and not still to be converted by the store to `stored`.
     fn run(&mut self, inst: Inst, stored: Option<Home>, depth: u32) -> Result<bool, Kept> {
-        let (func, out) = (self.func, &mut self.out);
-        let (op, args) = (func.op(inst), func.args(inst));
+        let func = self.func;
+        let out = &mut self.out;
+        let op = func.op(inst);
+        let args = func.args(inst);
         let from = args.first().map(|&arg| func.value_type(arg));
         let converts_to = match op.code {
             // A runtime rounds the pair once.
@@ -251,7 +271,8 @@ impl Writer<'_, '_> {
             Code::ConvR8 if from.is_some_and(|ty| ty.kind.is_float()) => Some(Kind::F64),
             _ => narrowing(func, inst).map(|found| found.0),
         };
-        (self.top, self.last_store) = (None, None);
+        self.top = None;
+        self.last_store = None;
         match (op.code, converts_to) {
             (Code::As | Code::Through, _) => return Ok(false),
             (_, Some(kind)) if stored.is_some_and(|home| home.kind == kind) => return Ok(false),
@@ -275,7 +296,8 @@ impl Writer<'_, '_> {
     ///
     /// The order is found from locals, not from variables: one that dies here may share its local with a parameter.
     fn copy(&mut self, branch: &Branch, depth: u32) -> Result<(), Kept> {
-        let (func, homes) = (self.func, self.homes);
+        let func = self.func;
+        let homes = self.homes;
         let source = |arg: Value| homes.of(arg).filter(|_| !is_alloca(func, arg));
         let pairs = func.params(branch.target).iter().zip(&branch.args);
         let moves = pairs.filter_map(|(&param, &arg)| Some((homes.of(param)?, arg)));
@@ -287,7 +309,9 @@ impl Writer<'_, '_> {
             self.push(arg, depth + waiting.len() as u32)?;
             if sources.contains(&home) { waiting.push((home, arg)) } else { self.assign(home, arg) }
         }
-        waiting.into_iter().rev().for_each(|(home, arg)| self.assign(home, arg));
+        for (home, arg) in waiting.into_iter().rev() {
+            self.assign(home, arg);
+        }
         Ok(())
     }
 
@@ -297,7 +321,8 @@ impl Writer<'_, '_> {
     }
 
     fn exit(&mut self, block: Block, comparison: Option<Inst>, depth: u32) -> Result<Exit, Kept> {
-        let (func, flow) = (self.func, self.func.flow(block));
+        let func = self.func;
+        let flow = self.func.flow(block);
         if let Some((_, then, otherwise)) = flow.as_branch_if() {
             let opcode = |op: Option<Op>| Some(BEQ_S + op?.code.comparison_index()? as u8);
             let op = comparison.map(|inst| func.op(inst));

@@ -22,15 +22,20 @@ impl Classes {
         let count = flows.traits.len() as Cell;
         let mut classes = Classes { sets: UnionFind::new(capacity), parts: vec![None; capacity], count };
         classes.parts[WORLD as usize] = Some([WORLD; 2]);
-        let may_hold_container = |spot| !matches!(spot, Spot::Cell(cell) if !flows.traits[cell as usize].1);
+        let may_hold_container =
+            |spot| !matches!(spot, Spot::Cell(cell) if !flows.traits[cell as usize].may_hold_container);
         for &(from, to) in &flows.flows {
             let ends = [from, to].map(|spot| classes.cell(spot));
             if may_hold_container(from) {
                 classes.merge(ends[0], ends[1]);
             }
         }
-        flows.aliases.iter().for_each(|&(one, other)| classes.merge(one, other));
-        flows.stored.iter().for_each(|&cell| classes.merge(cell, WORLD));
+        for &(one, other) in &flows.aliases {
+            classes.merge(one, other);
+        }
+        for &cell in &flows.stored {
+            classes.merge(cell, WORLD);
+        }
         for &(spot, _) in &flows.usages {
             classes.cell(spot);
         }
@@ -68,9 +73,11 @@ impl Classes {
     pub fn merge(&mut self, one: Cell, other: Cell) {
         let mut work = vec![(one, other)];
         while let Some((one, other)) = work.pop() {
-            let (one, other) = (self.class(one), self.class(other));
+            let one = self.class(one);
+            let other = self.class(other);
             // The lower stays, so that the world keeps its number and its parts.
-            let (kept, gone) = (one.min(other), one.max(other));
+            let kept = one.min(other);
+            let gone = one.max(other);
             if kept != gone {
                 self.sets.merge(gone, kept);
                 match (self.parts[kept], self.parts[gone].take()) {

@@ -9,9 +9,12 @@ use super::merges::{Merge, is_read, merges, receiver};
 use crate::ir::{Function, Modelverse, Op, Type};
 
 pub(crate) fn run(_: &Modelverse, func: &mut Function) {
-    let (uses, merges) = (Uses::compute(func), merges(func, |ty| ty == Type::Element));
+    let uses = Uses::compute(func);
+    let merges = merges(func, |ty| ty == Type::Element);
     let mut only_read = SecondaryMap::<Value, Option<&Merge>>::new();
-    merges.iter().for_each(|merge| only_read[merge.param] = Some(merge));
+    for merge in &merges {
+        only_read[merge.param] = Some(merge);
+    }
 
     let is_harmless =
         |&user: &User| is_read(func, user) || receiver(func, user).is_some_and(|to| only_read[to].is_some());
@@ -21,8 +24,11 @@ pub(crate) fn run(_: &Modelverse, func: &mut Function) {
         .filter(|&param| !uses.of(param).iter().all(is_harmless))
         .collect();
     while let Some(param) = needed.pop() {
-        needed.extend(only_read[param].take().iter().flat_map(|merge| merge.arguments(func)));
+        if let Some(merge) = only_read[param].take() {
+            needed.extend(merge.arguments(func));
+        }
     }
+
     for merge in merges.iter().filter(|merge| only_read[merge.param].is_some()) {
         func.set_value_type(merge.param, Type::Any);
         for &edge in &merge.edges {
@@ -42,6 +48,7 @@ pub(crate) fn run(_: &Modelverse, func: &mut Function) {
             }
         }
     }
+
     for &block in func.cfg().blocks() {
         func.retain_insts(block, |func, inst| {
             !func.results(inst).any(|result| matches!(func.definition(result), Definition::Alias(_)))

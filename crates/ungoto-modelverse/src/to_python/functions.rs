@@ -22,9 +22,8 @@ pub(super) struct FunctionWriter<'a> {
     pub literals: BTreeSet<u32>,
     /// What the code uses of the kernel.
     pub needs: Needs,
-    /// With the marks of [`lines`].
-    pub code: String,
-    /// The code of a function that is watched, with the marks of its values too.
+    pub code: lines::Code,
+    /// The code of a function that is watched, with the marks of its values.
     pub marked: String,
 }
 
@@ -77,6 +76,7 @@ impl FunctionWriter<'_> {
         if style == Style::Keywords {
             layout.param_names = (0..func.params(func.entry()).len()).map(parameter_name).collect();
         }
+
         let stored = instructions(&func).into_iter().filter_map(|inst| match func.op(inst) {
             Op::StoreGlobal(global) if set.globals[global as usize].is_slot => Some(global),
             _ => None,
@@ -90,16 +90,18 @@ impl FunctionWriter<'_> {
             self.needs.add("pace");
             layout.prologue.push(format!("{TURNS} = pace.period"));
         }
+
         let stands_alone = lines::standing_alone(set, &func);
-        let (conventions, literals) = (self.conventions, &mut self.literals);
+        let conventions = self.conventions;
+        let literals = &mut self.literals;
         let mut speller = Speller { set, conventions, function, style, stands_alone, literals };
         let definition = write_definition(set, &mut func, &mut speller, name, &layout);
         if self.pipeline.is_watched(&Context::new(set, function)) {
             layout.marks_values = true;
             self.marked += &write_function(set, &mut func, &mut speller, name, &layout);
         }
-        self.code += "\n\n";
-        self.code += &definition.text;
+        self.code.text += "\n\n";
+        self.code.append(&definition);
         self.needs.merge(definition.needs);
         Ok(())
     }

@@ -26,7 +26,8 @@ fn elements(nodes: &[Node]) -> Expr {
 }
 
 pub(crate) fn compiled_unit(graph: &Graph, mut unit: Unit, pipeline: &Pipeline) -> Result<String> {
-    let (set, function) = (&mut unit.module.set, FuncId::from_u32(0));
+    let set = &mut unit.module.set;
+    let function = FuncId::from_u32(0);
     let conventions = &Conventions::with_default(Convention::Generator);
     let (literals, code) = Default::default();
     let mut writer = FunctionWriter {
@@ -42,7 +43,7 @@ pub(crate) fn compiled_unit(graph: &Graph, mut unit: Unit, pipeline: &Pipeline) 
     writer.write(function, unit.module.bodies.remove(0), false)?;
     let FunctionWriter { set, mut code, .. } = writer;
 
-    let mut bind = |name: Expr, value: Expr| _ = writeln!(code, "{name} = {value}");
+    let mut bind = |name: Expr, value: Expr| _ = writeln!(code.text, "{name} = {value}");
     bind(Expr::name("CODE"), Expr::name(function_name(set, function)));
     for (node, constant) in &unit.constants {
         bind(spell_constant(set, constant), element(*node));

@@ -20,12 +20,14 @@ pub(super) fn apply<S: InstructionSet>(
     uses: &UseCounts,
     inst: Inst,
 ) -> Option<Outcome> {
-    let (set, func) = (builder.set(), builder.func());
+    let set = builder.set();
+    let func = builder.func();
     let arithmetic = set.arithmetic(func.op(inst))?;
     let args: SmallVec<[Value; 3]> = SmallVec::from_slice(func.args(inst));
     let operand = *args.get(if arithmetic == Select { 2 } else { 0 })?;
     let ty = func.value_type(operand);
     let mask = Range::full(set.integer_bits(ty)?).mask();
+
     let mut rules = Rules { builder, uses, inst, ty, mask };
     match args[..] {
         [then, otherwise, condition] => rules.select(then, otherwise, condition),
@@ -143,6 +145,7 @@ impl<S: InstructionSet> Rules<'_, '_, S> {
         let is_frame = arithmetic == Add && func.defining_block(left) == Some(func.entry());
         let parts = if is_frame { self.parts(left) } else { self.sole_parts(left) };
         let inner = parts.and_then(|(inner, base, last)| Some((inner, base, self.integer(last)?)));
+
         match (arithmetic, constant, inner) {
             (Add | Sub | Or | Xor | ShiftLeft | ShiftRightUnsigned | ShiftRightSigned, 0, _)
             | (Mul | DivUnsigned | DivSigned, 1, _) => self.equals(left),
@@ -242,7 +245,8 @@ impl<S: InstructionSet> Rules<'_, '_, S> {
     }
 
     fn unary(&mut self, arithmetic: Arithmetic, arg: Value) -> Option<Outcome> {
-        let (set, func) = (self.builder.set(), self.builder.func());
+        let set = self.builder.set();
+        let func = self.builder.func();
         let is_integer = |value| set.integer_bits(func.value_type(value)).is_some();
         let result_bits = set.integer_bits(self.result_type())?;
         match (arithmetic, self.sole_parts(arg)) {
@@ -271,19 +275,19 @@ impl<S: InstructionSet> Rules<'_, '_, S> {
     }
 
     fn select(&mut self, then: Value, otherwise: Value, condition: Value) -> Option<Outcome> {
-        let (set, func) = (self.builder.set(), self.builder.func());
+        let set = self.builder.set();
+        let func = self.builder.func();
         if let Some(chosen) = self.integer(condition).map(|holds| if holds != 0 { then } else { otherwise }) {
             return self.equals(chosen);
         } else if then == otherwise {
             return self.equals(then);
         } else if let Some((tested, is_inverted)) = tested_value(set, func, condition) {
-            let (op, args) = (
-                func.op(self.inst),
-                if is_inverted { [otherwise, then, tested] } else { [then, otherwise, tested] },
-            );
+            let op = func.op(self.inst);
+            let args = if is_inverted { [otherwise, then, tested] } else { [then, otherwise, tested] };
             self.builder.func_mut().rewrite(self.inst, op, &args);
             return Some(Outcome::Rewritten);
         }
+
         match (self.integer(then)?, self.integer(otherwise)?) {
             (1, 0) if self.is_boolean(condition) => self.equals(condition),
             (1, 0) if self.result_is_like_a_comparison() => {
