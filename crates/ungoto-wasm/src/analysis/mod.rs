@@ -2,6 +2,7 @@
 
 mod calls;
 pub mod duration;
+pub(crate) mod frames;
 pub mod idioms;
 pub(crate) mod needs;
 mod signs;

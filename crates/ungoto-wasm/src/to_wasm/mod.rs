@@ -2,7 +2,6 @@
 
 pub(crate) mod custom;
 mod data;
-mod frames;
 mod from_ir;
 mod function;
 mod layout;

@@ -4,8 +4,8 @@ use ungoto_ir::{FuncId, Result};
 use ungoto_opt::watch::{Sight, Snapshot};
 use ungoto_opt::{Bodies, Goal, Level, Optimizer, Pipeline, Progress, for_each_function};
 
-use super::{frames, function};
-use crate::analysis::recursive_functions;
+use super::function;
+use crate::analysis::{frames, recursive_functions};
 use crate::encoded::Program;
 use crate::encoded::code::{Encoded, Space};
 use crate::ir::{Body, Wasm};

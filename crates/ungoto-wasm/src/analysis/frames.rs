@@ -20,22 +20,34 @@ const REGISTERS: usize = 12;
 /// Whether `code`, which was written from `body`, needs a much larger frame than `function` has now.
 ///
 /// A baseline compiler gives each local a place, and a register allocator only what is live.
-pub(super) fn would_swell(program: &Program, function: u32, body: &Body, code: &Encoded) -> Result<bool> {
+pub(crate) fn would_swell(program: &Program, function: u32, body: &Body, code: &Encoded) -> Result<bool> {
     let old = program.code_of(function);
     let old_locals = local_words(program, function, old);
     let new_locals = local_words(program, function, code);
-    if is_much_larger(BASELINE_WORDS + new_locals, BASELINE_WORDS + old_locals) {
+    if has_many_more_locals(new_locals, old_locals) {
         return Ok(true);
     }
 
     // Most functions end here, which spares lifting them again.
-    let has_inlined = !code.named(Space::Function).eq(old.named(Space::Function));
+    let has_inlined = sorted_callees(code) != sorted_callees(old);
     if !has_inlined && new_locals <= old_locals {
         return Ok(false);
     }
     let new_size = LINKAGE_WORDS + spilled_words(body);
     Ok(is_much_larger(new_size, LINKAGE_WORDS)
         && is_much_larger(new_size, LINKAGE_WORDS + spilled_words(&program.lifted(function)?)))
+}
+
+/// Blocks may have changed places, and their calls with them.
+fn sorted_callees(code: &Encoded) -> Vec<u32> {
+    let mut callees: Vec<u32> = code.named(Space::Function).collect();
+    callees.sort_unstable();
+    callees
+}
+
+/// Whether a baseline compiler's frame is much larger with `new` words of locals than with `old`.
+pub(crate) fn has_many_more_locals(new: usize, old: usize) -> bool {
+    is_much_larger(BASELINE_WORDS + new, BASELINE_WORDS + old)
 }
 
 /// By more than half, and by more than an estimate can tell.
@@ -45,7 +57,7 @@ fn is_much_larger(new: usize, old: usize) -> bool {
 }
 
 /// The size of the parameters of `function`, and of the locals of `code`.
-fn local_words(program: &Program, function: u32, code: &Encoded) -> usize {
+pub(crate) fn local_words(program: &Program, function: u32, code: &Encoded) -> usize {
     let params = program.set.signature_of(function).params().iter().map(|&ty| words(ty));
     let locals = code::locals(&code.bytes).into_iter().map(|(count, ty)| count as usize * words(ty));
     params.chain(locals).sum()
