@@ -1,6 +1,7 @@
 //! Writes WebAssembly as one Python module, with the parts of the runtime that it uses.
 //!
-//! `pipeline.rs` shows the whole way.
+//! `pipeline.rs` shows the whole way, and `host/mod.rs` how to provide imports. `runtime/linker.py` lists the
+//! names, such as `M0` and `R`, by which generated code knows its instance.
 
 mod assemble;
 mod constants;

@@ -1,4 +1,7 @@
 //! The Python files that generated modules take their runtime from.
+//!
+//! They follow the rules of [`Runtime`]: top-level names are unique among all of them, and a file is listed
+//! after those whose names it uses while it is being imported.
 
 use std::sync::LazyLock;
 

@@ -5,6 +5,9 @@
 //! ```
 //!
 //! Bodies stay bytes, and are lifted one at a time on each thread, so that memory stays small.
+//!
+//! The tables serve this target. A back end that lifts the module's own bodies, as Python's does, gets `prune` and
+//! `merge-duplicates` through the methods of [`Module`] below.
 
 use ungoto_ir::{Error, Result};
 use ungoto_opt::{Level, Levels, NO_PROGRESS, NamedPass, PassList, Pipeline, Progress};
@@ -47,7 +50,7 @@ const BEFORE: &[ModulePass] = &[
         levels: Levels::FromO1,
         run: declarations::forget,
     },
-    // What these two remove need not be optimized, and its calls no longer count against the next two.
+    // What is pruned or merged need not be optimized, and its calls no longer hinder narrowing and absorbing.
     PRUNE,
     MERGE_DUPLICATES,
     // It leaves constants in the callees and dead values in the callers, for the generic passes to use.

@@ -1,4 +1,8 @@
 //! A module on its way out. Bodies stay encoded, and are lifted one at a time, so that memory stays small.
+//!
+//! Unlike a [`Module`](crate::Module), which points into its input, it owns its bodies, so passes can replace them.
+//! A pass reads one with [`operators`](super::code::operators) or [`Program::lifted`], and makes one with a
+//! [`Writer`](super::code::Writer).
 
 use rayon::prelude::*;
 use ungoto_ir::{FuncId, Result, edit};
@@ -11,6 +15,7 @@ use crate::ir::{Body, Code, Op, Term, Type, Wasm};
 use crate::lift::lift;
 
 pub(crate) struct Program {
+    /// The declarations, which are also the instruction set of the bodies.
     pub set: Wasm,
     /// For each function; `None` for an import, and for one that nothing needs.
     pub code: Vec<Option<Encoded>>,
