@@ -49,7 +49,7 @@ impl Levels {
 /// # Ok::<(), ungoto_ir::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug)]
-pub struct NamedPass<Run> {
+pub struct NamedPass<R> {
     /// What `--passes` calls it. No generic pass has the same name; one of another set may.
     pub name: &'static str,
     /// What it does, in one line.
@@ -57,7 +57,7 @@ pub struct NamedPass<Run> {
     /// When it runs without being named.
     pub levels: Levels,
     /// Whatever the set needs to run it: most often a function.
-    pub run: Run,
+    pub run: R,
 }
 
 /// The names of one instruction set's own passes.
@@ -69,15 +69,12 @@ pub struct PassList {
 
 impl PassList {
     /// From the rows of a table, where a pass may stand twice. `input` is what messages call the set's input.
-    pub fn new<'a, Run: 'a>(
-        input: &'static str,
-        table: impl IntoIterator<Item = &'a NamedPass<Run>>,
-    ) -> Self {
+    pub fn new<'a, R: 'a>(input: &'static str, table: impl IntoIterator<Item = &'a NamedPass<R>>) -> Self {
         PassList { input, passes: Vec::new() }.and(table)
     }
 
     /// With the rows of one more table, for a set that has several.
-    pub fn and<'a, Run: 'a>(mut self, table: impl IntoIterator<Item = &'a NamedPass<Run>>) -> Self {
+    pub fn and<'a, R: 'a>(mut self, table: impl IntoIterator<Item = &'a NamedPass<R>>) -> Self {
         for &NamedPass { name, summary, levels, .. } in table {
             if !self.has(name) {
                 self.passes.push(NamedPass { name, summary, levels, run: () });

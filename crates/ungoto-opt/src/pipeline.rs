@@ -24,7 +24,6 @@ use crate::{Context, Level, Limit, NamedPass, PassList};
 /// | [`admits`](Self::admits) | An optimization that is only a choice made elsewhere |
 /// | [`phase`](Self::phase) | Work on one function that can't be left out, such as lifting or writing |
 /// | [`inspect`](Self::inspect) | A function that something other than a `step` has made or changed |
-/// | [`show`](Self::show) | A function's input and output |
 ///
 /// A limit on the number of steps finds a miscompile by bisection. So the output must be right if any step is
 /// left out together with all that follow it.
@@ -144,7 +143,7 @@ impl Pipeline {
     }
 
     /// Whether an instruction set is to run a pass of its own: by name if passes were named, or else by level.
-    pub fn selects<Run>(&self, pass: &NamedPass<Run>) -> bool {
+    pub fn selects<R>(&self, pass: &NamedPass<R>) -> bool {
         if self.is_custom { self.own_names.contains(&pass.name) } else { pass.levels.contains(self.level) }
     }
 

@@ -92,6 +92,7 @@ impl Pipeline {
     }
 
     /// Whether anyone looks at what is [shown](Pipeline::show) of this function.
+    #[doc(hidden)]
     pub fn is_watched<S: InstructionSet>(&self, cx: &Context<'_, S>) -> bool {
         self.watcher
             .as_ref()
@@ -101,6 +102,7 @@ impl Pipeline {
     /// Tells the watcher, if there is one. An instruction set shows a function's input and its output.
     ///
     /// `sight` is called only if the function [is watched](Self::is_watched).
+    #[doc(hidden)]
     pub fn show<S: InstructionSet>(&self, cx: &Context<'_, S>, sight: impl FnOnce() -> Sight) {
         if let Some(watcher) = self.watcher.as_ref().filter(|_| self.is_watched(cx)) {
             watcher.see(cx.id, cx.name().as_deref(), sight());

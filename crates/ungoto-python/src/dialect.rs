@@ -1,7 +1,7 @@
 //! How an instruction set spells its operations in Python.
 
 use std::borrow::Cow;
-use std::cell::RefCell;
+use std::sync::{Mutex, MutexGuard};
 
 use ungoto_ir::{Block, Function, Inst, InstructionSet};
 use ungoto_lower::Evaluation;
@@ -71,7 +71,8 @@ pub trait Dialect<S: InstructionSet>: Evaluation<S> {
 pub struct Statements<'a> {
     pub(crate) body: &'a mut Vec<Stmt>,
     pub(crate) target: Option<&'a str>,
-    pub(crate) needs: &'a RefCell<Needs>,
+    /// Not a `RefCell`, since users may rely on this type being `Send` and `Sync`.
+    pub(crate) needs: &'a Mutex<Needs>,
 }
 
 impl Statements<'_> {
@@ -82,16 +83,16 @@ impl Statements<'_> {
 
     /// Notes that a statement uses the runtime's `name`.
     pub fn need(&self, name: impl Into<Cow<'static, str>>) {
-        self.needs.borrow_mut().add(name);
+        lock(self.needs).add(name);
     }
 
     /// The text of `expr`, for use in a statement. Its needs are noted.
     pub fn text_of(&self, expr: Expr) -> String {
-        self.needs.borrow_mut().note(expr).into_text()
+        lock(self.needs).note(expr).into_text()
     }
 
     fn noted(&self, code: Expr) -> Expr {
-        self.needs.borrow_mut().note(code).into_statement()
+        lock(self.needs).note(code).into_statement()
     }
 
     /// Writes `place = value`.
@@ -139,11 +140,15 @@ impl Statements<'_> {
         then: impl FnOnce(&mut Statements<'_>),
         otherwise: impl FnOnce(&mut Statements<'_>),
     ) {
-        let condition = self.needs.borrow_mut().note(condition);
+        let condition = lock(self.needs).note(condition);
         let mut first = Vec::new();
         let mut second = Vec::new();
         then(&mut Statements { body: &mut first, target: self.target, needs: self.needs });
         otherwise(&mut Statements { body: &mut second, target: self.target, needs: self.needs });
         self.body.push(Stmt::If(condition, first, second));
     }
+}
+
+pub(crate) fn lock(needs: &Mutex<Needs>) -> MutexGuard<'_, Needs> {
+    needs.lock().expect("a panic ends the writing")
 }

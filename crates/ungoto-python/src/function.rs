@@ -4,6 +4,7 @@ use ungoto_ir::{Function, InstructionSet, Position};
 use ungoto_lower::{Nesting, Schedule, Slots, Structure, make_reducible};
 
 use crate::control::Control;
+use crate::dialect::lock;
 use crate::stmt::{self, Printer, Stmt};
 use crate::straight::Straight;
 use crate::{Dialect, Expr, Needs, label_loop};
@@ -99,7 +100,8 @@ pub fn write_definition<S: InstructionSet, D: Dialect<S>>(
     params.extend_from_slice(&style.extra_params);
 
     let (text, positions) = print(name, &params, &body, style);
-    Definition { text, needs: straight.needs.into_inner(), positions }
+    let needs = std::mem::take(&mut *lock(&straight.needs));
+    Definition { text, needs, positions }
 }
 
 fn print(

@@ -1,10 +1,11 @@
 //! Everything about a block but where its branches lead: its statements, its copies and its kind of flow.
 
-use std::cell::RefCell;
+use std::sync::Mutex;
 
 use ungoto_ir::{Block, Branch, Flow, Function, Inst, InstructionSet, Value};
 use ungoto_lower::{Schedule, Slot, Slots, Step, edge_copies};
 
+use crate::dialect::lock;
 use crate::stmt::{Stmt, always_exits, push_if};
 use crate::{Dialect, Expr, Needs, Precedence, Statements, switch};
 
@@ -15,7 +16,7 @@ pub(crate) struct Straight<'a, S: InstructionSet, D> {
     pub slots: Slots,
     pub marks_values: bool,
     /// Of all that the dialect has spelled so far.
-    pub needs: RefCell<Needs>,
+    pub needs: Mutex<Needs>,
 }
 
 /// What turns a branch into statements.
@@ -110,7 +111,7 @@ impl<S: InstructionSet, D: Dialect<S>> Straight<'_, S, D> {
 
     fn read(&mut self, value: Value) -> Expr {
         match self.func.constant(value) {
-            Some(constant) => self.needs.get_mut().note(self.dialect.constant(constant)),
+            Some(constant) => lock(&self.needs).note(self.dialect.constant(constant)),
             None => self.variable(value).unwrap_or_else(|| Expr::name("None")),
         }
     }
@@ -137,7 +138,7 @@ impl<S: InstructionSet, D: Dialect<S>> Straight<'_, S, D> {
 
     /// The head of the clause that catches `exception`, and the start of its body.
     pub(crate) fn except_clause(&mut self, exception: Value) -> (String, Vec<Stmt>) {
-        let class = self.needs.get_mut().note(self.dialect.exception_class());
+        let class = lock(&self.needs).note(self.dialect.exception_class());
         match self.variable(exception) {
             Some(name) => (format!("except {class} as caught"), vec![Stmt::line(format!("{name} = caught"))]),
             None => (format!("except {class}"), Vec::new()),
@@ -187,7 +188,7 @@ impl<S: InstructionSet, D: Dialect<S>> Straight<'_, S, D> {
         let args = self.arguments(inst, stack);
         let mut out = Statements { body, target, needs: &self.needs };
         let result = self.dialect.operation(self.func, inst, args, &mut out)?;
-        Some(self.needs.get_mut().note(result))
+        Some(lock(&self.needs).note(result))
     }
 
     fn nested(&mut self, inst: Inst, stack: &mut Vec<Expr>) -> Expr {
@@ -229,7 +230,7 @@ impl<S: InstructionSet, D: Dialect<S>> Straight<'_, S, D> {
         }
 
         if !always_exits(body) {
-            let trap = self.needs.get_mut().note(self.dialect.trap());
+            let trap = lock(&self.needs).note(self.dialect.trap());
             body.push(Stmt::Exit(trap.surrounded("raise ", "", Precedence::Conditional).into_statement()));
         }
     }

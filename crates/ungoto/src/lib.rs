@@ -85,7 +85,7 @@ pub mod ir {
     /// by the [`Function`]. The others are snapshots: compute them again after an edit.
     pub mod analysis {
         pub use ungoto_ir::analysis::{
-            Alias, CallGraph, Cfg, Dominators, Liveness, Loops, MemorySsa, MemoryState, Range, Ranges,
+            Alias, CallGraph, Cfg, Dominators, Liveness, Loops, MemorySsa, MemoryState, Range, Ranges, Span,
             Summary, UseCounts, User, Uses, ValueNumbering, alias, must_keep_order, must_precede,
         };
     }
@@ -119,7 +119,9 @@ pub mod ir {
 /// assert!(opt::Pipeline::from_names(&["no-such-pass"]).is_err());
 /// ```
 pub mod opt {
-    pub use ungoto_opt::{Context, Pipeline, optimize_module, passes};
+    pub use ungoto_opt::{
+        Callees, Context, Levels, NamedPass, PassList, Pipeline, Site, optimize_module, passes,
+    };
 }
 
 /// The way down from the IR, for a back end of your own.

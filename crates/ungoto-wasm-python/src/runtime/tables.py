@@ -114,7 +114,9 @@ class Table:
         if index >= len(self._items):
             return "undefined element"
         return (
-            f"uninitialized element {index:d}" if self._items[index] is None else "indirect call type mismatch"
+            f"uninitialized element {index:d}"
+            if self._items[index] is None
+            else "indirect call type mismatch"
         )
 
 
