@@ -5,7 +5,7 @@ use ungoto_ir::{FuncId, Result};
 use crate::image::body::Body;
 use crate::image::damaged;
 use crate::image::tables::{METHOD, Token};
-use crate::metadata::{Kind, Local, Metadata, Type};
+use crate::metadata::{Callable, Kind, Local, Metadata, Type};
 
 /// The bits of a method's two words of flags that matter here.
 pub(crate) mod implementation {
@@ -45,12 +45,14 @@ impl<'a> Method<'a> {
         if address == 0 || implementation & implementation::NOT_CIL != 0 {
             return Ok(None);
         }
+
         let body = Body::read(metadata.image.body_at(address, tables.offset(token))?)?;
         let locals = match metadata.locals.get(&body.frame.locals) {
             Some(locals) => &locals[..],
             None if body.frame.locals.0 == 0 => &[],
             None => return Err(damaged(body.span.start + 8, "a method's local variables have no signature")),
         };
+
         let callable = &metadata.callables[&token];
         let arguments = metadata.arguments(callable);
         if arguments.len() > usize::from(u16::MAX) || arguments.iter().any(|ty| ty.kind == Kind::Void) {
@@ -59,9 +61,8 @@ impl<'a> Method<'a> {
                 "a method has a `void` argument, or more than CIL can name",
             ));
         }
-        let owner = callable.owner;
-        let has_this = callable.has_this;
-        let result = callable.result;
+
+        let &Callable { owner, has_this, result, .. } = callable;
         Ok(Some(Method {
             token,
             owner,

@@ -132,6 +132,7 @@ fn declare(set: &mut Modelverse, line: &str) -> Option<()> {
         set.signatures.get(index as usize).map(|signature| (FuncId::from_u32(index), signature.params.len()))
     };
     let entry_point = || function(&value).filter(|&(_, arity)| arity == 0).map(|found| found.0);
+
     match keyword {
         "stage" => {
             set.stage =

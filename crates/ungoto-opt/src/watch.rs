@@ -94,10 +94,12 @@ impl Snapshot {
             let is_header = loops.is_header(block);
             Node { size: func.insts(block).len() + 1, loop_depth, is_header, exits }
         };
+
         let replacement = |value| match func.definition(value) {
             Definition::Alias(new) => Some((value, new)),
             _ => None,
         };
+
         let mut style = Style::default();
         style.indices = true;
         let name = cx.name().map_or_else(|| cx.id.index().to_string(), String::from);

@@ -37,6 +37,7 @@ fn join_within(mut parts: &mut [Guarded], mut in_flight: u32, widest: usize) -> 
         let first = group[0].landing;
         let last = group[group.len() - 1].landing;
         let reach = group.iter().map(|part| part.reach).fold(in_flight, u32::max);
+
         if passed == 0 {
             latest = out.len();
             out.append(&mut group[0].body);
@@ -45,6 +46,7 @@ fn join_within(mut parts: &mut [Guarded], mut in_flight: u32, widest: usize) -> 
                 group.iter().rev().find(|part| part.first_flagger.is_some_and(|flagger| flagger < first));
             let incoming = entered.map_or(0, |part| part.landing);
             let body = join_within(group, incoming, passed.div_ceil(2));
+
             // A part that has just decided to pass over the group may as well have it as its other arm.
             let is_sole_cause =
                 before <= first && incoming == 0 && !out[latest..].iter().rev().skip(1).any(sets_flag);

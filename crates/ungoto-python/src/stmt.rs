@@ -62,6 +62,7 @@ pub(crate) fn push_if(
     if rank(&otherwise) > rank(&then) {
         (condition, then, otherwise) = (condition.negated(), otherwise, then);
     }
+
     // `if a: X elif b: X else: Y` is `if a or b: X else: Y`.
     const LONGEST_CONDITION: usize = 400;
     for _ in 0..2 {
@@ -70,17 +71,19 @@ pub(crate) fn push_if(
             && inner.text().len() + condition.text().len() < LONGEST_CONDITION
             && (then == *inner_then || then == *inner_otherwise)
         {
-            let (inner, rest) = match then == *inner_then {
-                true => (inner.clone(), std::mem::take(inner_otherwise)),
-                false => (inner.clone().negated(), std::mem::take(inner_then)),
+            let (inner, rest) = if then == *inner_then {
+                (inner.clone(), std::mem::take(inner_otherwise))
+            } else {
+                (inner.clone().negated(), std::mem::take(inner_then))
             };
-            return match then.is_empty() {
-                true => push_if(out, condition.negated().binary(Operator::And, inner.negated()), rest, then),
-                false => push_if(out, condition.binary(Operator::Or, inner), then, rest),
-            };
+            if then.is_empty() {
+                return push_if(out, condition.negated().binary(Operator::And, inner.negated()), rest, then);
+            }
+            return push_if(out, condition.binary(Operator::Or, inner), then, rest);
         }
         (condition, then, otherwise) = (condition.negated(), otherwise, then);
     }
+
     let rest = if always_exits(&then) { std::mem::take(&mut otherwise) } else { Vec::new() };
     out.push(Stmt::If(condition, then, otherwise));
     out.extend(rest);

@@ -1,6 +1,7 @@
 //! Which small integer variables hold each `int32` unchanged. Linear time.
 
 use ungoto_ir::Value;
+use ungoto_ir::analysis::Groups;
 
 use crate::ir::{Cil, Code, Function, flags, source};
 use crate::metadata::{Kind, Type};
@@ -43,6 +44,7 @@ impl Widths {
         let mut flows = Vec::new();
         let bounded =
             |bounds: Option<(i32, i32)>| bounds.map_or(Fits::WIDE, |(low, high)| Fits::between(low, high));
+
         for (param, ty) in func.params(func.entry()).iter().zip(arguments) {
             fits[param.index()] = bounded(ty.kind.bounds());
         }
@@ -63,15 +65,25 @@ impl Widths {
                 _ => {}
             }
         }
+
         for branch in func.cfg().blocks().iter().flat_map(|&block| func.flow(block).branches()) {
             flows.extend(
                 branch.args.iter().map(|arg| arg.as_u32()).zip(func.params(branch.target).iter().copied()),
             );
         }
+
+        let mut widths = Widths(fits);
+        widths.propagate(&flows);
+        widths
+    }
+
+    /// Each value changes at most once for each kind.
+    fn propagate(&mut self, flows: &[(u32, Value)]) {
+        let fits = &mut self.0;
         let mut work: Vec<usize> = flows.iter().map(|flow| flow.0 as usize).collect();
         work.sort_unstable();
         work.dedup();
-        let followers = ungoto_ir::analysis::Groups::new(fits.len(), &flows);
+        let followers = Groups::new(fits.len(), flows);
         while let Some(leader) = work.pop() {
             for follower in followers.get(leader).iter().map(|follower| follower.index()) {
                 let both = fits[follower].and(fits[leader]);
@@ -80,7 +92,6 @@ impl Widths {
                 }
             }
         }
-        Widths(fits)
     }
 
     pub fn of(&self, value: Value) -> Fits {

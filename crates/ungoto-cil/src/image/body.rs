@@ -71,6 +71,7 @@ impl<'a> Body<'a> {
             frame.zeroes_locals = flags & INIT_LOCALS != 0;
             has_more = flags & MORE_SECTIONS != 0;
         }
+
         let code = reader.part(size, "a method's code")?;
         while has_more {
             reader.take(reader.offset().wrapping_neg() % 4)?;
@@ -83,6 +84,7 @@ impl<'a> Body<'a> {
                     "what follows a method's code is not a table of exception clauses",
                 ));
             }
+
             let (widths, length) =
                 if kind & FAT_SECTION != 0 { (FAT_CLAUSE, length) } else { (SMALL_CLAUSE, length & 0xFF) };
             // Some compilers leave the section's header out of its length.
@@ -142,6 +144,7 @@ impl Frame {
         if is_plain && code.len() < 64 && self.max_stack <= 8 {
             return [&[(code.len() as u8) << 2 | TINY], code].concat();
         }
+
         let mut out = Vec::with_capacity(12 + code.len());
         let put = |out: &mut Vec<u8>, value: u32, width: usize| out.extend(&value.to_le_bytes()[..width]);
         let flags = 0x3000
@@ -154,6 +157,7 @@ impl Frame {
             put(&mut out, value, width);
         }
         out.extend(code);
+
         if !self.clauses.is_empty() {
             out.resize(out.len().next_multiple_of(4), 0);
             let fields = || self.clauses.iter().flat_map(Clause::fields);

@@ -73,6 +73,7 @@ impl<'a> Image<'a> {
                 pe::IMAGE_NT_OPTIONAL_HDR64_MAGIC => headers::<ImageNtHeaders64>(bytes, start)?,
                 _ => headers::<ImageNtHeaders32>(bytes, start)?,
             };
+
         let mut sections = Sections(Vec::new());
         for section in table.iter() {
             let [offset, size] = [section.pointer_to_raw_data, section.size_of_raw_data]
@@ -80,6 +81,7 @@ impl<'a> Image<'a> {
             let data = file.skipped(offset)?.part(size, "a section")?;
             sections.0.push((section.virtual_address.get(LittleEndian), data));
         }
+
         let directory = |index| directories.get(index).map(|entry| entry.address_range());
         let Some((address, _)) = directory(pe::IMAGE_DIRECTORY_ENTRY_COM_DESCRIPTOR) else {
             return Err(refused(
@@ -88,18 +90,13 @@ impl<'a> Image<'a> {
                 "it has no CIL to optimize",
             ));
         };
-        let header = sections.at(address, "the CLI header", start)?.part(72, "the CLI header")?;
+        let header =
+            sections.at(address, "the CLI header", start)?.part(cli_header::SIZE, "the CLI header")?;
+        refuse_native_code(header)?;
         let field = |offset| header.skipped(offset)?.u32();
-        if field(64)? != 0 {
-            let help =
-                "its native code would not follow the CIL; optimize the assembly before it is precompiled";
-            return Err(refused(header.offset() + 64, "this is a ReadyToRun image", help));
-        } else if field(16)? & IL_ONLY == 0 {
-            let help = "it holds native code beside its CIL; only IL-only assemblies can be optimized";
-            return Err(refused(header.offset() + 16, "this is a mixed-mode image", help));
-        }
+
         let mut fragile = Vec::new();
-        if field(16)? & STRONG_NAME_SIGNED != 0 {
+        if field(cli_header::FLAGS)? & STRONG_NAME_SIGNED != 0 {
             fragile
                 .push("the strong name signature no longer matches; sign the output again, as with `sn -R`");
         }
@@ -107,6 +104,7 @@ impl<'a> Image<'a> {
             file.skipped(offset as usize)?.part(size as usize, "the certificate table")?;
             fragile.push("the Authenticode signature no longer matches; sign the output again");
         }
+
         let mut debug = None;
         if let Some((address, size)) = directory(pe::IMAGE_DIRECTORY_ENTRY_DEBUG) {
             let entries = sections.at(address, "the debug directory", start)?.take(size as usize)?;
@@ -117,9 +115,10 @@ impl<'a> Image<'a> {
                 names_pdb: kinds.any(|kind| matches!(kind, CODE_VIEW | EMBEDDED_PDB)),
             });
         }
+
         let root = sections
-            .at(field(8)?, "the metadata", header.offset() + 8)?
-            .part(field(12)? as usize, "the metadata")?;
+            .at(field(cli_header::METADATA)?, "the metadata", header.offset() + cli_header::METADATA)?
+            .part(field(cli_header::METADATA_SIZE)? as usize, "the metadata")?;
         Ok(Image {
             bytes,
             tables: Tables::read(root)?,
@@ -163,4 +162,25 @@ fn unreadable(offset: usize, why: object::Error) -> Error {
 
 fn refused(offset: usize, what: &str, help: &str) -> Error {
     Error::unsupported(what).at(Location::Offset(offset as u64)).with_help(help)
+}
+
+/// The size of the CLI header, and the offsets of its fields.
+mod cli_header {
+    pub const SIZE: usize = 72;
+    pub const METADATA: usize = 8;
+    pub const METADATA_SIZE: usize = 12;
+    pub const FLAGS: usize = 16;
+    pub const NATIVE_HEADER: usize = 64;
+}
+
+fn refuse_native_code(header: Reader<'_>) -> Result<()> {
+    let field = |offset| header.skipped(offset)?.u32();
+    if field(cli_header::NATIVE_HEADER)? != 0 {
+        let help = "its native code would not follow the CIL; optimize the assembly before it is precompiled";
+        return Err(refused(header.offset() + cli_header::NATIVE_HEADER, "this is a ReadyToRun image", help));
+    } else if field(cli_header::FLAGS)? & IL_ONLY == 0 {
+        let help = "it holds native code beside its CIL; only IL-only assemblies can be optimized";
+        return Err(refused(header.offset() + cli_header::FLAGS, "this is a mixed-mode image", help));
+    }
+    Ok(())
 }

@@ -140,6 +140,7 @@ impl<'a> Tables<'a> {
         header.take(8)?;
         let version_length = header.u32()? as usize;
         header.take(version_length + 2)?;
+
         let none = { root }.part(0, "a missing heap")?;
         let mut tables = Tables {
             counts: [0; 64],
@@ -150,6 +151,7 @@ impl<'a> Tables<'a> {
             guids: none,
             user_strings: none,
         };
+
         let mut rows = None;
         for _ in 0..header.u16()? {
             let offset = header.u32()? as usize;
@@ -166,11 +168,35 @@ impl<'a> Tables<'a> {
                 _ => {}
             }
         }
+
         tables.read_rows(rows.ok_or_else(|| root.error("the metadata has no stream of tables"))?)?;
         Ok(tables)
     }
 
     fn read_rows(&mut self, mut stream: Reader<'a>) -> Result<()> {
+        self.read_counts(&mut stream)?;
+        for (&(name, columns), count) in SCHEMA.iter().zip(self.counts) {
+            let widths: Vec<usize> = columns.iter().map(|&column| self.width(column)).collect();
+            let start = stream.offset();
+            let row_size = widths.iter().sum::<usize>();
+            let mut rows = stream.part(row_size * count as usize, "a metadata table")?;
+            let mut cells = Vec::with_capacity(columns.len() * count as usize);
+            for row in 1..=count {
+                for (&column, &width) in columns.iter().zip(&widths) {
+                    let offset = rows.offset();
+                    let raw = rows.number(width)? as u32;
+                    let dangling =
+                        || damaged(offset, format!("row {row} of the table {name} points at nothing"));
+                    cells.push(self.checked(column, raw).ok_or_else(dangling)?);
+                }
+            }
+            self.cells.push((start, row_size, cells));
+        }
+        Ok(())
+    }
+
+    /// The head of the stream of tables.
+    fn read_counts(&mut self, stream: &mut Reader<'a>) -> Result<()> {
         stream.take(6)?;
         self.wide_heaps = stream.number(2)? as u8;
         let present = stream.number(8)?;
@@ -195,23 +221,7 @@ impl<'a> Tables<'a> {
             }
         }
         stream.take(if self.wide_heaps & HAS_EXTRA_DATA != 0 { 4 } else { 0 })?;
-        for (&(name, columns), count) in SCHEMA.iter().zip(self.counts) {
-            let widths: Vec<usize> = columns.iter().map(|&column| self.width(column)).collect();
-            let start = stream.offset();
-            let row_size = widths.iter().sum::<usize>();
-            let mut rows = stream.part(row_size * count as usize, "a metadata table")?;
-            let mut cells = Vec::with_capacity(columns.len() * count as usize);
-            for row in 1..=count {
-                for (&column, &width) in columns.iter().zip(&widths) {
-                    let offset = rows.offset();
-                    let raw = rows.number(width)? as u32;
-                    let dangling =
-                        || damaged(offset, format!("row {row} of the table {name} points at nothing"));
-                    cells.push(self.checked(column, raw).ok_or_else(dangling)?);
-                }
-            }
-            self.cells.push((start, row_size, cells));
-        }
+
         Ok(())
     }
 

@@ -17,11 +17,13 @@ impl Cil<'_> {
         if op.has(flags::VOLATILE | flags::PINNED) && !op.code.is_alloca() {
             return Effects::ANY;
         }
+
         let first = || func.value_type(args[0]).kind;
         let failure = || if is_alloca(func, args[0]) { Effects::NONE } else { Effects::THROWS };
         // Where the collector starts or stops following a pointer, the object must be pinned as it was.
         let crosses = op.code == Code::Through && op.ty.kind == Kind::Address
             || op.code.is_conversion() && matches!(first(), Kind::Address | Kind::Object | Kind::Unknown);
+
         let own = match op.code.row().does {
             Does::Pure => Effects::NONE,
             Does::Divides => {

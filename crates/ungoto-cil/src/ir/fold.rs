@@ -19,6 +19,7 @@ pub(super) fn fold(op: Op, args: &[&Constant]) -> Option<Constant> {
         _ if !op.has(flags::INTEGER) => return None,
         _ => {}
     }
+
     let left = *args[0];
     let right = *args[args.len() - 1];
     let bits = width(left.ty);
@@ -28,6 +29,7 @@ pub(super) fn fold(op: Op, args: &[&Constant]) -> Option<Constant> {
         let holds = Range::constant(bits, left.bits).compare(relation, Range::constant(bits, right.bits))?;
         return Some(Constant::int(holds.into()));
     }
+
     let signed = |number: i128| (-(1 << (bits - 1))..1 << (bits - 1)).contains(&number).then_some(number);
     let unsigned = |number: i128| (0..1 << bits).contains(&number).then_some(number);
     let count = || (unsigned_b < bits.into()).then_some(unsigned_b);
@@ -62,6 +64,7 @@ pub(super) fn fold(op: Op, args: &[&Constant]) -> Option<Constant> {
         ConvU8 => unsigned_a,
         _ => return None,
     };
+
     let ty =
         if let Gives::Is(kind) = op.code.row().gives { Type::nameless(kind).on_stack() } else { left.ty };
     Some(Constant { ty, bits: result as u64 & u64::MAX >> (64 - width(ty)) })

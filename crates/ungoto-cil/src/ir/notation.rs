@@ -129,6 +129,7 @@ impl<'a> Notation for Cil<'a> {
         let name = words.next().unwrap_or_default();
         let code = Code::ALL.iter().find(|code| code.row().name == name);
         let mut op = Op::new(*code.ok_or_else(|| format!("there is no operation {name:?}"))?);
+
         for word in words.filter(|word| !word.starts_with('@')) {
             let wrong = || format!("{word:?} is not an immediate of `{name}`");
             let token =
@@ -146,6 +147,7 @@ impl<'a> Notation for Cil<'a> {
                 _ => return Err(wrong()),
             }
         }
+
         let needs_type =
             op.code.row().gives == Gives::Declared || op.code.is_alloca() || op.code == Code::Store;
         if needs_type == (op.ty.kind == Kind::Void) {
@@ -183,6 +185,7 @@ impl<'a> Notation for Cil<'a> {
             Some(_) => op.code.is_call(),
             None => !op.code.is_guard() && op.code.row().gives != Gives::Never,
         };
+
         let is_variable =
             || is_alloca(func, args[0]) && source(func, args[0]).is_some_and(|it| it.0.ty == op.ty);
         let is_exception = |arg: &Value| matches!(func.definition(*arg), Definition::Exception(_));
@@ -194,6 +197,7 @@ impl<'a> Notation for Cil<'a> {
                     .iter()
                     .all(|&edge| func.branch(edge).args.iter().all(is_exception))
         };
+
         match op.code {
             Code::Capture if !is_caught() => {
                 Err("it needs what a guard catches, as its block's one parameter".into())

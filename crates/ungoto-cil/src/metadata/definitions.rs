@@ -60,13 +60,20 @@ impl Definitions {
             allowing_ref_structs: FxHashSet::default(),
             is_core_library: tables.tokens(TYPE_DEF).any(is_root),
         };
+        all.read_types(tables);
+        all.read_nesting_and_generics(tables);
+        all.read_members(tables)?;
+        Ok(all)
+    }
+
+    fn read_types(&mut self, tables: &Tables<'_>) {
         for token in tables.tokens(TYPE_DEF) {
             let flags = tables.row(token)[0];
             let base = Token(tables.row(token)[3]);
             let is_value_type =
-                matches!(all.system_name(tables, base).as_deref(), Some("ValueType" | "Enum"))
-                    && all.system_name(tables, token).as_deref() != Some("Enum");
-            all.types.push(Definition {
+                matches!(self.system_name(tables, base).as_deref(), Some("ValueType" | "Enum"))
+                    && self.system_name(tables, token).as_deref() != Some("Enum");
+            self.types.push(Definition {
                 base,
                 is_interface: flags & INTERFACE != 0,
                 is_value_type,
@@ -75,35 +82,44 @@ impl Definitions {
                 ..Definition::default()
             });
         }
+    }
+
+    fn read_nesting_and_generics(&mut self, tables: &Tables<'_>) {
         for row in tables.tokens(NESTED_CLASS).map(|token| tables.row(token)) {
-            if let (Some(nested), enclosing) = (all.of_mut(Token(row[0])), Token(row[1])) {
+            if let (Some(nested), enclosing) = (self.of_mut(Token(row[0])), Token(row[1])) {
                 nested.enclosing = tables.has(enclosing).then_some(enclosing);
             }
         }
+
         for row in tables.tokens(GENERIC_PARAM).map(|token| tables.row(token)) {
             let owner = Token(row[2]);
-            if let Some(definition) = all.of_mut(owner) {
+            if let Some(definition) = self.of_mut(owner) {
                 definition.generic_parameters += 1;
             }
             if row[1] & ALLOWS_BY_REF_LIKE != 0 {
-                all.allowing_ref_structs.insert(owner);
+                self.allowing_ref_structs.insert(owner);
             }
         }
+    }
+
+    /// Finds the static constructors, and the underlying type of each enum.
+    fn read_members(&mut self, tables: &Tables<'_>) -> Result<()> {
         for method in tables.tokens(METHOD).filter(|&method| tables.text(tables.row(method)[3]) == ".cctor") {
-            let owner = all.owner(method);
-            all.types[owner.row() as usize - 1].initializes_on_call =
+            let owner = self.owner(method);
+            self.types[owner.row() as usize - 1].initializes_on_call =
                 tables.row(owner)[0] & BEFORE_FIELD_INIT == 0;
         }
+
         for field in tables.tokens(FIELD).filter(|&field| tables.row(field)[0] & STATIC == 0) {
-            let owner = all.owner(field);
-            if all.system_name(tables, all.of(owner).base).as_deref() == Some("Enum")
+            let owner = self.owner(field);
+            if self.system_name(tables, self.of(owner).base).as_deref() == Some("Enum")
                 && let &[FIELD_MARK, code] = tables.blob(tables.row(field)[2])?.rest()
             {
                 let kind = primitive(code).map(|found| found.1).filter(|kind| kind.is_number());
-                all.types[owner.row() as usize - 1].underlying = kind;
+                self.types[owner.row() as usize - 1].underlying = kind;
             }
         }
-        Ok(all)
+        Ok(())
     }
 
     pub fn of(&self, token: Token) -> &Definition {

@@ -36,6 +36,7 @@ impl<'a> Metadata<'a> {
             fields: FxHashMap::default(),
             callables: FxHashMap::default(),
         };
+
         let enums =
             tables.tokens(TYPE_DEF).filter_map(|token| Some((token, definitions.of(token).underlying?)));
         loader.signatures.enums.extend(enums);
@@ -43,6 +44,7 @@ impl<'a> Metadata<'a> {
         for table in [FIELD, METHOD, MEMBER_REF, METHOD_SPEC] {
             tables.tokens(table).try_for_each(|token| loader.member(token))?;
         }
+
         let mut locals = FxHashMap::default();
         for token in tables.tokens(SIGNATURE) {
             let blob = tables.blob(tables.row(token)[0])?;
@@ -53,10 +55,12 @@ impl<'a> Metadata<'a> {
                 Some(_) => loader.signature(token, Token(0), blob, &[])?,
             }
         }
+
         // Last, since only signatures tell a referenced class from a value type.
         for token in tables.tokens(TYPE_DEF).chain(tables.tokens(TYPE_REF)) {
             loader.name(token);
         }
+
         let Loader { mut signatures, named, fields, callables, .. } = loader;
         let [string, object, typed_reference] =
             [signatures::STRING, signatures::OBJECT, 0x16].map(|code| signatures.intern(&[code]));

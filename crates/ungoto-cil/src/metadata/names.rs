@@ -49,6 +49,7 @@ impl Metadata<'_> {
         if depth > MAX_DEPTH || out.len() > MAX_LENGTH {
             return Ok(false);
         }
+
         let code = reader.u8()?;
         let suffix = match code {
             signatures::CLASS | signatures::VALUE_TYPE | signatures::UNKNOWN => {
@@ -68,15 +69,19 @@ impl Metadata<'_> {
             signatures::VECTOR => "[]",
             _ => return Ok(primitive(code).inspect(|found| out.push_str(found.0)).is_some()),
         };
-        let mut is_whole = self.write_name(reader, out, depth + 1)?;
-        for index in 0..if is_whole && code == signatures::INSTANCE { reader.compressed()? } else { 0 } {
-            out.push_str(if index == 0 { "<" } else { ", " });
-            is_whole = self.write_name(reader, out, depth + 1)?;
-            if !is_whole {
-                break;
+
+        if !self.write_name(reader, out, depth + 1)? {
+            return Ok(false);
+        }
+        if code == signatures::INSTANCE {
+            for index in 0..reader.compressed()? {
+                out.push_str(if index == 0 { "<" } else { ", " });
+                if !self.write_name(reader, out, depth + 1)? {
+                    return Ok(false);
+                }
             }
         }
-        out.push_str(if is_whole { suffix } else { "" });
-        Ok(is_whole)
+        out.push_str(suffix);
+        Ok(true)
     }
 }

@@ -229,6 +229,7 @@ impl<'a> Signatures<'a> {
             return Err(Error::unsupported(format!("the assembly's types {excess}"))
                 .at(Location::Offset(start.offset() as u64)));
         }
+
         let code = reader.u8()?;
         if let TYPE_PARAMETER | METHOD_PARAMETER = code {
             let given = if code == TYPE_PARAMETER { arguments.of_type } else { arguments.of_method };
@@ -238,6 +239,7 @@ impl<'a> Signatures<'a> {
                 return reader.compressed().map(drop);
             }
         }
+
         out.push(code);
         match code {
             TYPE_PARAMETER | METHOD_PARAMETER => _ = copy_number(reader, out)?,
@@ -257,13 +259,16 @@ impl<'a> Signatures<'a> {
                 for _ in 0..2 {
                     let count = copy_number(reader, out)?;
                     self.budget = self.budget.saturating_sub(count as usize);
-                    (0..count).try_for_each(|_| copy_number(reader, out).map(drop))?;
+                    for _ in 0..count {
+                        copy_number(reader, out)?;
+                    }
                 }
             }
             INSTANCE => {
                 self.copy(reader, arguments, out, depth + 1)?;
-                (0..copy_number(reader, out)?)
-                    .try_for_each(|_| self.copy(reader, arguments, out, depth + 1))?;
+                for _ in 0..copy_number(reader, out)? {
+                    self.copy(reader, arguments, out, depth + 1)?;
+                }
             }
             FUNCTION_POINTER => {
                 out.push(reader.u8()?);

@@ -3,7 +3,7 @@
 //! It knows nothing of liveness or of the order of copies. It is not linear, so only `--verify-each` runs it.
 
 use rustc_hash::FxHashSet;
-use ungoto_ir::{Block, SecondaryMap, Value};
+use ungoto_ir::{Block, Branch, SecondaryMap, Value};
 
 use super::homes::{Home, Homes};
 use crate::ir::Function;
@@ -28,6 +28,7 @@ pub(super) fn are_sound(func: &Function<'_>, homes: &Homes, accesses: &Accesses)
     let cfg = func.cfg();
     let mut at_start = SecondaryMap::<Block, Option<Known>>::new();
     at_start[func.entry()] = func.params(func.entry()).iter().map(|&it| Some((homes.of(it)?, it))).collect();
+
     let mut is_settled = cfg.blocks().len() * func.value_count() > MAX_WORK;
     while !std::mem::replace(&mut is_settled, true) {
         for &block in cfg.blocks() {
@@ -43,13 +44,9 @@ pub(super) fn are_sound(func: &Function<'_>, homes: &Homes, accesses: &Accesses)
                     }
                 }
             }
+
             for branch in func.flow(block).branches() {
-                let params = func.params(branch.target);
-                let mut passed: Known =
-                    known.iter().copied().filter(|fact| !params.contains(&fact.1)).collect();
-                for (&param, &arg) in params.iter().zip(&branch.args) {
-                    passed.extend(known.iter().filter(|fact| fact.1 == arg).map(|fact| (fact.0, param)));
-                }
+                let passed = passed_along(func, branch, &known);
                 let before = at_start[branch.target].get_or_insert_with(|| passed.clone());
                 let count = before.len();
                 before.retain(|fact| passed.contains(fact));
@@ -58,4 +55,14 @@ pub(super) fn are_sound(func: &Function<'_>, homes: &Homes, accesses: &Accesses)
         }
     }
     true
+}
+
+/// What is known when the target of `branch` starts.
+fn passed_along(func: &Function<'_>, branch: &Branch, known: &Known) -> Known {
+    let params = func.params(branch.target);
+    let mut passed: Known = known.iter().copied().filter(|fact| !params.contains(&fact.1)).collect();
+    for (&param, &arg) in params.iter().zip(&branch.args) {
+        passed.extend(known.iter().filter(|fact| fact.1 == arg).map(|fact| (fact.0, param)));
+    }
+    passed
 }

@@ -4,7 +4,7 @@
 
 use rustc_hash::FxHashSet;
 use smallvec::{SmallVec, smallvec};
-use ungoto_ir::{Block, SecondaryMap, Value};
+use ungoto_ir::{Block, Branch, SecondaryMap, Value};
 use ungoto_lower::Evaluation;
 
 use super::machine::{Item, Machine, Stack};
@@ -15,24 +15,47 @@ type Names = SmallVec<[Value; 2]>;
 
 /// `arrived` are the parameters that are passed on the stack.
 pub(super) fn is_faithful(func: &Function<'_>, machine: &Machine, arrived: &FxHashSet<Value>) -> bool {
-    let cfg = func.cfg();
-    let mut stacks = SecondaryMap::<Block, Option<Vec<Names>>>::new();
-    let mut is_stored = vec![false; func.value_count()];
-    let run = |&block: &Block| -> Option<()> {
-        let mut stack = stacks[block].take().unwrap_or_default();
-        let flow = func.flow(block);
+    let mut checker = Checker {
+        func,
+        machine,
+        arrived,
+        stacks: SecondaryMap::new(),
+        is_stored: vec![false; func.value_count()],
+    };
+    func.cfg().blocks().iter().all(|&block| checker.block(block).is_some())
+}
+
+struct Checker<'c, 'a> {
+    func: &'c Function<'a>,
+    machine: &'c Machine,
+    arrived: &'c FxHashSet<Value>,
+    /// At the start of each block, as far as all the branches so far agree.
+    stacks: SecondaryMap<Block, Option<Vec<Names>>>,
+    is_stored: Vec<bool>,
+}
+
+/// Pops `values`, which must be on top in this order.
+fn pop(stack: &mut Vec<Names>, values: &[Value]) -> Option<()> {
+    for value in values.iter().rev() {
+        require(stack.pop()?.contains(value))?;
+    }
+    Some(())
+}
+
+impl Checker<'_, '_> {
+    fn is_held(&self, value: Value) -> bool {
+        self.is_stored[value.index()]
+            || self.func.defining_block(value).is_none()
+            || is_alloca(self.func, value)
+    }
+
+    fn block(&mut self, block: Block) -> Option<()> {
+        let Checker { func, machine, .. } = *self;
+        let mut stack = self.stacks[block].take().unwrap_or_default();
         for param in func.params(block) {
-            is_stored[param.index()] = !arrived.contains(param);
+            self.is_stored[param.index()] = !self.arrived.contains(param);
         }
-        let is_held = |is_stored: &[bool], value: Value| {
-            is_stored[value.index()] || func.defining_block(value).is_none() || is_alloca(func, value)
-        };
-        let pop = |stack: &mut Vec<Names>, values: &[Value]| {
-            values
-                .iter()
-                .rev()
-                .try_for_each(|value| stack.pop().filter(|names| names.contains(value)).map(drop))
-        };
+
         let operands = |inst| {
             Stack::Nested.operands(func, inst).iter().map(|it| func.args(inst)[it.index]).collect::<Names>()
         };
@@ -40,8 +63,11 @@ pub(super) fn is_faithful(func: &Function<'_>, machine: &Machine, arrived: &FxHa
         for node in machine.body(block) {
             require(stack.len() == node.depth as usize)?;
             match node.item {
-                Item::Get(value) => stack.push(is_held(&is_stored, value).then(|| smallvec![value])?),
-                Item::Set(value) => is_stored[value.index()] = pop(&mut stack, &[value]).map(|()| true)?,
+                Item::Get(value) => stack.push(self.is_held(value).then(|| smallvec![value])?),
+                Item::Set(value) => {
+                    pop(&mut stack, &[value])?;
+                    self.is_stored[value.index()] = true;
+                }
                 Item::Run(inst) => {
                     pop(&mut stack, &operands(inst))?;
                     require(!node.is_barrier || stack.is_empty())?;
@@ -51,38 +77,45 @@ pub(super) fn is_faithful(func: &Function<'_>, machine: &Machine, arrived: &FxHa
                 _ => _ = stack.pop()?,
             }
         }
+
+        let flow = func.flow(block);
         pop(
             &mut stack,
             &flow.inst().or(machine.comparisons[block]).map_or(flow.operands().into(), operands),
         )?;
         require(stack.is_empty() || !machine.node(machine.end(block)).is_barrier)?;
         for branch in flow.branches() {
-            let mut passed = stack.clone();
-            for (param, &arg) in func.params(branch.target).iter().zip(&branch.args) {
-                let is_caught =
-                    func.insts(branch.target).first().is_some_and(|&it| func.op(it).code == Code::Capture);
-                if arrived.contains(param) {
-                    for names in passed.iter_mut().filter(|names| names.contains(&arg)) {
-                        names.push(*param);
-                    }
-                } else {
-                    require(is_caught || is_held(&is_stored, arg))?;
-                }
-            }
-            if cfg.is_retreating(block, branch.target) {
-                require(passed.is_empty() && machine.node(machine.start(branch.target)).depth == 0)?;
-            } else if let Some(known) = &mut stacks[branch.target] {
-                require(known.len() == passed.len())?;
-                for (names, others) in known.iter_mut().zip(&passed) {
-                    names.retain(|name| others.contains(name));
-                }
-            } else {
-                stacks[branch.target] = Some(passed);
-            }
+            self.branch(block, branch, stack.clone())?;
         }
         Some(())
-    };
-    cfg.blocks().iter().try_for_each(run).is_some()
+    }
+
+    fn branch(&mut self, block: Block, branch: &Branch, mut passed: Vec<Names>) -> Option<()> {
+        let Checker { func, machine, arrived, .. } = *self;
+        let is_caught =
+            func.insts(branch.target).first().is_some_and(|&it| func.op(it).code == Code::Capture);
+        for (param, &arg) in func.params(branch.target).iter().zip(&branch.args) {
+            if arrived.contains(param) {
+                for names in passed.iter_mut().filter(|names| names.contains(&arg)) {
+                    names.push(*param);
+                }
+            } else {
+                require(is_caught || self.is_held(arg))?;
+            }
+        }
+
+        if func.cfg().is_retreating(block, branch.target) {
+            require(passed.is_empty() && machine.node(machine.start(branch.target)).depth == 0)?;
+        } else if let Some(known) = &mut self.stacks[branch.target] {
+            require(known.len() == passed.len())?;
+            for (names, others) in known.iter_mut().zip(&passed) {
+                names.retain(|name| others.contains(name));
+            }
+        } else {
+            self.stacks[branch.target] = Some(passed);
+        }
+        Some(())
+    }
 }
 
 fn require(holds: bool) -> Option<()> {

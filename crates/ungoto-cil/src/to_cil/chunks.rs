@@ -271,6 +271,7 @@ impl Writer<'_, '_> {
             Code::ConvR8 if from.is_some_and(|ty| ty.kind.is_float()) => Some(Kind::F64),
             _ => narrowing(func, inst).map(|found| found.0),
         };
+
         self.top = None;
         self.last_store = None;
         match (op.code, converts_to) {
@@ -330,12 +331,16 @@ impl Writer<'_, '_> {
                 [opcode(op).unwrap_or(BRTRUE_S), opcode(op.and_then(Op::negated)).unwrap_or(BRFALSE_S)];
             return Ok(Exit::Fork(opcodes, [then.target, otherwise.target]));
         }
+
         match flow {
             Flow::Jump(branch) | Flow::Try { branches: [branch, _], .. } => {
                 self.copy(branch, depth)?;
-                return Ok(if leaves(func, block, branch.target) { Exit::Leave } else { Exit::Jump }(
-                    branch.target,
-                ));
+                let target = branch.target;
+                return Ok(if leaves(func, block, target) {
+                    Exit::Leave(target)
+                } else {
+                    Exit::Jump(target)
+                });
             }
             Flow::Switch { selector, cases, branches } => {
                 let size = cases.last().map_or(0, |last| last.value.saturating_add(1));

@@ -43,6 +43,7 @@ pub(super) fn constant(value: Constant, out: &mut Vec<u8>) -> u32 {
         int(number, out);
         operation(Op::new(code), out);
     };
+
     let single = f32::from_bits(bits as u32);
     let double = f64::from_bits(bits);
     let long = bits as i64;
@@ -54,6 +55,7 @@ pub(super) fn constant(value: Constant, out: &mut Vec<u8>) -> u32 {
             Code::ShrUn,
         ),
     ];
+
     match ty.kind {
         Kind::Object if bits == 0 => out.push(LDNULL),
         Kind::Object => literal(LDSTR, 4, out),

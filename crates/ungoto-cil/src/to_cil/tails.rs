@@ -5,7 +5,7 @@
 use rustc_hash::FxHashMap;
 use ungoto_ir::{Block, SecondaryMap};
 
-use super::chunks::{Chunks, Exit};
+use super::chunks::{Chunk, Chunks, Exit};
 use super::regions::ends_filter;
 use crate::ir::Function;
 
@@ -37,18 +37,10 @@ pub(super) fn find(func: &Function<'_>, chunks: &Chunks, order: &[Block]) -> Tai
             Exit::Jump(_) | Exit::Stop => JUMP_SIZE,
             _ => continue,
         };
+
         let Some(&last) = chunk.statements.last() else { continue };
         let others = keepers.entry((func.region(block), &chunk.exit, &chunk.bytes[last..])).or_default();
-        let shared = |&target: &Block| {
-            let other = &chunks[target];
-            let pairs = chunk.statements.iter().rev().zip(other.statements.iter().rev());
-            let mut ends = (chunk.bytes.len(), other.bytes.len());
-            let is_alike = |&(&kept, &skipped): &(&usize, &usize)| {
-                let (end, other_end) = std::mem::replace(&mut ends, (kept, skipped));
-                chunk.bytes[kept..end] == other.bytes[skipped..other_end]
-            };
-            pairs.take_while(is_alike).last().map(|(&kept, &skipped)| Tail { kept, target, skipped })
-        };
+        let shared = |&target: &Block| common_tail(chunk, target, &chunks[target]);
         let best = others.iter().rev().take(MAX_COMPARED).filter_map(shared).min_by_key(|tail| tail.kept);
         tails[block] = best.filter(|tail| chunk.bytes.len() - tail.kept > price);
         if tails[block].is_none() {
@@ -56,4 +48,15 @@ pub(super) fn find(func: &Function<'_>, chunks: &Chunks, order: &[Block]) -> Tai
         }
     }
     tails
+}
+
+/// The most statements with which both `chunk` and `other`, the chunk of `target`, end.
+fn common_tail(chunk: &Chunk, target: Block, other: &Chunk) -> Option<Tail> {
+    let pairs = chunk.statements.iter().rev().zip(other.statements.iter().rev());
+    let mut ends = (chunk.bytes.len(), other.bytes.len());
+    let is_alike = |&(&kept, &skipped): &(&usize, &usize)| {
+        let (end, other_end) = std::mem::replace(&mut ends, (kept, skipped));
+        chunk.bytes[kept..end] == other.bytes[skipped..other_end]
+    };
+    pairs.take_while(is_alike).last().map(|(&kept, &skipped)| Tail { kept, target, skipped })
 }

@@ -152,11 +152,13 @@ impl<'a> Body<'a> {
             self.builder.jump(header, &[]);
             self.builder.switch_to(header);
         }
+
         let header = self.builder.block();
         self.guard_statement(node)?;
         if self.enter_place(node) && self.lifter.set.is_traced {
             self.builder.inst(Op::Trace, &[]);
         }
+
         match action {
             Some("if") => {
                 let [then, otherwise] = self.branch(node)?;

@@ -88,6 +88,7 @@ impl Body<'_> {
                     (action_of(graph, node) == Some("input"), Outcome::Value(self.leaf(node)?))
                 }
             };
+
             if tasks.is_empty() && is_returned {
                 return Ok(outcome);
             }

@@ -90,11 +90,12 @@ impl Guards {
     /// With a loop to start at, the parameters are the frame and each variable.
     pub fn new(builder: &mut Builder<'_, Modelverse>, subject: &Subject) -> Self {
         let entry = builder.block();
-        let mut params =
-            builder.func().params(entry).to_vec().into_iter().filter(|_| subject.start.is_some());
+        let params = if subject.start.is_some() { builder.func().params(entry).to_vec() } else { Vec::new() };
+        let mut params = params.into_iter();
         let [void, empty, undeclared] =
             [Constant::Void, subject.empty.into(), subject.undeclared.into()].map(|it| builder.constant(it));
         let frame = params.next().unwrap_or(void);
+
         let mut declare = |start| {
             let variable = builder.declare(Type::Element);
             builder.assign(variable, start);
@@ -103,6 +104,7 @@ impl Guards {
         let debug = declare(void);
         let variables: Vec<_> =
             subject.variables.iter().map(|_| declare(params.next().unwrap_or(undeclared))).collect();
+
         if subject.start.is_some() {
             let unused = builder.add_block(&[]);
             builder.switch_to(unused);

@@ -91,13 +91,9 @@ impl<'a> Lifter<'a> {
         let mut used = Vec::new();
         let mut seen = rustc_hash::FxHashSet::default();
         let mut work = vec![function];
+
         while let Some(node) = work.pop() {
-            if let Some(place) = self.place(name, node) {
-                self.places.entry(place).or_insert_with_key(|place| {
-                    self.set.places.push(place.clone());
-                    Position(self.set.places.len() as u32)
-                });
-            }
+            self.add_place(name, node);
             match action_of(graph, node) {
                 Some("constant") => self.add_literal(operand(graph, node, "node")?)?,
                 Some("declare") => variables.push(operand(graph, node, "var")?),
@@ -107,19 +103,20 @@ impl<'a> Lifter<'a> {
             for (_, part) in
                 graph.entries(node).filter(|entry| !matches!(entry.0, "node" | "while" | "__debug"))
             {
-                let has_parts = graph.entries(part).len() > 0;
-                if has_parts && !seen.insert(part) {
+                if graph.entries(part).len() == 0 {
+                    continue;
+                } else if !seen.insert(part) {
                     return Err(unliftable("an instruction is used twice"));
                 }
-                if has_parts {
-                    work.push(part);
-                }
+                work.push(part);
             }
         }
+
         for variable in variables {
             self.locals.insert(variable, self.set.local_names.len() as u32);
             self.set.local_names.push(text_of(graph, variable)?.into());
         }
+
         for variable in used.into_iter().filter(|variable| !self.locals.contains_key(variable)) {
             let name = text_of(graph, variable)?;
             if !self.declarations.contains_key(name) {
@@ -130,6 +127,15 @@ impl<'a> Lifter<'a> {
             }
         }
         Ok(())
+    }
+
+    fn add_place(&mut self, function: &str, node: Node) {
+        if let Some(place) = self.place(function, node) {
+            self.places.entry(place).or_insert_with_key(|place| {
+                self.set.places.push(place.clone());
+                Position(self.set.places.len() as u32)
+            });
+        }
     }
 
     pub fn add_literal(&mut self, node: Node) -> Result<()> {

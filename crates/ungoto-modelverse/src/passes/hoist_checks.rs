@@ -2,9 +2,9 @@
 //!
 //! They run at the same moment as before. But on a back edge the type is mostly known, so they fold away.
 
-use ungoto_ir::{Block, Definition, Edge, Flow, InstructionSet, edit};
+use ungoto_ir::{Block, Definition, Edge, Flow, Inst, InstructionSet, edit};
 
-use crate::ir::{Function, Modelverse, Op};
+use crate::ir::{Function, Modelverse, Op, Type};
 
 pub(crate) fn run(set: &Modelverse, func: &mut Function) {
     let cfg = func.cfg();
@@ -13,23 +13,14 @@ pub(crate) fn run(set: &Modelverse, func: &mut Function) {
         let mut edges = cfg.predecessors(header).to_vec();
         let entries: Vec<usize> =
             (0..edges.len()).filter(|&at| !loops.contains(header, edges[at].from)).collect();
+
         let mut is_at_start = true;
         for inst in func.take_insts(header) {
             func.resolve_args(inst);
             if let (true, Op::Check(ty), &[arg]) = (is_at_start, func.op(inst), func.args(inst)) {
                 let is_param = func.definition(arg) == Definition::Param(header);
                 if is_param && ty.is_subtype_of(func.value_type(arg)) {
-                    let index =
-                        func.params(header).iter().position(|&param| param == arg).expect("it is one");
-                    for edge in &mut edges {
-                        let block = landing(func, edge);
-                        let passed = func.branch(*edge).args[index];
-                        let check = func.add_inst(Op::Check(ty), &[passed], &[ty], func.position(inst));
-                        func.append(block, check);
-                        func.branch_args_mut(*edge)[index] = func.result(check);
-                    }
-                    func.set_value_type(arg, ty);
-                    func.replace(func.result(inst), arg);
+                    check_on_edges(func, inst, ty, &mut edges);
                     continue;
                 }
                 if let (&[entry], false) = (&entries[..], func.defining_block(arg) == Some(header)) {
@@ -43,6 +34,23 @@ pub(crate) fn run(set: &Modelverse, func: &mut Function) {
         }
     }
     func.resolve_aliases();
+}
+
+/// Moves `inst`, the check for `ty` of a block's parameter, onto all the `edges` into that block.
+fn check_on_edges(func: &mut Function, inst: Inst, ty: Type, edges: &mut [Edge]) {
+    let arg = func.args(inst)[0];
+    let header = func.defining_block(arg).expect("it is a parameter");
+    let index = func.params(header).iter().position(|&param| param == arg).expect("it is one");
+    for edge in edges {
+        let block = landing(func, edge);
+        let passed = func.branch(*edge).args[index];
+        let check = func.add_inst(Op::Check(ty), &[passed], &[ty], func.position(inst));
+        func.append(block, check);
+        func.branch_args_mut(*edge)[index] = func.result(check);
+    }
+
+    func.set_value_type(arg, ty);
+    func.replace(func.result(inst), arg);
 }
 
 /// A block that runs just when `edge` is taken, and from which it then leads.

@@ -16,6 +16,7 @@ pub(crate) fn run(set: &Modelverse, func: &mut Function) {
         let current = |refined: &SecondaryMap<Value, Option<(Value, Block)>>, value: Value| {
             refined[value].filter(|entry| dominators.dominates(entry.1, block)).map_or(value, |entry| entry.0)
         };
+
         builder.switch_to(block);
         for inst in builder.func_mut().take_insts(block) {
             let func = builder.func_mut();
@@ -23,6 +24,7 @@ pub(crate) fn run(set: &Modelverse, func: &mut Function) {
                 *arg = current(&refined, *arg);
             }
             func.append(block, inst);
+
             if matches!(func.op(inst), Op::Check(ty) if ty.is_exact_scalar())
                 && let Some(read) = func.defining_inst(func.args(inst)[0])
                 && let (Op::Read(_), &[element]) = (func.op(read), func.args(read))
@@ -33,6 +35,7 @@ pub(crate) fn run(set: &Modelverse, func: &mut Function) {
                 refined[element] = Some((builder.value(Op::Refine, &[element, checked]), block));
             }
         }
+
         let func = builder.func_mut();
         if let Some(inst) = func.flow(block).inst() {
             for arg in func.args_mut(inst).iter_mut() {

@@ -39,12 +39,14 @@ impl Module {
         if watched.is_empty() {
             return Ok(());
         }
+
         let outline = Outline::read(path, source)?;
         let texts: Vec<Vec<&str>> =
             outline.sources.iter().map(|source| source.text.lines().collect()).collect();
         let places = self.set.places.iter().zip(1..);
         let positions: FxHashMap<_, _> =
             places.map(|(place, number)| ((&*place.file, place.line as usize), Position(number))).collect();
+
         let mut listings = FxHashMap::default();
         for item in &outline.items {
             let function = match item.definition {
@@ -59,6 +61,7 @@ impl Module {
                 listing.push(texts[item.source][line - 1], position.unwrap_or_default());
             }
         }
+
         for cx in &watched {
             if let Some(listing) = listings.remove(&*self.set.signatures[cx.id.index()].name) {
                 pipeline.show(cx, || Sight::Input(listing));

@@ -263,6 +263,7 @@ impl Code<'_, '_> {
             }
             _ => return Err(self.cursor.unexpected("an expression")),
         };
+
         self.cursor.advance();
         let literal = self.graph().add(content, &[]);
         let constant = self.graph().add_action("constant", &[("node", literal)]);

@@ -64,6 +64,8 @@ impl Outline {
         let main = Source::new(path, bytes)?;
         let mut seen = FxHashSet::from_iter([identity(&main.path)]);
         let mut outline = Outline { sources: vec![main], items: Vec::new(), has_built_ins: false };
+
+        // The files that are being read, innermost last, each with its next token.
         let mut open = vec![(0, 0)];
         while let Some((source, index)) = open.pop() {
             let mut cursor = Cursor { source: &outline.sources[source], index };
@@ -75,6 +77,7 @@ impl Outline {
                 open.push((source, cursor.index));
                 continue;
             }
+
             let token = cursor.expect(Kind::String, "a file's name in quotes")?;
             cursor.end_line()?;
             open.push((source, cursor.index));
@@ -124,6 +127,7 @@ fn item(cursor: &mut Cursor, source: usize) -> Result<Item> {
         let definition = Definition::Variable(initializer);
         return Ok(Item { source, name, ty, is_mutable, params: Vec::new(), definition });
     }
+
     let name = cursor.expect(Kind::Name, "the function's name")?;
     let params = parameters(cursor)?;
     let definition = if cursor.accept("=") {

@@ -146,6 +146,7 @@ impl<'a> Lexer<'a> {
                 self.source.error(start + at..start + at, "this carriage return has no line feed after it");
             return Err(error.with_help("save the file with LF or CRLF line ends"));
         }
+
         let is_spent = |at: usize| at == line.len() || line[at..].starts_with("//");
         let mut at = blank_length(line);
         if is_spent(at) {
@@ -154,6 +155,7 @@ impl<'a> Lexer<'a> {
         if self.brackets.is_empty() {
             self.indent(&line[..at], start)?;
         }
+
         let mut end = start;
         while !is_spent(at) {
             let (kind, length) = self.token(&line[at..], start + at)?;

@@ -13,7 +13,7 @@ use super::kernel::KERNEL;
 use super::lines::placed;
 use super::names::{slot_name, twin_name, value_name};
 use super::scalars::{self, call, class_and_check, has_type, led_by};
-use crate::ir::{Constant, Function, Layout, Modelverse, Op, Request, Type};
+use crate::ir::{Constant, Function, Global, Layout, Modelverse, Op, Request, Type};
 
 /// CPython may refuse a literal with over 640 digits.
 const LONGEST_INTEGER_LITERAL: usize = 600;
@@ -168,11 +168,6 @@ impl Speller<'_> {
         }
     }
 
-    fn on_global(&self, action: &str, global: u32, args: Vec<Expr>) -> Expr {
-        let name = Expr::string(&self.set.globals[global as usize].name);
-        self.on_store(action, [self.task_root(), name].into_iter().chain(args))
-    }
-
     fn check(ty: Type, value: Expr, position: Option<Position>, out: &mut Statements<'_>) -> Option<Expr> {
         let insist = class_and_check(ty).1;
         let Some(target) = out.target().map(Expr::name) else {
@@ -200,7 +195,7 @@ impl Speller<'_> {
         let types = argument_types(func, inst);
         let fail_empty = |name: u32| call("fail_no_value", [Expr::string(&set.local_names[name as usize])]);
         let keys = |list: Expr, layout| if layout == Layout::Store { list.attribute("keys") } else { list };
-        let is_slot = |global: u32| set.globals[global as usize].is_slot;
+
         Some(match func.op(inst) {
             Op::Apply(primitive) => scalars::spell(primitive, args, &types)
                 .unwrap_or_else(|args| self.on_store(primitive.name(), args)),
@@ -220,39 +215,16 @@ impl Speller<'_> {
                 let list = keys(args.remove(0), layout);
                 list.clone().choose(list.attribute("pop").call([]), call("fail_empty_set", []))
             }
-            Op::Read(Type::Container | Type::Opaque) | Op::Refine => args.remove(0),
-            Op::Read(ty) if ty.is_scalar() => args.remove(0).attribute("value"),
-            Op::Read(_) => {
-                let (first, again) = held(args.remove(0));
-                first
-                    .attribute("value")
-                    .binary(Operator::Is, Expr::name("None"))
-                    .choose(again.clone(), again.attribute("value"))
-            }
-            Op::Plain(_) => {
-                let (first, again) = held(args.remove(1));
-                has_type(first, Type::Scalar).choose(again, args.remove(0))
-            }
-            Op::Box if types[0] == Type::Container => args.remove(0),
-            Op::Box if types[0].is_scalar() => call("Element", args),
-            Op::Box => self.on_store("box", args),
-            Op::Rebox => {
-                let sources = Expr::tuple([Expr::name("None")].into_iter().chain(args.split_off(2)));
-                sources.index(args.remove(0)).binary(Operator::Or, self.on_store("box", args))
+            op @ (Op::Read(_) | Op::Refine | Op::Plain(_) | Op::Box | Op::Rebox) => {
+                self.conversion(op, args, &types)
             }
             Op::Check(ty) => return Self::check(ty, args.remove(0), position, out),
             Op::Require(name) | Op::Filled(name) => args.remove(0).binary(Operator::Or, fail_empty(name)),
-            Op::DeclareGlobal(global) if is_slot(global) => return None,
-            Op::LoadGlobal(global) if is_slot(global) => Expr::name(slot_name(set, global)),
-            Op::StoreGlobal(global) if is_slot(global) => {
-                out.assign(Expr::name(slot_name(set, global)), args.remove(0));
-                return None;
-            }
-            Op::DeclareGlobal(global) => self.on_global("declare_global", global, args),
-            Op::HasGlobal(global) => self.on_global("has_global", global, args),
-            Op::PeekGlobal(global) => self.on_global("peek_global", global, args),
-            Op::LoadGlobal(global) => self.on_global("load_global", global, args),
-            Op::StoreGlobal(global) => self.on_global("store_global", global, args),
+            op @ (Op::DeclareGlobal(global)
+            | Op::HasGlobal(global)
+            | Op::PeekGlobal(global)
+            | Op::LoadGlobal(global)
+            | Op::StoreGlobal(global)) => return self.global(op, global, args, out),
             Op::Call(callee) if !self.style.is_protocol() => self.native_call(callee, args, false),
             Op::CallValue(_) => self.call_value(args, false),
             Op::Input if self.style.is_protocol() || set.may_start_tasks => {
@@ -290,5 +262,53 @@ impl Speller<'_> {
                 return None;
             }
         })
+    }
+
+    /// Between an element and its plain form.
+    fn conversion(&self, op: Op, mut args: Vec<Expr>, types: &[Type]) -> Expr {
+        match op {
+            Op::Read(Type::Container | Type::Opaque) | Op::Refine => args.remove(0),
+            Op::Read(ty) if ty.is_scalar() => args.remove(0).attribute("value"),
+            Op::Read(_) => {
+                let (first, again) = held(args.remove(0));
+                first
+                    .attribute("value")
+                    .binary(Operator::Is, Expr::name("None"))
+                    .choose(again.clone(), again.attribute("value"))
+            }
+            Op::Plain(_) => {
+                let (first, again) = held(args.remove(1));
+                has_type(first, Type::Scalar).choose(again, args.remove(0))
+            }
+            Op::Box if types[0] == Type::Container => args.remove(0),
+            Op::Box if types[0].is_scalar() => call("Element", args),
+            Op::Box => self.on_store("box", args),
+            Op::Rebox => {
+                let sources = Expr::tuple([Expr::name("None")].into_iter().chain(args.split_off(2)));
+                sources.index(args.remove(0)).binary(Operator::Or, self.on_store("box", args))
+            }
+            _ => unreachable!("{op:?} is no conversion"),
+        }
+    }
+
+    /// An operation on `global`, which is a Python global or else a cell of the store.
+    fn global(&self, op: Op, global: u32, mut args: Vec<Expr>, out: &mut Statements<'_>) -> Option<Expr> {
+        let Global { name, is_slot, .. } = &self.set.globals[global as usize];
+        let slot = || Expr::name(slot_name(self.set, global));
+        let action = match op {
+            Op::DeclareGlobal(_) if *is_slot => return None,
+            Op::LoadGlobal(_) if *is_slot => return Some(slot()),
+            Op::StoreGlobal(_) if *is_slot => {
+                out.assign(slot(), args.remove(0));
+                return None;
+            }
+            Op::DeclareGlobal(_) => "declare_global",
+            Op::HasGlobal(_) => "has_global",
+            Op::PeekGlobal(_) => "peek_global",
+            Op::LoadGlobal(_) => "load_global",
+            Op::StoreGlobal(_) => "store_global",
+            _ => unreachable!("{op:?} names no global"),
+        };
+        Some(self.on_store(action, [self.task_root(), Expr::string(name)].into_iter().chain(args)))
     }
 }

@@ -12,6 +12,7 @@ pub(super) fn run<S: InstructionSet>(func: &mut Function<S>, cx: &Context<'_, S>
     let mut keeps_value = vec![false; func.value_count()];
     let mut param_indices = vec![0; func.value_count()];
     let mut work: Vec<Value> = Vec::new();
+
     for &block in cfg.blocks() {
         for (param, index) in func.params(block).iter().zip(0u32..) {
             param_indices[param.index()] = index;
@@ -24,6 +25,7 @@ pub(super) fn run<S: InstructionSet>(func: &mut Function<S>, cx: &Context<'_, S>
         }
         work.extend_from_slice(func.flow(block).operands());
     }
+
     while let Some(value) = work.pop() {
         match func.definition(value) {
             _ if std::mem::replace(&mut keeps_value[value.index()], true) => {}
@@ -37,6 +39,7 @@ pub(super) fn run<S: InstructionSet>(func: &mut Function<S>, cx: &Context<'_, S>
             _ => {}
         }
     }
+
     let mut changed = edit::remove_params(func, |_, param| !keeps_value[param.index()]);
     for &block in cfg.blocks() {
         let count = func.insts(block).len();

@@ -17,6 +17,7 @@ pub(super) fn run<S: InstructionSet>(func: &mut Function<S>, cx: &Context<'_, S>
         let exception = *exception;
         let success = success.clone();
         let mut failure = failure.clone();
+
         // A handler in another region has a lexical meaning, which a jump would lose.
         let is_local = func.region(failure.target) == func.region(block);
         let thrown = set.thrown(func, inst);
@@ -27,7 +28,7 @@ pub(super) fn run<S: InstructionSet>(func: &mut Function<S>, cx: &Context<'_, S>
                 func.append(block, inst);
                 func.set_flow(block, Flow::Jump(success));
             }
-        } else if let Some(thrown) = thrown.filter(|_| is_local) {
+        } else if is_local && let Some(thrown) = thrown {
             if failure.args.contains(&exception) {
                 let args = Values::from_slice(func.args(inst));
                 let position = func.position(inst);
