@@ -17,9 +17,7 @@ pub mod watch;
 pub use context::{Callees, Context, Site};
 pub use level::Level;
 pub use limit::Limit;
-pub use module::{
-    Bodies, Goal, NO_PROGRESS, Optimizer, Progress, for_each_function, is_worth_inlining, optimize_module,
-};
+pub use module::{Bodies, Goal, NO_PROGRESS, Optimizer, Progress, for_each_function, optimize_module};
 pub use named::{Levels, NamedPass, PassList};
 pub use passes::passes;
 pub use pipeline::Pipeline;

@@ -25,5 +25,5 @@ pub use expr::{Expr, Operator, Precedence, bytes_literal, decorated_name, string
 pub use function::{Definition, FunctionStyle, write_definition, write_function};
 pub use marks::listing;
 pub use needs::Needs;
-pub use runtime::{Runtime, identifiers};
+pub use runtime::Runtime;
 pub use ungoto_lower::{Evaluation, Operand, Operands};

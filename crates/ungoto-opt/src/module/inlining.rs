@@ -16,7 +16,7 @@ struct Allowance {
 }
 
 /// Whether a callee of the given [`cost`](ungoto_ir::analysis::Summary::cost) is worth a copy at `site`.
-pub fn is_worth_inlining(level: Level, cost: u32, site: Site) -> bool {
+fn is_worth_inlining(level: Level, cost: u32, site: Site) -> bool {
     let cost_of_call = 1 + site.arguments / 2;
     let allowance = match level {
         Level::O0 | Level::Os | Level::Oz => return cost <= cost_of_call,

@@ -12,6 +12,5 @@ mod on_demand;
 mod parallel;
 
 pub use in_memory::optimize_module;
-pub use inlining::is_worth_inlining;
 pub use on_demand::{Bodies, Goal, Optimizer};
 pub use parallel::{NO_PROGRESS, Progress, for_each_function};
