@@ -5,7 +5,7 @@ import os
 import weakref
 
 import pytest
-from runtime_guest import IS_CPYTHON, make, on_cpython
+from runtime_guest import IS_CPYTHON, STACK_TOP, make, on_cpython
 
 IMPORTER = """(module
   (import "lib" "memory" (memory 1))
@@ -106,10 +106,12 @@ def test_a_collection_frees_even_the_first_instance(load):
     assert memory() is None
 
 
-def test_memories_in_cycles_bring_a_collection_on(load, no_collections):
-    module, memories = load('(module (memory (export "memory") 256))'), []
+@pytest.mark.parametrize("pages", [256, 1])
+def test_memories_in_cycles_bring_a_collection_on(load, no_collections, pages):
+    module, memories = load(f'(module (memory (export "memory") {pages}))'), []
     for _ in range(30):
         cycle = [module.instantiate()]
+        cycle[0].exports.memory.grow(256 - pages)
         cycle.append(cycle)
         memories.append(weakref.ref(cycle[0].exports.memory))
         assert sum(memory() is not None for memory in memories) <= 8
@@ -132,6 +134,18 @@ def test_close_is_refused_inside_a_call(guest):
     with pytest.raises(RuntimeError, match="inside a call"):
         instance.exports.deep(0)
     assert instance.exports.leaf(1, 1) == 1
+
+
+def test_a_host_function_may_close_an_instance_that_imports_from_its_caller(guest, load):
+    helper = load("""(module (import "lib" "top" (func $top (result i32)))
+      (func (export "top") (result i32) (call $top)))""")
+
+    @guest.with_caller
+    def host(caller, number):
+        with helper.instantiate({"lib": caller.exports}) as inner:
+            return inner.exports.top()
+
+    assert make(guest, host).exports.deep(0) == STACK_TOP
 
 
 def test_close_leaves_what_others_use(guest, load):

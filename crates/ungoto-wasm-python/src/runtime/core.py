@@ -71,6 +71,8 @@ class _Core:
         self.holder = _Holder(self.names, self)
         self.exports: dict[str, Any] = {}
         self.is_closed = False
+        # Whether another instance has imported one of its functions.
+        self.is_imported = False
 
         # How deep its calls can go, and the C stacks that they can move, with those of what it imports.
         self.frames = 0
@@ -105,6 +107,7 @@ class _Core:
     def depend_on(self, provider: _Core) -> None:
         """Notes that its code calls the provider's."""
         if provider not in self.kept:
+            provider.is_imported = True
             self.kept += provider, provider.lease()
             self.need_frames(provider.frames)
             self.stack_pointers += [
@@ -120,6 +123,13 @@ class _Core:
             cores = filter(None, [sharer() for sharer in sharers.copy()])
             pointers = pointers + [pointer for core in cores for pointer in core.stack_pointers]
         return [(pointer, pointer.get()) for pointer in pointers]
+
+    def may_run_in(self, call: Any) -> bool:
+        """Whether its code may be on the stack of a call from the host."""
+        turn = self.turn.root()
+        if call.core is None or call.turn.root() is not turn:
+            return False
+        return call.core is self or self.is_imported or self.turn.core in turn.sharers
 
     def close(self) -> None:
         """The thread must hold the turn."""

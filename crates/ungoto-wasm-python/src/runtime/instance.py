@@ -76,10 +76,10 @@ class Instance:
 
     def close(self) -> None:
         """Frees the memory and closes the files now. Later calls raise `ValueError`."""
-        turn = self._core.turn
-        if any(call.core is not None and call.turn.root() is turn.root() for call in _this_thread().calls):
+        core = self._core
+        if any(map(core.may_run_in, _this_thread().calls)):
             raise RuntimeError("an instance can't be closed from inside a call of it")
-        _Call(turn).run(self._core.close)
+        _Call(core.turn).run(core.close)
 
     def __enter__(self) -> Instance:
         return self

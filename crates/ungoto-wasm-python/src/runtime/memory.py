@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import gc
 from typing import TYPE_CHECKING
 from weakref import ref
 
 from .calls import _Call, _this_thread
 from .errors import Trap
-from .process import _note_memory_size
+from .process import _make_room_for_memory, _note_memory_size
 from .turns import _Turn
 from .views import _Bindings, _Views
 
@@ -42,8 +41,9 @@ class Memory:
         self.address_type = address_type
         self._limit = _MAX_PAGES if maximum is None else min(maximum, _MAX_PAGES)
         self._is_closed = False
-        _note_memory_size(self, minimum << 16)
+        _make_room_for_memory(minimum << 16)
         self._data = bytearray(minimum << 16)
+        _note_memory_size(self, minimum << 16)
 
         # That of the instances which use it.
         self._turn = _Turn()
@@ -134,11 +134,11 @@ class Memory:
         if not 0 <= pages <= self._limit - old or (pages and self._is_amid_change()):
             return -1
         if pages:
-            _note_memory_size(self, (old + pages) << 16)
             try:
                 _Call(self._views_turn).run(self._extend, (pages << 16,))
             except MemoryError:
                 return -1
+            _note_memory_size(self, len(self._data))
         return old
 
     def _extend(self, count: int) -> None:
@@ -173,9 +173,6 @@ class Memory:
             window = reference()
             if window is not None:
                 _succeeds(window.release)
-        if _succeeds(change):
-            return True
-        gc.collect()
         return _succeeds(change)
 
 

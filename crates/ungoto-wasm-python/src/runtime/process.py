@@ -57,18 +57,18 @@ def _is_gone(thread: _Thread) -> bool:
 
 
 def _note_memory_size(memory: object, size: int) -> None:
-    """Is told before `memory` takes `size` bytes.
+    sizes = _process().memory_sizes
+    sizes[ref(memory, sizes.pop)] = size
 
-    The collector counts objects, so a dropped memory in a cycle does nothing to bring it on. It is run
-    whenever the memories' bytes have doubled.
+
+def _make_room_for_memory(size: int) -> None:
+    """Runs the collector if the memories' bytes have doubled. It counts objects, so they don't bring it on.
+
+    Growth doesn't do this: the program is then inside `malloc`, and a finalizer might call `free`.
     """
     process = _process()
-    sizes = process.memory_sizes
-    key = ref(memory, sizes.pop)
-    others = sum(sizes.copy().values()) - sizes.get(key, 0)
-    process.surviving_bytes = min(process.surviving_bytes, others + sizes.get(key, 0))
-
-    if size and others >= _NOTABLE_BYTES and others + size > 2 * (process.surviving_bytes + _NOTABLE_BYTES):
+    held = sum(process.memory_sizes.copy().values())
+    process.surviving_bytes = min(process.surviving_bytes, held)
+    if held >= _NOTABLE_BYTES and held + size > 2 * (process.surviving_bytes + _NOTABLE_BYTES):
         gc.collect()
-        process.surviving_bytes = sum(sizes.copy().values())
-    sizes[key] = size
+        process.surviving_bytes = sum(process.memory_sizes.copy().values())
