@@ -22,11 +22,12 @@ pub mod interpreter;
 #[doc(hidden)]
 pub mod on_demand;
 mod options;
+mod pass_lists;
 mod workers;
 
-#[doc(hidden)]
-pub use input::pass_lists;
 pub use options::{Options, Target};
+#[doc(hidden)]
+pub use pass_lists::pass_lists;
 pub use ungoto_ir::{Error, ErrorKind, Location};
 pub use ungoto_modelverse::{Engine as ActionEngine, Options as ActionOptions};
 pub use ungoto_opt::Level;
@@ -156,8 +157,8 @@ pub mod lower {
 /// ```
 pub mod python {
     pub use ungoto_python::{
-        Dialect, Evaluation, Expr, FunctionStyle, Operand, Operands, Operator, Precedence, Statements,
-        decorated_name, write_function,
+        Definition, Dialect, Evaluation, Expr, FunctionStyle, Needs, Operand, Operands, Operator, Precedence,
+        Statements, decorated_name, write_definition, write_function,
     };
 }
 

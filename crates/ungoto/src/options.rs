@@ -9,8 +9,7 @@ use std::time::Duration;
 use ungoto_ir::Result;
 use ungoto_opt::{Level, Pipeline};
 
-use crate::ActionOptions;
-use crate::input::pass_lists;
+use crate::{ActionOptions, pass_lists};
 
 /// The kind of output.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -8,7 +8,7 @@ use wasmparser::{ExternalKind, GlobalType, TableType};
 
 use super::store::{Addresses, Callable, Compiled};
 use super::types::registered;
-use super::{Bits, Extern, Instance, Stop, Store, memory};
+use super::{Bits, Extern, Instance, Stop, Store, bounds, memory};
 use crate::Module;
 use crate::ir::{Body, Code, Import, Initializer, Mode, Op, Term, Type, fold};
 use crate::wasi_calls::{self, Call, Snapshot};
@@ -216,8 +216,8 @@ impl Store {
                 if let Mode::Active(table, offset) = &segment.mode {
                     let offset = self.evaluate(instance, offset)?;
                     let table = &mut self.tables[instance.tables[*table as usize]].1;
-                    memory::copy(table, &items, [offset, 0, items.len() as Bits])
-                        .ok_or(memory::OUT_OF_TABLE)?;
+                    bounds::copy(table, &items, [offset, 0, items.len() as Bits])
+                        .ok_or(bounds::OUT_OF_TABLE)?;
                 }
             }
         }
@@ -227,8 +227,8 @@ impl Store {
                 let offset = self.evaluate(instance, offset)?;
                 let bytes = std::mem::take(&mut self.data[address]);
                 let memory = &mut self.memories[instance.memories[*memory as usize]].1;
-                memory::copy(memory, &bytes, [offset, 0, bytes.len() as Bits])
-                    .ok_or(memory::OUT_OF_MEMORY)?;
+                bounds::copy(memory, &bytes, [offset, 0, bytes.len() as Bits])
+                    .ok_or(bounds::OUT_OF_MEMORY)?;
             }
         }
         Ok(())

@@ -2,7 +2,7 @@
 
 use wasmparser::{AbstractHeapType, FieldType, HeapType, RefType, StorageType, UnpackedIndex};
 
-use super::memory::{OUT_OF_MEMORY, OUT_OF_TABLE, copy_among, fill, from_bytes, span};
+use super::bounds::{OUT_OF_MEMORY, OUT_OF_TABLE, copy_among, fill, from_bytes, span};
 use super::store::Addresses;
 use super::types::registered;
 use super::{Bits, Reference, Stop, Store};

@@ -1,6 +1,5 @@
 //! All that the interpreter's instances own, and the host's way in.
 
-use std::fmt;
 use std::rc::Rc;
 
 use ungoto_ir::interpret;
@@ -9,39 +8,9 @@ use wasmparser::{ExternalKind, FuncType, GlobalType, MemoryType, TableType};
 use super::heap::Heap;
 use super::machine::Running;
 use super::types::Registry;
-use super::{Bits, Reference, Val, Wasi};
+use super::{Bits, Reference, Stop, Val, Wasi};
 use crate::ir::{Body, Type, Wasm, type_name};
 use crate::wasi_calls::Call;
-
-/// Why a call or an instantiation ended early.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Stop {
-    /// A trap, in the specification's words.
-    Trap(&'static str),
-    /// An exception that nothing caught.
-    Exception,
-    /// WASI's `proc_exit`.
-    Exit(u32),
-    /// [`Store::fuel`] ran out.
-    OutOfFuel,
-    /// An import or an argument is missing or does not fit.
-    Mismatch(String),
-}
-
-impl fmt::Display for Stop {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Stop::Trap(why) => write!(out, "wasm trap: {why}"),
-            Stop::Exception => out.write_str("the program threw an exception that it did not catch"),
-            Stop::Exit(status) => write!(out, "the program exited with status {status}"),
-            Stop::OutOfFuel => out.write_str("the program ran out of fuel"),
-            Stop::Mismatch(why) => out.write_str(why),
-        }
-    }
-}
-
-impl std::error::Error for Stop {}
 
 /// Something that an instance exports, by its address in the [`Store`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -5,7 +5,7 @@
 use std::io::{self, IsTerminal, Read, Write};
 use std::time::{Duration, Instant, SystemTime};
 
-use super::memory::{OUT_OF_MEMORY, from_bytes, span};
+use super::bounds::{OUT_OF_MEMORY, from_bytes, span};
 use super::{Bits, Stop};
 use crate::wasi_calls::{Call, Snapshot};
 

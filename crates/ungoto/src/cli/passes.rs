@@ -5,7 +5,7 @@ use std::path::Path;
 
 use ungoto_ir::Result;
 
-use crate::input::pass_lists;
+use crate::pass_lists;
 
 pub(super) fn list() -> Result<()> {
     let mut sections = vec![("For any input, in the order given".to_owned(), ungoto_opt::passes().collect())];

@@ -13,7 +13,6 @@ use ungoto_ir::{Error, ErrorKind, Location, Result, without_mark};
 use ungoto_modelverse::Module as ActionModule;
 use ungoto_opt::Pipeline;
 
-pub use self::passes::pass_lists;
 use crate::{Options, Target};
 
 pub(crate) const OFFERED_PAIRS: &str = "WebAssembly (.wasm, .wat) compiles to Python (.py) or WebAssembly (.wasm), action code (.alc) to Python, and a .NET assembly (.dll, .exe) to an assembly; each compiles to IR (.uir, .uirb), which compiles to what its source does";

@@ -1,15 +1,10 @@
-//! The passes that each kind of input has of its own.
+//! Which passes a kind of input can be given.
 
 use ungoto_ir::{Error, ErrorKind, Result};
 use ungoto_opt::{PassList, Pipeline};
 
 use super::InputKind;
-
-/// The own passes of every instruction set.
-pub fn pass_lists() -> Vec<PassList> {
-    let kinds = [InputKind::Wasm, InputKind::ActionCode, InputKind::Assembly];
-    kinds.into_iter().map(InputKind::own_passes).collect()
-}
+use crate::pass_lists;
 
 impl InputKind {
     fn own_passes(self) -> PassList {
