@@ -68,8 +68,11 @@ class Source:
         entropy.write_bytes(chance.randbytes(chance.choice([2000, 6000, 15000])))
         # The bits of a NaN are an engine's to choose, so there must be none.
         self.binaryen(features, entropy, module, "-ttf", "--denan")
-        if "exception-handling" in features and chance.random() < 0.5:
-            self.binaryen(features, module, module, "--translate-to-exnref")
+        if "exception-handling" in features:
+            # Even without the translation it is written again: the first writing may read a
+            # non-nullable local that is not set, and wasmtime can't check legacy exceptions.
+            translation = ["--translate-to-exnref"] if chance.random() < 0.5 else []
+            self.binaryen(features, module, module, *translation)
 
         try:
             original = self.runnable(features, module)
