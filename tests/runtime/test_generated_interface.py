@@ -54,6 +54,7 @@ def test_the_example_library_agrees_with_zlib(load, root):
     assert exports.crc32(0, 10) % 2**32 == zlib.crc32(b"some bytes")
 
 
+@pytest.mark.skipif(sys.version_info < (3, 10), reason="it has no list of the standard library")
 def test_only_the_standard_library_is_imported(ungoto, root):
     tree = ast.parse(ungoto("compile", root / "examples/hello.wat", "-o-", "--emit=py").stdout)
     names = {alias.name for node in ast.walk(tree) if isinstance(node, ast.Import) for alias in node.names}
