@@ -19,7 +19,7 @@ def compare_on_mono(mono, optimize, path, levels):
         out, stats = optimize(path, level)
         assert mono.run(out) == expected, level
         assert mono.unverifiable(out) <= unverifiable, level
-        assert int(stats["rewritten"]) > 0
+        assert int(stats["rewritten"]) > 0 or level == "-O0"
 
 
 def compare_on_dotnet(dotnet, optimize, source, folder):

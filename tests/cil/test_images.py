@@ -57,13 +57,9 @@ def patched(image, offset, data):
     return image[:offset] + data + image[offset + len(data) :]
 
 
-def test_only_method_bodies_change(mono, optimize, hazards):
-    out, stats = optimize(hazards)
-    old, new = hazards.read_bytes(), out.read_bytes()
-    headers = Headers(old)
-    assert len(old) == len(new)
-    assert old[: headers.cli + 72] == new[: headers.cli + 72]
-    assert old[headers.metadata :] == new[headers.metadata :]
+def test_no_method_grows_where_size_counts(mono, optimize, hazards):
+    out, stats = optimize(hazards, "-Os")
+    assert out.stat().st_size <= hazards.stat().st_size
     before, after = mono.code_sizes(hazards), mono.code_sizes(out)
     assert all(one[1] >= other[1] for one, other in zip(before, after, strict=True))
     assert sizes(stats) == [sum(size for _, size in found) for found in (before, after)]
@@ -186,30 +182,24 @@ def test_through_the_ir(mono, ungoto, hazards, tmp_path, form, level):
     assert mono.unverifiable(out) <= mono.unverifiable(hazards)
 
 
-def test_an_edit_of_the_ir_takes_effect_or_is_an_error(mono, ungoto, tmp_path):
+def test_an_edit_of_the_ir_takes_effect(mono, ungoto, tmp_path):
     (tmp_path / "Edit.cs").write_text("class Edit { static void Main() { System.Console.Write(100); } }")
     text = ungoto("compile", mono.build(tmp_path / "Edit.cs", tmp_path), "-o", "-", "--emit", "uir").stdout
     ungoto("compile", "-", "-o", tmp_path / "out.exe", stdin=text.replace(b"Write 100", b"Write 77"))
     assert mono.run(tmp_path / "out.exe") == "77"
-    longer = text.replace(b"Write 100", b"Write 77777")
-    assert (
-        b"is longer than" in ungoto("compile", "-", "-o", tmp_path / "out.exe", stdin=longer, status=1).stderr
-    )
 
 
 def test_an_edit_is_not_lost_in_a_shared_body_that_is_kept(dotnet, ungoto, tmp_path):
     (tmp_path / "Shared.cs").write_text("""using System.Runtime.CompilerServices;
         class Shared {
             [MethodImpl(MethodImplOptions.NoOptimization)] static int Kept() => 100;
-            static int Edited() => 100;
+            [MethodImpl(MethodImplOptions.NoInlining)] static int Edited() => 100;
             static void Main() { System.Console.Write(Kept() + Edited()); }
         }""")
     path = dotnet.build(tmp_path / "Shared.cs", tmp_path, "-optimize+")
-    edited = ungoto("compile", path, "-o", "-", "--emit", "uir").stdout.replace(b"return 100", b"return 77")
-    assert (
-        b"shares its body"
-        in ungoto("compile", "-", "-o", tmp_path / "out.dll", stdin=edited, status=1).stderr
-    )
+    text = ungoto("compile", path, "-o", "-", "--emit", "uir").stdout
+    ungoto("compile", "-", "-o", tmp_path / "out.dll", "-Os", stdin=text.replace(b"return 100", b"return 77"))
+    assert dotnet.run(tmp_path / "out.dll") == "177"
 
 
 def test_deep_and_long_methods(mono, optimize, tmp_path):

@@ -116,12 +116,13 @@ impl<'a> Optimizer<'a> {
             signatures: &self.signatures,
             lists: pipeline.is_watched(&cx),
             verifies: pipeline.verifies_each(),
+            favors_size: pipeline.level().favors_size(),
         };
 
         let mut best = Err(Kept::NoLocal);
         let mut chosen = 0;
         for (number, &effort) in efforts.iter().enumerate() {
-            if best.as_ref().is_ok_and(|best: &Written| best.has_no_locals || effort == Effort::Literal) {
+            if best.as_ref().is_ok_and(|best: &Written| best.locals.is_empty() || effort == Effort::Literal) {
                 break;
             }
             let mut attempt = lifted.clone();
@@ -151,9 +152,9 @@ impl<'a> Optimizer<'a> {
     }
 
     /// Shows the body that `method` gets.
-    pub fn show_output(&self, method: &Method<'a>, outcome: &Result<Written, Failure>) {
+    pub fn show_output(&self, method: &Method<'a>, outcome: Option<&Written>) {
         self.pipeline.show(&self.context(method), || {
-            let Ok(written) = outcome else {
+            let Some(written) = outcome else {
                 let mut listing = listing::of_input(&self.set, method);
                 listing.language = "CIL, kept as it came";
                 return Sight::Output(listing);

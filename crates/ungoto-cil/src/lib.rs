@@ -1,6 +1,6 @@
 //! .NET's CIL as an instruction set of ungoto: assemblies in, assemblies out.
 //!
-//! Only method bodies change, each in its place. The metadata stays the same byte for byte.
+//! Method bodies change, and the metadata may get new rows. Every token keeps its meaning.
 
 mod analysis;
 mod attempts;
@@ -20,7 +20,7 @@ mod to_cil;
 pub use outcome::Stats;
 pub use pipeline::passes;
 pub use stored::{Module, SET_NAME};
-pub use to_cil::{MonoSymbols, Output};
+pub use to_cil::Output;
 
 /// Whether `input` starts as an assembly does.
 pub fn is_assembly(input: &[u8]) -> bool {

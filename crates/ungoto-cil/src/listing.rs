@@ -7,7 +7,7 @@ use crate::image::Reader;
 use crate::image::body::{Body, Clause, Handles};
 use crate::ir::{Cil, Code, Op};
 use crate::lift::decode::{Instruction, Variable, decode};
-use crate::metadata::Kind;
+use crate::metadata::{Kind, Local};
 use crate::method::Method;
 use crate::to_cil::Written;
 
@@ -69,14 +69,20 @@ fn clause_text(set: &Cil<'_>, Clause { kind, protected, handler }: &Clause) -> S
 }
 
 /// Also gives each instruction, in the order of the listing's positions.
-fn list(set: &Cil<'_>, method: &Method<'_>, body: &Body<'_>) -> (Listing, Vec<Instruction>) {
+fn list(
+    set: &Cil<'_>,
+    method: &Method<'_>,
+    body: &Body<'_>,
+    locals: &[Local],
+) -> (Listing, Vec<Instruction>) {
     let mut listing = Listing::new("CIL");
     listing
         .push(&format!(".method {}", function_name(&set.metadata.name(method.token))), Position::default());
-    for (index, local) in
-        set.metadata.locals.get(&body.frame.locals).iter().flat_map(|locals| locals.iter()).enumerate()
-    {
-        let name = set.metadata.type_name(local.ty);
+    for (index, local) in locals.iter().enumerate() {
+        let name = match local.ty.is_nameless() {
+            true => format!("{:?}", local.ty.kind).to_lowercase(),
+            false => set.metadata.type_name(local.ty),
+        };
         listing.push(&format!(".local {index}: {}", name.escape_debug()), Position::default());
     }
     for clause in &body.frame.clauses {
@@ -92,12 +98,13 @@ fn list(set: &Cil<'_>, method: &Method<'_>, body: &Body<'_>) -> (Listing, Vec<In
 }
 
 pub(crate) fn of_input(set: &Cil<'_>, method: &Method<'_>) -> Listing {
-    list(set, method, &method.body).0
+    list(set, method, &method.body, method.locals).0
 }
 
 pub(crate) fn of_output(set: &Cil<'_>, method: &Method<'_>, written: &Written) -> Listing {
-    let body = Body::read(Reader::new(&written.body, "a new body")).expect("what is written can be read");
-    let (mut listing, code) = list(set, method, &body);
+    let bytes = written.frame.encode(&written.code);
+    let body = Body::read(Reader::new(&bytes, "a new body")).expect("what is written can be read");
+    let (mut listing, code) = list(set, method, &body, &written.locals);
     // A comparison may have been turned round, or joined to its branch.
     let key = |op: Op| op.code.comparison().is_none().then_some((op.code, op.token));
     let lines = std::mem::take(&mut listing.positions).into_iter().zip(code);

@@ -5,10 +5,12 @@ use std::fmt;
 
 use ungoto_ir::Error;
 
+use crate::image::body::Body;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Kept {
     NotSmaller,
-    /// Metadata is never changed, so a method can only have the locals of some signature that is there.
+    /// A value can't stay on the stack, and has a type that no local can have.
     NoLocal,
     SharedBody,
     OptedOut,
@@ -20,7 +22,7 @@ impl fmt::Display for Kept {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Kept::NotSmaller => out.write_str("would be no smaller"),
-            Kept::NoLocal => out.write_str("would need a local variable that no signature has"),
+            Kept::NoLocal => out.write_str("would need a local variable of a type that has no name"),
             Kept::SharedBody => out.write_str("shares its body with a method that comes out otherwise"),
             Kept::OptedOut => out.write_str("is marked NoOptimization"),
             Kept::PastLimit => out.write_str("is past `--opt-limit`"),
@@ -80,6 +82,21 @@ pub struct Stats {
     pub(crate) code_bytes: Change,
     /// With headers and exception clauses.
     pub(crate) body_bytes: Change,
+    pub(crate) file_bytes: Change,
+}
+
+impl Stats {
+    pub(crate) fn count_rewritten(&mut self, old: &Body<'_>, code_size: usize, body_size: usize) {
+        self.rewritten += 1;
+        self.code_bytes.add(old.code.rest().len(), code_size);
+        self.body_bytes.add(old.span.len(), body_size);
+    }
+
+    pub(crate) fn count_kept(&mut self, old: &Body<'_>, reason: Kept) {
+        *self.kept.entry(reason).or_default() += 1;
+        self.code_bytes.add(old.code.rest().len(), old.code.rest().len());
+        self.body_bytes.add(old.span.len(), old.span.len());
+    }
 }
 
 impl fmt::Display for Stats {
@@ -92,9 +109,12 @@ impl fmt::Display for Stats {
         writeln!(out, "through SSA and back: {through} ({:.1}%)", percent(through, all))?;
         writeln!(out, "rewritten: {}", self.rewritten)?;
         self.kept.iter().try_for_each(|(reason, count)| writeln!(out, "kept, {reason}: {count}"))?;
-        for (what, Change { before, after }) in
-            [("IL bytes", self.code_bytes), ("with headers and clauses", self.body_bytes)]
-        {
+        let sizes = [
+            ("IL bytes", self.code_bytes),
+            ("with headers and clauses", self.body_bytes),
+            ("file bytes", self.file_bytes),
+        ];
+        for (what, Change { before, after }) in sizes {
             writeln!(out, "{what}: {before} -> {after} ({:+.1}%)", percent(after, before) - 100.0)?;
         }
         Ok(())

@@ -5,25 +5,21 @@
 //! | Load | `image/`, `metadata/` | What each token means, and each method's bytes |
 //! | Lift | `lift/`, or `stored.rs` for IR | Typed SSA, with variables still in memory |
 //! | Optimize | [`PASSES`], then the generic passes | SSA at each [`Effort`] that `attempts.rs` tries |
-//! | Write | `to_cil/` | A body for each attempt. The smallest replaces the old one, if it fits there |
+//! | Write | `to_cil/` | A body for each attempt. The smallest replaces the old one |
 
-use std::sync::Mutex;
-
-use rustc_hash::FxHashSet;
 use ungoto_ir::Result;
 use ungoto_ir::stored::Style;
 use ungoto_opt::{Level, Levels, NO_PROGRESS, NamedPass, PassList, Pipeline, Progress, for_each_function};
 
 use crate::attempts::{Effort, Optimizer, Run, Scope};
-use crate::image::tables::Token;
-use crate::ir::{Cil, Function};
+use crate::ir::Function;
 use crate::lift::{Lifted, lift};
-use crate::method::{Method, Methods, SharedBody};
+use crate::method::{Method, SharedBody};
 use crate::outcome::{Failure, Kept, sorted_out};
 use crate::passes::registers::{self, Variables};
 use crate::passes::{boxes, dead_fields, direct_tests, narrowings, null_checks};
 use crate::stored::{Module, Origin, Printed};
-use crate::to_cil::{MonoSymbols, Output, Written, fits, rewrite};
+use crate::to_cil::{Output, Written, fits, rewrite};
 
 /// CIL's own passes, which run before the generic ones.
 const PASSES: &[NamedPass<Run>] = &[
@@ -129,54 +125,46 @@ fn promote<'a>(scope: &Scope<'_, 'a>, func: &mut Function<'a>, which: Variables)
     registers::run(scope.set, func, scope.method.has_this, which)
 }
 
-/// What became of a stored function that was edited.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Edit {
-    method: Token,
-    /// Where the method's body is in the file.
-    start: usize,
-    body: Result<Vec<u8>, Kept>,
-}
-
 impl Module<'_> {
     /// Optimizes each function, and writes the assembly.
-    pub fn to_assembly(
-        &self,
-        pipeline: &Pipeline,
-        mono: MonoSymbols,
-        progress: Progress<'_>,
-    ) -> Result<Output> {
+    pub fn to_assembly(&self, pipeline: &Pipeline, progress: Progress<'_>) -> Result<Output> {
         let metadata = self.metadata()?;
         let methods = self.methods(&metadata)?;
         let optimizer = Optimizer::new(&metadata, pipeline, PASSES)?;
 
-        let edits = Mutex::new(Vec::new());
-        let compile = |method: &_| -> Result<Written, Failure> {
-            let (lifted, origin) = self.function(&optimizer, method)?;
-            if origin == Origin::Image && !pipeline.admits("rewrite", &optimizer.context(method)) {
-                return Err(Kept::PastLimit.into());
-            }
-            let written =
-                optimizer.compile(method, &lifted)?.and_then(|written| judge(method, origin, written));
-            if origin == Origin::Edited
-                && let Ok(mut edits) = edits.lock()
+        rewrite(&metadata, &methods, pipeline.level(), progress, |method, shared| {
+            if shared.is_too_costly()
+                && !matches!(self.stored(&optimizer.set, method)?, Some((_, Origin::Edited)))
             {
-                let body = written.as_ref().map(|written| written.body.clone()).map_err(|&reason| reason);
-                edits.push(Edit { method: method.token, start: method.body.span.start, body });
+                return Err(Kept::SharedBody.into());
             }
-            Ok(written?)
-        };
-        let output = rewrite(&metadata, &methods, mono, progress, |method| {
             optimizer.show_input(method);
-            let outcome = compile(method);
-            optimizer.show_output(method, &outcome);
+            let outcome = self.compile(&optimizer, pipeline, method);
+            optimizer.show_output(method, outcome.as_ref().ok().map(|(written, _)| written));
             outcome
-        })?;
+        })
+    }
 
-        let mut edits = edits.into_inner().unwrap_or_default();
-        self.add_skipped_edits(&optimizer.set, &methods, &mut edits)?;
-        self.check_edits(edits, &output)?;
-        Ok(output)
+    /// The body that is to replace that of `method`.
+    fn compile<'a>(
+        &self,
+        optimizer: &Optimizer<'a>,
+        pipeline: &Pipeline,
+        method: &Method<'a>,
+    ) -> Result<(Written, Origin), Failure> {
+        let (lifted, origin) = self.function(optimizer, method)?;
+        if origin == Origin::Image && !pipeline.admits("rewrite", &optimizer.context(method)) {
+            return Err(Kept::PastLimit.into());
+        }
+
+        match optimizer.compile(method, &lifted)?.and_then(|written| judge(method, origin, written)) {
+            Ok(written) => Ok((written, origin)),
+            Err(reason) if origin == Origin::Edited => {
+                let message = format!("this edited function can't be written: {reason}");
+                Err(self.error_in(method.token, &message).into())
+            }
+            Err(reason) => Err(reason.into()),
+        }
     }
 
     /// Optimizes each function, and writes a `.uirb` file or else the text of a `.uir` file.
@@ -245,48 +233,11 @@ impl Module<'_> {
         }
         Ok((Lifted { ordered_blocks: func.block_count(), func }, origin))
     }
-
-    /// Once a shared body is kept for one method, the others that have it are not compiled.
-    fn add_skipped_edits<'a>(
-        &self,
-        set: &Cil<'a>,
-        methods: &Methods<'a>,
-        edits: &mut Vec<Edit>,
-    ) -> Result<()> {
-        let compiled: FxHashSet<Token> = edits.iter().map(|edit| edit.method).collect();
-        let sharing =
-            methods.bodies().filter(|shared| shared.methods.len() > 1).flat_map(|shared| shared.methods);
-        for method in sharing.filter(|method| !compiled.contains(&method.token)) {
-            if let Some((_, Origin::Edited)) = self.stored(set, method)? {
-                edits.push(Edit {
-                    method: method.token,
-                    start: method.body.span.start,
-                    body: Err(Kept::SharedBody),
-                });
-            }
-        }
-        Ok(())
-    }
-
-    /// Refuses an `output` in which old bytes stand for a function that was edited.
-    fn check_edits(&self, mut edits: Vec<Edit>, output: &Output) -> Result<()> {
-        edits.sort();
-        for Edit { method, start, body } in edits {
-            let reason = match body {
-                Ok(body) if output.bytes[start..].starts_with(&body) => continue,
-                Ok(_) => Kept::SharedBody.to_string(),
-                Err(Kept::NotSmaller) => "is longer than the body that it replaces".into(),
-                Err(reason) => reason.to_string(),
-            };
-            return Err(self.error_in(method, &format!("this edited function can't be written: {reason}")));
-        }
-        Ok(())
-    }
 }
 
 /// `written`, if it is to replace the body of `method`.
 fn judge(method: &Method<'_>, origin: Origin, written: Written) -> Result<Written, Kept> {
     // An equal size may still have lost a call or a null check.
-    let is_wanted = origin == Origin::Edited || written.code_size <= method.body.code.rest().len();
-    if is_wanted && fits(method, &written) { Ok(written) } else { Err(Kept::NotSmaller) }
+    let is_no_longer = written.code.len() <= method.body.code.rest().len() && fits(method, &written);
+    if origin == Origin::Edited || is_no_longer { Ok(written) } else { Err(Kept::NotSmaller) }
 }

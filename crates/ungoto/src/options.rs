@@ -24,7 +24,7 @@ pub enum Target {
     TextIr,
     /// The IR in its binary form (`.uirb`), which is also read as input.
     BinaryIr,
-    /// A .NET assembly, from an assembly. Only its method bodies change.
+    /// A .NET assembly, from an assembly. Its tokens keep their meaning.
     Assembly,
 }
 

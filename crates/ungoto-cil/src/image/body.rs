@@ -9,6 +9,8 @@ use super::{Reader, damaged};
 
 const TINY: u8 = 2;
 const FAT: u8 = 3;
+const FAT_SIZE: usize = 12;
+const SECTION_HEAD_SIZE: usize = 4;
 const MORE_SECTIONS: u16 = 0x08;
 const INIT_LOCALS: u16 = 0x10;
 const CLAUSES: u8 = 0x01;
@@ -27,7 +29,7 @@ pub(crate) enum Handles {
     Fault,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Clause {
     pub kind: Handles,
     pub protected: Range<u32>,
@@ -35,7 +37,7 @@ pub(crate) struct Clause {
 }
 
 /// All of a body but its code.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Frame {
     pub max_stack: u32,
     /// The signature of the local variables, or 0.
@@ -138,14 +140,40 @@ impl Clause {
 }
 
 impl Frame {
+    fn can_be_tiny(&self, code_size: usize) -> bool {
+        let is_plain = self.locals.0 == 0 && !self.zeroes_locals && self.clauses.is_empty();
+        is_plain && code_size < 64 && self.max_stack <= 8
+    }
+
+    fn clause_widths(&self) -> [usize; 6] {
+        let fields = self.clauses.iter().flat_map(Clause::fields);
+        let fits = |(field, width): (u32, &usize)| u64::from(field) >> (8 * width) == 0;
+        let is_small = self.clauses.len() <= 20 && fields.zip(SMALL_CLAUSE.iter().cycle()).all(fits);
+        if is_small { SMALL_CLAUSE } else { FAT_CLAUSE }
+    }
+
+    fn section_size(&self) -> usize {
+        SECTION_HEAD_SIZE + self.clauses.len() * self.clause_widths().iter().sum::<usize>()
+    }
+
+    /// The length of what [`Frame::encode`] gives.
+    pub fn body_size(&self, code_size: usize) -> usize {
+        if self.can_be_tiny(code_size) {
+            1 + code_size
+        } else if self.clauses.is_empty() {
+            FAT_SIZE + code_size
+        } else {
+            FAT_SIZE + code_size.next_multiple_of(4) + self.section_size()
+        }
+    }
+
     /// The shortest body with this frame around `code`. A fat one must start on a multiple of four.
     pub fn encode(&self, code: &[u8]) -> Vec<u8> {
-        let is_plain = self.locals.0 == 0 && !self.zeroes_locals && self.clauses.is_empty();
-        if is_plain && code.len() < 64 && self.max_stack <= 8 {
+        if self.can_be_tiny(code.len()) {
             return [&[(code.len() as u8) << 2 | TINY], code].concat();
         }
 
-        let mut out = Vec::with_capacity(12 + code.len());
+        let mut out = Vec::with_capacity(self.body_size(code.len()));
         let put = |out: &mut Vec<u8>, value: u32, width: usize| out.extend(&value.to_le_bytes()[..width]);
         let flags = 0x3000
             | u16::from(FAT)
@@ -160,14 +188,10 @@ impl Frame {
 
         if !self.clauses.is_empty() {
             out.resize(out.len().next_multiple_of(4), 0);
-            let fields = || self.clauses.iter().flat_map(Clause::fields);
-            let fits = |(field, width): (u32, &usize)| u64::from(field) >> (8 * width) == 0;
-            let is_small = self.clauses.len() <= 20 && fields().zip(SMALL_CLAUSE.iter().cycle()).all(fits);
-            let (kind, widths) =
-                if is_small { (CLAUSES, SMALL_CLAUSE) } else { (CLAUSES | FAT_SECTION, FAT_CLAUSE) };
-            out.push(kind);
-            put(&mut out, (4 + self.clauses.len() * widths.iter().sum::<usize>()) as u32, 3);
-            for (field, &width) in fields().zip(widths.iter().cycle()) {
+            let widths = self.clause_widths();
+            out.push(if widths == SMALL_CLAUSE { CLAUSES } else { CLAUSES | FAT_SECTION });
+            put(&mut out, self.section_size() as u32, 3);
+            for (field, &width) in self.clauses.iter().flat_map(Clause::fields).zip(widths.iter().cycle()) {
                 put(&mut out, field, width);
             }
         }

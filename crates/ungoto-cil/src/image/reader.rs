@@ -1,5 +1,7 @@
 //! Reads numbers from one part of the file, and says where that part is cut short.
 
+use std::ops::Range;
+
 use ungoto_ir::{Error, Location, Result};
 
 /// The error for a file that breaks the format at `offset`.
@@ -29,6 +31,11 @@ impl<'a> Reader<'a> {
 
     pub fn rest(&self) -> &'a [u8] {
         &self.bytes[self.offset..]
+    }
+
+    /// Where the rest is in the file.
+    pub fn span(&self) -> Range<usize> {
+        self.offset..self.bytes.len()
     }
 
     pub fn named(self, what: &'static str) -> Self {
@@ -90,5 +97,14 @@ impl<'a> Reader<'a> {
             _ => return Err(damaged(self.offset - 1, format!("{} has an ill-formed number", self.what))),
         };
         Ok(self.take(more)?.iter().fold(high.into(), |sum, &byte| sum << 8 | u32::from(byte)))
+    }
+}
+
+/// The inverse of [`Reader::compressed`].
+pub(crate) fn write_compressed(number: u32, out: &mut Vec<u8>) {
+    match number {
+        0..0x80 => out.push(number as u8),
+        0x80..0x4000 => out.extend((number as u16 | 0x8000).to_be_bytes()),
+        _ => out.extend((number | 0xC000_0000).to_be_bytes()),
     }
 }

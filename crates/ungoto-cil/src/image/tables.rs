@@ -4,6 +4,8 @@ use std::borrow::Cow;
 
 use ungoto_ir::{Error, Location, Result};
 
+use super::schema::Column::{self, *};
+use super::schema::{SCHEMA, Sizes, tag_bits};
 use super::{Reader, damaged};
 
 const MODULE: u8 = 0x00;
@@ -13,8 +15,10 @@ pub(crate) const FIELD: u8 = 0x04;
 pub(crate) const METHOD: u8 = 0x06;
 pub(crate) const MEMBER_REF: u8 = 0x0A;
 pub(crate) const CUSTOM_ATTRIBUTE: u8 = 0x0C;
+pub(super) const CLASS_LAYOUT: u8 = 0x0F;
 pub(crate) const SIGNATURE: u8 = 0x11;
 pub(crate) const TYPE_SPEC: u8 = 0x1B;
+pub(super) const FIELD_DATA: u8 = 0x1D;
 pub(crate) const ASSEMBLY_REF: u8 = 0x23;
 pub(crate) const NESTED_CLASS: u8 = 0x29;
 pub(crate) const GENERIC_PARAM: u8 = 0x2A;
@@ -39,96 +43,32 @@ impl Token {
     }
 }
 
-#[derive(Clone, Copy)]
-enum Column {
-    Number(usize),
-    Text,
-    Guid,
-    Blob,
-    /// The first of a run of rows, which may be one past the table's end.
-    Run(u8),
-    /// A row of one of these tables, which the low bits choose.
-    Row(&'static [u8]),
-}
-
-use Column::*;
-
-const NO_TABLE: u8 = 0x3F;
-const SHORT: Column = Number(2);
-const LONG: Column = Number(4);
-const TYPE: Column = Row(&[TYPE_DEF, TYPE_REF, TYPE_SPEC]);
-const DEFINED_TYPE: Column = Row(&[TYPE_DEF]);
-const CALLEE: Column = Row(&[METHOD, MEMBER_REF]);
-const IMPLEMENTATION: Column = Row(&[0x26, ASSEMBLY_REF, 0x27]);
-const ATTRIBUTED: Column = Row(&[
-    0x06, 0x04, 0x01, 0x02, 0x08, 0x09, 0x0A, 0x00, 0x0E, 0x17, 0x14, 0x11, 0x1A, 0x1B, 0x20, 0x23, 0x26,
-    0x27, 0x28, 0x2A, 0x2C, 0x2B,
-]);
-
-/// The tables without columns belong to edit-and-continue images.
-const SCHEMA: [(&str, &[Column]); 0x2D] = [
-    ("Module", &[SHORT, Text, Guid, Guid, Guid]),
-    ("TypeRef", &[Row(&[0x00, 0x1A, ASSEMBLY_REF, TYPE_REF]), Text, Text]),
-    ("TypeDef", &[LONG, Text, Text, TYPE, Run(FIELD), Run(METHOD)]),
-    ("FieldPtr", &[]),
-    ("Field", &[SHORT, Text, Blob]),
-    ("MethodPtr", &[]),
-    ("MethodDef", &[LONG, SHORT, SHORT, Text, Blob, Run(0x08)]),
-    ("ParamPtr", &[]),
-    ("Param", &[SHORT, SHORT, Text]),
-    ("InterfaceImpl", &[DEFINED_TYPE, TYPE]),
-    ("MemberRef", &[Row(&[TYPE_DEF, TYPE_REF, 0x1A, METHOD, TYPE_SPEC]), Text, Blob]),
-    ("Constant", &[SHORT, Row(&[FIELD, 0x08, 0x17]), Blob]),
-    ("CustomAttribute", &[ATTRIBUTED, Row(&[NO_TABLE, NO_TABLE, METHOD, MEMBER_REF, NO_TABLE]), Blob]),
-    ("FieldMarshal", &[Row(&[FIELD, 0x08]), Blob]),
-    ("DeclSecurity", &[SHORT, Row(&[TYPE_DEF, METHOD, 0x20]), Blob]),
-    ("ClassLayout", &[SHORT, LONG, DEFINED_TYPE]),
-    ("FieldLayout", &[LONG, Row(&[FIELD])]),
-    ("StandAloneSig", &[Blob]),
-    ("EventMap", &[DEFINED_TYPE, Run(0x14)]),
-    ("EventPtr", &[]),
-    ("Event", &[SHORT, Text, TYPE]),
-    ("PropertyMap", &[DEFINED_TYPE, Run(0x17)]),
-    ("PropertyPtr", &[]),
-    ("Property", &[SHORT, Text, Blob]),
-    ("MethodSemantics", &[SHORT, Row(&[METHOD]), Row(&[0x14, 0x17])]),
-    ("MethodImpl", &[DEFINED_TYPE, CALLEE, CALLEE]),
-    ("ModuleRef", &[Text]),
-    ("TypeSpec", &[Blob]),
-    ("ImplMap", &[SHORT, Row(&[FIELD, METHOD]), Text, Row(&[0x1A])]),
-    ("FieldRVA", &[LONG, Row(&[FIELD])]),
-    ("EncLog", &[]),
-    ("EncMap", &[]),
-    ("Assembly", &[LONG, SHORT, SHORT, SHORT, SHORT, LONG, Blob, Text, Text]),
-    ("AssemblyProcessor", &[LONG]),
-    ("AssemblyOS", &[LONG, LONG, LONG]),
-    ("AssemblyRef", &[SHORT, SHORT, SHORT, SHORT, LONG, Blob, Text, Text, Blob]),
-    ("AssemblyRefProcessor", &[LONG, Row(&[ASSEMBLY_REF])]),
-    ("AssemblyRefOS", &[LONG, LONG, LONG, Row(&[ASSEMBLY_REF])]),
-    ("File", &[LONG, Text, Blob]),
-    ("ExportedType", &[LONG, LONG, Text, Text, IMPLEMENTATION]),
-    ("ManifestResource", &[LONG, LONG, Text, IMPLEMENTATION]),
-    ("NestedClass", &[DEFINED_TYPE, DEFINED_TYPE]),
-    ("GenericParam", &[SHORT, SHORT, Row(&[TYPE_DEF, METHOD]), Text]),
-    ("MethodSpec", &[CALLEE, Blob]),
-    ("GenericParamConstraint", &[Row(&[GENERIC_PARAM]), TYPE]),
-];
-
 /// Longer names are cut off.
 const MAX_NAME: usize = 1024;
-const GUID_SIZE: usize = 16;
+pub(super) const GUID_SIZE: usize = 16;
+const MAX_STREAMS: u16 = 32;
 const HAS_EXTRA_DATA: u8 = 0x40;
 
+#[derive(Clone, Copy)]
+pub(super) struct Stream<'a> {
+    pub name: &'a [u8],
+    pub bytes: Reader<'a>,
+}
+
 pub(crate) struct Tables<'a> {
-    counts: [u32; 64],
+    /// The metadata's first bytes, up to the count of its streams.
+    pub(super) head: &'a [u8],
+    /// In their order, and each name once.
+    pub(super) streams: Vec<Stream<'a>>,
+    /// The first bytes of the stream of tables, up to the counts of rows.
+    pub(super) head_of_tables: &'a [u8],
+    pub(super) sizes: Sizes,
     /// For each table: its offset in the file, the size of a row, and its cells. A row's number is a [`Token`].
     cells: Vec<(usize, usize, Vec<u32>)>,
-    /// Which heaps have indices of four bytes.
-    wide_heaps: u8,
-    texts: Reader<'a>,
-    blobs: Reader<'a>,
-    guids: Reader<'a>,
-    user_strings: Reader<'a>,
+    pub(super) texts: Reader<'a>,
+    pub(super) blobs: Reader<'a>,
+    pub(super) guids: Reader<'a>,
+    pub(super) user_strings: Reader<'a>,
 }
 
 impl<'a> Tables<'a> {
@@ -143,9 +83,11 @@ impl<'a> Tables<'a> {
 
         let none = { root }.part(0, "a missing heap")?;
         let mut tables = Tables {
-            counts: [0; 64],
+            head: &root.rest()[..header.offset() - root.offset()],
+            streams: Vec::new(),
+            head_of_tables: &[],
+            sizes: Sizes { counts: [0; 64], wide_heaps: 0 },
             cells: Vec::new(),
-            wide_heaps: 0,
             texts: none,
             blobs: none,
             guids: none,
@@ -153,12 +95,19 @@ impl<'a> Tables<'a> {
         };
 
         let mut rows = None;
-        for _ in 0..header.u16()? {
+        let count = header.u16()?;
+        if count > MAX_STREAMS {
+            return Err(root.error(format!("the metadata claims to have {count} streams")));
+        }
+        for _ in 0..count {
             let offset = header.u32()? as usize;
             let size = header.u32()? as usize;
             let name = header.rest().split(|&byte| byte == 0).next().unwrap_or_default();
             header.take((name.len() + 1).next_multiple_of(4))?;
             let stream = root.skipped(offset)?.part(size, "a metadata stream")?;
+            // As in the runtimes, the last of a name counts.
+            tables.streams.retain(|other| other.name != name);
+            tables.streams.push(Stream { name, bytes: stream });
             match name {
                 b"#~" | b"#-" => rows = Some(stream.named("the stream of tables")),
                 b"#Strings" => tables.texts = stream,
@@ -175,8 +124,8 @@ impl<'a> Tables<'a> {
 
     fn read_rows(&mut self, mut stream: Reader<'a>) -> Result<()> {
         self.read_counts(&mut stream)?;
-        for (&(name, columns), count) in SCHEMA.iter().zip(self.counts) {
-            let widths: Vec<usize> = columns.iter().map(|&column| self.width(column)).collect();
+        for (&(name, columns), count) in SCHEMA.iter().zip(self.sizes.counts) {
+            let widths: Vec<usize> = columns.iter().map(|&column| self.sizes.width(column)).collect();
             let start = stream.offset();
             let row_size = widths.iter().sum::<usize>();
             let mut rows = stream.part(row_size * count as usize, "a metadata table")?;
@@ -197,8 +146,9 @@ impl<'a> Tables<'a> {
 
     /// The head of the stream of tables.
     fn read_counts(&mut self, stream: &mut Reader<'a>) -> Result<()> {
+        self.head_of_tables = { *stream }.take(24)?;
         stream.take(6)?;
-        self.wide_heaps = stream.number(2)? as u8;
+        self.sizes.wide_heaps = stream.number(2)? as u8;
         let present = stream.number(8)?;
         stream.take(8)?;
         for table in (0..64).filter(|table| present >> table & 1 == 1) {
@@ -217,24 +167,12 @@ impl<'a> Tables<'a> {
                         .at(Location::Offset(offset as u64))
                         .with_help("optimize an assembly from a full build"));
                 }
-                Some(_) => self.counts[table] = count,
+                Some(_) => self.sizes.counts[table] = count,
             }
         }
-        stream.take(if self.wide_heaps & HAS_EXTRA_DATA != 0 { 4 } else { 0 })?;
+        stream.take(if self.sizes.wide_heaps & HAS_EXTRA_DATA != 0 { 4 } else { 0 })?;
 
         Ok(())
-    }
-
-    fn width(&self, column: Column) -> usize {
-        let is_wide = match column {
-            Number(width) => return width,
-            Text => self.wide_heaps & 1 != 0,
-            Guid => self.wide_heaps & 2 != 0,
-            Blob => self.wide_heaps & 4 != 0,
-            Run(table) => self.count(table) >> 16 != 0,
-            Row(tables) => tables.iter().any(|&table| self.count(table) >> (16 - tag_bits(tables)) != 0),
-        };
-        if is_wide { 4 } else { 2 }
     }
 
     fn checked(&self, column: Column, raw: u32) -> Option<u32> {
@@ -254,7 +192,7 @@ impl<'a> Tables<'a> {
     }
 
     pub fn count(&self, table: u8) -> u32 {
-        self.counts.get(usize::from(table)).copied().unwrap_or(0)
+        self.sizes.counts.get(usize::from(table)).copied().unwrap_or(0)
     }
 
     pub fn tokens(&self, table: u8) -> impl Iterator<Item = Token> + use<> {
@@ -274,6 +212,11 @@ impl<'a> Tables<'a> {
         let index = token.row() as usize - 1;
         let width = SCHEMA[table].1.len();
         &self.cells[table].2[index * width..][..width]
+    }
+
+    /// The cells of all rows of a table, one row after another.
+    pub(super) fn cells(&self, table: u8) -> &[u32] {
+        &self.cells[usize::from(table)].2
     }
 
     /// Where a row that exists is in the file.
@@ -306,10 +249,6 @@ impl<'a> Tables<'a> {
         let units = bytes.as_chunks().0.iter().take(40).map(|&pair| u16::from_le_bytes(pair));
         String::from_utf16_lossy(&units.collect::<Vec<_>>())
     }
-}
-
-fn tag_bits(tables: &[u8]) -> u32 {
-    tables.len().next_power_of_two().ilog2()
 }
 
 fn sized<'a>(heap: Reader<'a>, index: u32, what: &'static str) -> Result<Reader<'a>> {

@@ -7,6 +7,7 @@ use super::types::{Kind, Type, Types};
 use super::{Callable, Local};
 use crate::image::Reader;
 use crate::image::tables::{TYPE_DEF, TYPE_REF, TYPE_SPEC, Tables, Token};
+pub(super) use crate::image::write_compressed as write_number;
 
 pub(super) const STRING: u8 = 0x0E;
 pub(super) const POINTER: u8 = 0x0F;
@@ -83,14 +84,6 @@ pub(super) fn primitive(code: u8) -> Option<(&'static str, Kind)> {
 pub(super) fn read_token(reader: &mut Reader<'_>) -> Result<Token> {
     let coded = reader.compressed()?;
     Ok(Token::new([TYPE_DEF, TYPE_REF, TYPE_SPEC, 0xFF][coded as usize & 3], (coded >> 2).min(0xFF_FFFF)))
-}
-
-pub(super) fn write_number(number: u32, out: &mut Vec<u8>) {
-    match number {
-        0..0x80 => out.push(number as u8),
-        0x80..0x4000 => out.extend((number as u16 | 0x8000).to_be_bytes()),
-        _ => out.extend((number | 0xC000_0000).to_be_bytes()),
-    }
 }
 
 /// The signature of a definition or a reference.

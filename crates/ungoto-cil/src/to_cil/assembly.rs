@@ -1,13 +1,18 @@
-//! A whole assembly: each method's new body goes where its old one was, and nothing in the file moves.
+//! A whole assembly: compiles the methods in parallel, and then puts their bodies in a new file.
 
+use rustc_hash::FxHashMap;
 use ungoto_ir::Result;
-use ungoto_opt::{Progress, for_each_function};
+use ungoto_opt::{Level, Progress, for_each_function};
 
-use super::symbols::{self, MonoSymbols};
-use super::written::Written;
+use super::written::{NEW_SIGNATURE, Written};
+use super::{local_signature, symbols};
+use crate::image::body::{Frame, is_tiny};
+use crate::image::tables::SIGNATURE;
+use crate::image::{Bodies, Cell, Writer, rebuild};
 use crate::metadata::Metadata;
 use crate::method::{Method, Methods, SharedBody};
 use crate::outcome::{Failure, Kept, Stats, sorted_out};
+use crate::stored::Origin;
 
 /// An optimized assembly.
 #[non_exhaustive]
@@ -20,76 +25,150 @@ pub struct Output {
     pub warnings: Vec<&'static str>,
 }
 
-/// The file with the bodies that `compile` gives, each of which [fits](super::fits).
+/// What became of one method.
+struct Outcome<'m, 'a> {
+    method: &'m Method<'a>,
+    body: Result<Written, Kept>,
+    origin: Origin,
+}
+
+impl Outcome<'_, '_> {
+    /// Goes back to the old body, if that can stand for the new.
+    fn give_up(&mut self, reason: Kept) {
+        if self.body.is_ok() && self.origin == Origin::Image {
+            self.body = Err(reason);
+        }
+    }
+}
+
+/// The file with the bodies that `compile` gives. At a level that favors size, only an edit can make it longer.
 pub(crate) fn rewrite<'a>(
     metadata: &Metadata<'a>,
     methods: &Methods<'a>,
-    mono: MonoSymbols,
+    level: Level,
     progress: Progress<'_>,
-    compile: impl Fn(&Method<'a>) -> Result<Written, Failure> + Sync,
+    compile: impl Fn(&Method<'a>, SharedBody<'_, 'a>) -> Result<(Written, Origin), Failure> + Sync,
 ) -> Result<Output> {
-    let outcomes = for_each_function(methods.bodies(), SharedBody::size, progress, |shared| {
-        Ok((shared, sorted_out(compile_shared(shared, &compile))?))
+    let groups = for_each_function(methods.bodies(), SharedBody::size, progress, |shared| {
+        let mut group = Vec::new();
+        for method in shared.methods {
+            group.push(outcome(metadata, method, sorted_out(compile(method, shared))?));
+        }
+        if level.favors_size() {
+            keep_together(&mut group);
+        }
+        Ok(group)
     })?;
+    let mut outcomes: Vec<_> = groups.into_iter().flatten().collect();
+    outcomes.sort_by_key(|outcome| outcome.method.token);
 
-    let image = &metadata.image;
-    let mut output = Output { bytes: image.bytes.to_vec(), stats: Stats::default(), warnings: Vec::new() };
-    for (shared, outcome) in outcomes {
-        output.place(shared, outcome);
-    }
-
-    if output.stats.rewritten > 0 {
-        output.warnings.clone_from(&image.fragile);
-        output.warnings.extend(symbols::detach(metadata, mono, &mut output.bytes));
-        image.update_checksum(&mut output.bytes);
+    // Each body has paid for itself. But one more row can widen a column in all rows, and padding can grow.
+    let retreats: [fn(&Written) -> bool; 2] = [|written| written.metadata_size > 0, |_| true];
+    let mut output = link(metadata, &outcomes)?;
+    for is_suspect in retreats {
+        if level.favors_size() && output.bytes.len() > metadata.image.bytes.len() {
+            for outcome in outcomes.iter_mut().filter(|outcome| outcome.body.as_ref().is_ok_and(is_suspect)) {
+                outcome.give_up(Kept::NotSmaller);
+            }
+            output = link(metadata, &outcomes)?;
+        }
     }
     Ok(output)
 }
 
-/// The body that all of the methods come out with.
-fn compile_shared<'a>(
-    shared: SharedBody<'_, 'a>,
-    compile: impl Fn(&Method<'a>) -> Result<Written, Failure>,
-) -> Result<Written, Failure> {
-    if shared.is_too_costly() {
-        return Err(Kept::SharedBody.into());
-    }
-    let written = compile(&shared.methods[0])?;
-    for other in &shared.methods[1..] {
-        if compile(other)?.body != written.body {
-            return Err(Kept::SharedBody.into());
+/// A body that comes out as it was counts as kept.
+fn outcome<'m, 'a>(
+    metadata: &Metadata<'a>,
+    method: &'m Method<'a>,
+    compiled: Result<(Written, Origin), Kept>,
+) -> Outcome<'m, 'a> {
+    let old = &metadata.image.bytes[method.body.span.clone()];
+    let (body, origin) = match compiled {
+        Ok((written, origin)) if written.frame.encode(&written.code) == old => {
+            (Err(Kept::NotSmaller), origin)
         }
-    }
-    Ok(written)
+        Ok((written, origin)) => (Ok(written), origin),
+        Err(reason) => (Err(reason), Origin::Image),
+    };
+    Outcome { method, body, origin }
 }
 
-impl Output {
-    /// Puts a new body in the place of the old one, if there is one and it differs; and counts it.
-    fn place(&mut self, shared: SharedBody<'_, '_>, outcome: Result<Written, Kept>) {
-        let old = &shared.methods[0].body;
-        let old_code_size = old.code.rest().len();
-        let place = &mut self.bytes[old.span.clone()];
-        let outcome = match outcome {
-            Ok(written) if written.code_size == old_code_size && *place == written.body => {
-                Err(Kept::NotSmaller)
-            }
-            outcome => outcome,
-        };
+/// Methods that shared a body go on doing so, since two bodies would be longer than the old one.
+fn keep_together(group: &mut [Outcome<'_, '_>]) {
+    let agree = |pair: &[Outcome<'_, '_>]| match (&pair[0].body, &pair[1].body) {
+        (Ok(one), Ok(other)) => one.has_same_body(other),
+        _ => false,
+    };
+    if !group.windows(2).all(agree) {
+        for outcome in group {
+            outcome.give_up(Kept::SharedBody);
+        }
+    }
+}
 
-        let stats = &mut self.stats;
-        let (body_size, code_size) = match outcome {
+/// Makes the file, on one thread and in the order of the methods, so that new rows always get the same numbers.
+fn link(metadata: &Metadata<'_>, outcomes: &[Outcome<'_, '_>]) -> Result<Output> {
+    let image = &metadata.image;
+    let mut writer = Writer::new(&image.tables);
+    let mut bodies = Bodies::default();
+    let mut stats = Stats::default();
+    // By its old offset, so that a body that many methods share is copied once.
+    let mut kept_places = FxHashMap::default();
+
+    for Outcome { method, body, .. } in outcomes {
+        let old = &method.body;
+        let place = match body {
             Ok(written) => {
-                place.fill(0);
-                place[..written.body.len()].copy_from_slice(&written.body);
-                stats.rewritten += shared.methods.len();
-                written.size()
+                let body = finish(metadata, written, &mut writer);
+                stats.count_rewritten(old, written.code.len(), body.len());
+                bodies.add(body)
             }
             Err(reason) => {
-                *stats.kept.entry(reason).or_default() += shared.methods.len();
-                (place.len(), old_code_size)
+                stats.count_kept(old, *reason);
+                *kept_places.entry(old.span.start).or_insert_with(|| bodies.add(kept(metadata, method)))
             }
         };
-        stats.code_bytes.add(old_code_size, code_size);
-        stats.body_bytes.add(place.len(), body_size);
+        bodies.assign(method.token, place, old.span.clone());
+    }
+
+    let mut warnings = Vec::new();
+    let bytes = if stats.rewritten == 0 && !writer.is_changed() {
+        image.bytes.to_vec()
+    } else {
+        if image.has_strong_name {
+            warnings
+                .push("the strong name signature no longer matches; sign the output again, as with `sn -R`");
+        }
+        if image.has_certificates {
+            warnings
+                .push("the Authenticode signature was removed, since it can't match; sign the output again");
+        }
+        let mut debug_entries = image.debug_entries()?;
+        warnings.extend(symbols::detach(&mut debug_entries));
+        rebuild(image, bodies, writer, &debug_entries)?
+    };
+    stats.file_bytes.add(image.bytes.len(), bytes.len());
+    Ok(Output { bytes, stats, warnings })
+}
+
+/// The bytes of a new body. Adds the rows that it needs.
+fn finish(metadata: &Metadata<'_>, written: &Written, writer: &mut Writer<'_>) -> Vec<u8> {
+    let mut frame: Frame = written.frame.clone();
+    if frame.locals == NEW_SIGNATURE {
+        let signature = local_signature::encode(metadata, &written.locals);
+        frame.locals = writer.add_row(SIGNATURE, &[Cell::Blob(&signature)]);
+    }
+    frame.encode(&written.code)
+}
+
+/// The old body of `method`, in a form that can move.
+fn kept(metadata: &Metadata<'_>, method: &Method<'_>) -> Vec<u8> {
+    let old = &method.body;
+    let bytes = &metadata.image.bytes[old.span.clone()];
+    // The padding before the clauses depends on where the body starts.
+    if is_tiny(bytes) || old.span.start.is_multiple_of(4) {
+        bytes.to_vec()
+    } else {
+        old.frame.encode(old.code.rest())
     }
 }

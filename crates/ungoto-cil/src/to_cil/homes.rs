@@ -4,12 +4,12 @@ use rustc_hash::FxHashSet;
 use ungoto_ir::{Block, Region, SecondaryMap, Value};
 use ungoto_lower::{Schedule, Slot, Slots, Step, edge_copies};
 
-use super::locals::{Need, Request, Signatures};
+use super::Backend;
+use super::locals::{Need, Request, Signature};
 use super::machine::{Item, Machine};
 use crate::analysis::{Fits, Widths};
-use crate::image::tables::Token;
 use crate::ir::{Code, Function, flags, is_alloca, is_handler_entry, unseen_region};
-use crate::metadata::{Kind, Local, Metadata, Type};
+use crate::metadata::{Kind, Local, Type};
 use crate::method::Method;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -21,7 +21,7 @@ pub(super) struct Home {
 }
 
 pub(super) struct Homes {
-    pub signature: Token,
+    pub signature: Signature,
     slots: Slots,
     of_slot: Vec<Option<Home>>,
     of_alloca: SecondaryMap<Value, Option<Home>>,
@@ -46,16 +46,22 @@ struct Class {
     handler: Option<Region>,
 }
 
-/// `Err` has the values for which there is no room.
+#[derive(Default)]
+pub(super) struct Found {
+    /// `None` if a value can have no local.
+    pub homes: Option<Homes>,
+    /// The values that are worth forcing onto the stack: those that can have no local, or only in a new signature.
+    pub homeless: Vec<Value>,
+}
+
 pub(super) fn find<'a>(
-    metadata: &Metadata<'_>,
-    signatures: &Signatures,
+    backend: &Backend<'_, 'a>,
     method: &Method<'a>,
     func: &Function<'a>,
     machine: &Machine,
     schedule: &mut Schedule,
     widths: &Widths,
-) -> Result<Homes, Vec<Value>> {
+) -> Found {
     schedule_accesses(func, machine, schedule);
     let handlers = Handlers::of(func);
     let (slots, classes) = group(method, func, machine, schedule, widths, &handlers);
@@ -76,7 +82,7 @@ pub(super) fn find<'a>(
     let (mut askers, mut requests) = memory_requests(func, schedule);
     for (class, slot) in classes.iter().zip(0..).skip(argument_count).filter(|(class, _)| class.weight > 0) {
         if handlers.may_see(&slots, Slot(slot)) {
-            return Err(Vec::new());
+            return Found::default();
         }
         let founder = slots.founders()[slot as usize];
         let ty = func.value_type(founder);
@@ -90,16 +96,24 @@ pub(super) fn find<'a>(
         Some(slot) => classes[slot.0 as usize].members.clone(),
         None => Vec::new(),
     };
-    let allocation = signatures.allocate(metadata, method.body.frame.locals, &requests);
-    let allocation = allocation.map_err(|unmet| unmet.into_iter().flat_map(members).collect::<Vec<_>>())?;
-    for (&asker, &(index, local)) in askers.iter().zip(&allocation.locals) {
+    let metadata = backend.set.metadata;
+    let (allocation, unmet) = if backend.favors_size {
+        backend.signatures.allocate_smallest(metadata, method.body.frame.locals, &requests)
+    } else {
+        backend.signatures.allocate_exact(metadata, &requests)
+    };
+    let homeless = unmet.into_iter().flat_map(members).collect();
+    let Some(allocation) = allocation else { return Found { homes: None, homeless } };
+
+    for (&asker, &index) in askers.iter().zip(&allocation.indices) {
+        let local = allocation.signature.locals[usize::from(index)];
         let home = Some(Home { is_argument: false, index, kind: local.ty.kind });
         match slots.of(asker) {
             Some(slot) if !is_alloca(func, asker) => of_slot[slot.0 as usize] = home,
             _ => of_alloca[asker] = home,
         }
     }
-    Ok(Homes { signature: allocation.signature, slots, of_slot, of_alloca })
+    Found { homes: Some(Homes { signature: allocation.signature, slots, of_slot, of_alloca }), homeless }
 }
 
 /// Leaves in `schedule` just the loads and stores that `machine` still has.

@@ -14,6 +14,7 @@ mod chunks;
 mod encode;
 mod homes;
 mod layout;
+mod local_signature;
 mod locals;
 mod machine;
 mod prepare;
@@ -29,7 +30,6 @@ pub(crate) use locals::Signatures;
 use machine::{Item, Machine, Stack};
 use prepare::Switches;
 use rustc_hash::FxHashSet;
-pub use symbols::MonoSymbols;
 use ungoto_ir::{Block, Flow, edit};
 use ungoto_lower::Schedule;
 use written::Run;
@@ -50,6 +50,8 @@ pub(crate) struct Backend<'b, 'a> {
     pub signatures: &'b Signatures,
     pub lists: bool,
     pub verifies: bool,
+    /// Whether locals come from a signature that the assembly has, unless a new one pays for itself.
+    pub favors_size: bool,
 }
 
 impl<'a> Backend<'_, 'a> {
@@ -64,7 +66,7 @@ impl<'a> Backend<'_, 'a> {
             let handlers = regions::handlers(&func)?;
             let graph = Graph { method, func, handlers, ordered_blocks: lifted.ordered_blocks };
             match self.write_scheduled(&graph, Stack::Nested) {
-                Ok(written) if written.has_no_locals => Ok(written),
+                Ok(written) if written.locals.is_empty() => Ok(written),
                 nested => smaller(nested, self.write_scheduled(&graph, Stack::InOrder)),
             }
         };
@@ -79,6 +81,7 @@ impl<'a> Backend<'_, 'a> {
         let schedule = Schedule::compute(self.set, &graph.func, &stack);
         let widths = Widths::compute(self.set, &graph.func, &graph.method.arguments);
         let mut homeless = FxHashSet::default();
+        let mut best = Err(Kept::NoLocal);
         for _ in 0..=MAX_RETRIES {
             let mut machine = Machine::new(&graph.func, &schedule);
             let arrived = carry::carry(self.set, &graph.func, schedule.uses(), &mut machine, &homeless);
@@ -92,21 +95,16 @@ impl<'a> Backend<'_, 'a> {
                 arrived.contains(&param)
                     || func.defining_block(param).is_some_and(|block| is_handler_entry(func, block))
             });
-            match homes::find(
-                self.set.metadata,
-                self.signatures,
-                graph.method,
-                &func,
-                &machine,
-                &mut schedule.clone(),
-                &widths,
-            ) {
-                Ok(homes) => return graph.finish(&func, &machine, &homes, self),
-                Err(values) if values.iter().all(|value| homeless.contains(value)) => break,
-                Err(values) => homeless.extend(values),
+            let found = homes::find(self, graph.method, &func, &machine, &mut schedule.clone(), &widths);
+            if let Some(homes) = found.homes {
+                best = smaller(best, graph.finish(&func, &machine, &homes, self));
             }
+            if found.homeless.iter().all(|value| homeless.contains(value)) {
+                break;
+            }
+            homeless.extend(found.homeless);
         }
-        Err(Kept::NoLocal)
+        best
     }
 }
 
@@ -142,7 +140,7 @@ impl Graph<'_, '_> {
         let old = &self.method.body.frame;
         let cfg = func.cfg();
         let mut insts = cfg.blocks().iter().flat_map(|&block| func.insts(block));
-        let has_no_locals = homes.signature.0 == 0;
+        let has_no_locals = homes.signature.locals.is_empty();
         // The flag also says whether `localloc` zeroes. The verifier wants it wherever there are locals.
         let zeroes_locals = match insts.any(|&inst| func.op(inst).code == Code::AllocaArray) {
             true => old.zeroes_locals,
@@ -160,9 +158,10 @@ impl Graph<'_, '_> {
             let order = layout::order(func, chunks, &self.handlers, self.ordered_blocks);
             let tails = if shares_tails { tails::find(func, chunks, &order) } else { tails::Tails::new() };
             let (code, clauses) = assemble::assemble(func, chunks, &self.handlers, &order, &tails)?;
-            let body = Frame { max_stack, locals: homes.signature, zeroes_locals, clauses }.encode(&code);
+            let frame = Frame { max_stack, locals: homes.signature.token, zeroes_locals, clauses };
             let runs = if backend.lists { runs(func, machine, &order) } else { Vec::new() };
-            Ok(Written { body, code_size: code.len(), has_no_locals, runs })
+            let locals = homes.signature.locals.clone();
+            Ok(Written { code, frame, locals, metadata_size: homes.signature.metadata_size, runs })
         };
 
         // The verifier follows whether a constructor has called its base's, so those paths stay apart.

@@ -1,28 +1,41 @@
-//! A new body.
+//! A new body, in parts that can still be changed.
 
 use ungoto_ir::Values;
 
-use crate::image::body::is_tiny;
+use crate::image::body::Frame;
+use crate::image::tables::{SIGNATURE, Token};
 use crate::ir::Op;
+use crate::metadata::Local;
 use crate::method::Method;
 use crate::outcome::Kept;
+
+/// Stands for a signature of locals that the metadata is yet to get.
+pub(super) const NEW_SIGNATURE: Token = Token((SIGNATURE as u32) << 24);
 
 /// An operation that was written, with its results and arguments.
 pub(crate) type Run = (Op, Values);
 
+#[derive(Clone)]
 pub(crate) struct Written {
-    /// With its header and clauses.
-    pub body: Vec<u8>,
-    pub code_size: usize,
-    /// Whether every value stayed on the stack or in an argument.
-    pub has_no_locals: bool,
+    pub code: Vec<u8>,
+    /// The depth of the stack, the clauses, and a signature of `locals`, which may be [`NEW_SIGNATURE`].
+    pub frame: Frame,
+    /// Empty if every value stayed on the stack or in an argument.
+    pub locals: Vec<Local>,
+    /// About how many bytes of new metadata it needs.
+    pub metadata_size: usize,
     /// In the order of the code, if the back end lists them.
     pub runs: Vec<Run>,
 }
 
 impl Written {
+    /// All the bytes that it adds to the file, and then those of its code.
     pub fn size(&self) -> (usize, usize) {
-        (self.body.len(), self.code_size)
+        (self.frame.body_size(self.code.len()) + self.metadata_size, self.code.len())
+    }
+
+    pub fn has_same_body(&self, other: &Written) -> bool {
+        self.code == other.code && self.frame == other.frame && self.locals == other.locals
     }
 }
 
@@ -35,8 +48,7 @@ pub(crate) fn smaller(one: Result<Written, Kept>, other: Result<Written, Kept>) 
     }
 }
 
-/// Whether `written` can take the place of the body of `method`.
+/// Whether `written` takes no more of the file than the body of `method`.
 pub(crate) fn fits(method: &Method<'_>, written: &Written) -> bool {
-    let span = &method.body.span;
-    written.body.len() <= span.len() && (is_tiny(&written.body) || span.start.is_multiple_of(4))
+    written.size().0 <= method.body.span.len()
 }

@@ -1,6 +1,6 @@
 //! A .NET assembly as input.
 
-use ungoto_cil::{Module, MonoSymbols};
+use ungoto_cil::Module;
 use ungoto_ir::Result;
 use ungoto_ir::stored::Document;
 use ungoto_opt::Pipeline;
@@ -13,9 +13,7 @@ pub(super) fn compile(input: &[u8], is_ir: bool, options: &Options, pipeline: &P
     match options.target {
         Target::Assembly => {
             let symbols = mono_symbols(options);
-            let mono = if symbols.is_some() { MonoSymbols::Beside } else { MonoSymbols::NotSeen };
-            let output =
-                module.to_assembly(pipeline, mono, &|done, total| options.report_progress(done, total))?;
+            let output = module.to_assembly(pipeline, &|done, total| options.report_progress(done, total))?;
             options.on_warning.iter().for_each(|report| output.warnings.iter().for_each(|&it| report(it)));
             if let Some(name) = symbols.filter(|_| !is_ir && output.bytes != input) {
                 let warning = format!("`{name}` was detached, because it describes the old code");
