@@ -51,6 +51,9 @@ enum Task {
     /// Check the output of a corpus of WASI programs
     #[command(disable_help_flag = true)]
     Corpus(ScriptArgs),
+    /// Check that Roslyn, and Mono's compiler and libraries, do the same once they are optimized
+    #[command(disable_help_flag = true)]
+    CilSelfCheck(ScriptArgs),
     /// Time generated code beside its peers, or time the compiler
     #[command(disable_help_flag = true)]
     Bench(ScriptArgs),
@@ -162,6 +165,7 @@ fn main() -> ExitCode {
         Task::WasiSuite(args) => args.run("wasi_suite.py", "dev"),
         Task::Published(args) => args.run("published.py", "dev"),
         Task::Corpus(args) => args.run("corpus.py", "dev"),
+        Task::CilSelfCheck(args) => args.run("cil_self_check.py", "dev"),
         Task::Bench(args) => args.run("bench.py", "release"),
         Task::BenchWasm(args) => args.run("bench_wasm.py", "release"),
         Task::BenchModelverse(args) => args.run("bench_modelverse.py", "dev"),
