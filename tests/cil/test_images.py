@@ -198,8 +198,8 @@ def test_an_edit_is_not_lost_in_a_shared_body_that_is_kept(dotnet, ungoto, tmp_p
         }""")
     path = dotnet.build(tmp_path / "Shared.cs", tmp_path, "-optimize+")
     text = ungoto("compile", path, "-o", "-", "--emit", "uir").stdout
-    ungoto("compile", "-", "-o", tmp_path / "out.dll", "-Os", stdin=text.replace(b"return 100", b"return 77"))
-    assert dotnet.run(tmp_path / "out.dll") == "177"
+    ungoto("compile", "-", "-o", path, "-Os", stdin=text.replace(b"return 100", b"return 77"))
+    assert dotnet.run(path) == "177"
 
 
 def test_deep_and_long_methods(mono, optimize, tmp_path):
