@@ -1,25 +1,12 @@
-//! Appends instructions and flows to a function.
+//! The methods of [`Builder`], which append instructions and flows to a function.
 
 use smallvec::SmallVec;
 
+use crate::ledger::Ledger;
 use crate::{
-    Arithmetic, Block, Branch, Flow, Function, Inst, InstructionSet, Position, Result, Value, Values,
-    Variable, Variables, limits,
+    Arithmetic, Block, Branch, Builder, Definition, Flow, Function, Inst, InstructionSet, Position, Result,
+    Value, Values, Variable, limits, variables,
 };
-
-/// A cursor at the end of one block.
-///
-/// Mutable variables may be read and assigned in any block, before its predecessors exist;
-/// [`Builder::finish`] turns them into SSA values.
-///
-/// Its methods panic on an ill-typed instruction: a front end checks its input first.
-pub struct Builder<'a, S: InstructionSet> {
-    set: &'a S,
-    func: &'a mut Function<S>,
-    block: Block,
-    position: Position,
-    variables: Variables<S>,
-}
 
 impl<'a, S: InstructionSet> Builder<'a, S> {
     /// A builder at the end of the entry block.
@@ -29,7 +16,7 @@ impl<'a, S: InstructionSet> Builder<'a, S> {
             block: func.entry(),
             func,
             position: Position::default(),
-            variables: Variables::default(),
+            variables: Ledger::default(),
         }
     }
 
@@ -147,18 +134,18 @@ impl<'a, S: InstructionSet> Builder<'a, S> {
 
     /// The value of `variable` here.
     pub fn read(&mut self, variable: Variable) -> Value {
-        self.variables.read(self.func, variable, self.block)
+        self.variables.read(variable, self.block, |ty| self.func.add_value(ty, Definition::Param(self.block)))
     }
 
     /// Turns the variables into values and block parameters. Every block must have its flow by now.
     pub fn finish(self) {
-        self.variables.resolve(self.func);
+        variables::resolve_within(self.variables, self.func, usize::MAX);
     }
 
     /// The same for a front end's input, whose SSA form may be quadratic in its size. `name` is for the error.
     #[doc(hidden)]
     pub fn finish_within_limits(self, name: &str) -> Result<()> {
-        let fits = self.variables.resolve_within(self.func, limits::MAX_OPERANDS);
+        let fits = variables::resolve_within(self.variables, self.func, limits::MAX_OPERANDS);
         if fits { Ok(()) } else { Err(limits::too_many_operands(name)) }
     }
 }

@@ -186,7 +186,8 @@ impl<S: InstructionSet> Function<S> {
 
     /// Reachability, order and predecessors; cached.
     pub fn cfg(&self) -> Arc<Cfg> {
-        self.shape.cfg.get_or_init(|| Arc::new(Cfg::compute(self))).clone()
+        let compute = || Cfg::compute(self.block_count(), |block| self.flow(block).branches());
+        self.shape.cfg.get_or_init(|| Arc::new(compute())).clone()
     }
 
     /// The dominator tree; cached.

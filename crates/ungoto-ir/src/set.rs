@@ -7,7 +7,8 @@ use std::hash::Hash;
 use smallvec::SmallVec;
 
 use crate::analysis::Range;
-use crate::{Access, Arithmetic, Builder, Effects, FuncId, Function, Inst, Value};
+use crate::ledger::Ledger;
+use crate::{Access, Arithmetic, Block, Effects, FuncId, Function, Inst, Position, Value};
 
 /// The types of an instruction's results.
 pub type Types<S> = SmallVec<[<S as InstructionSet>::Type; 2]>;
@@ -115,7 +116,7 @@ pub trait InstructionSet: Sized + Sync {
     ///
     /// What `builder` makes goes before `load`.
     fn forward(&self, builder: &mut Builder<'_, Self>, store: Inst, load: Inst) -> Option<Value> {
-        self.access(builder.func(), store)?.stored.filter(|_| self.reads_back(builder.func(), store, load))
+        self.access(builder.func, store)?.stored.filter(|_| self.reads_back(builder.func, store, load))
     }
 
     /// If `inst` only makes an aggregate or a stack slot: what a load of the `place` in it gives at first.
@@ -179,4 +180,19 @@ pub trait InstructionSet: Sized + Sync {
     fn write_constant(&self, constant: &Self::Constant, out: &mut String) {
         let _ = write!(out, "{constant:?}");
     }
+}
+
+/// A cursor at the end of one block.
+///
+/// Mutable variables may be read and assigned in any block, before its predecessors exist;
+/// [`Builder::finish`] turns them into SSA values.
+///
+/// Its methods panic on an ill-typed instruction: a front end checks its input first.
+// It is declared here because it and the trait name each other. Its methods are in `builder.rs`.
+pub struct Builder<'a, S: InstructionSet> {
+    pub(crate) set: &'a S,
+    pub(crate) func: &'a mut Function<S>,
+    pub(crate) block: Block,
+    pub(crate) position: Position,
+    pub(crate) variables: Ledger<S::Type>,
 }

@@ -7,101 +7,86 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use cranelift_entity::PrimaryMap;
 use rustc_hash::FxHashMap;
 
 use crate::analysis::{Ancestors, Cfg, Loops};
+use crate::ledger::{Ledger, StandIn};
 use crate::{Block, Definition, Function, InstructionSet, Value, Variable, edit};
 
 /// Assignments and reads of variables, each told in the order in which it happens within its block.
-pub struct Variables<S: InstructionSet> {
-    types: PrimaryMap<Variable, S::Type>,
-    /// What a variable holds at the end of a block so far, and whether that block assigned it.
-    latest: FxHashMap<(Variable, Block), (Value, bool)>,
-    assignments: Vec<(Variable, Block)>,
-    /// Stand-ins for what a variable holds when a block starts.
-    stand_ins: Vec<(Variable, Block, Value)>,
-}
+pub struct Variables<S: InstructionSet>(Ledger<S::Type>);
 
 impl<S: InstructionSet> Default for Variables<S> {
     fn default() -> Self {
-        Variables {
-            types: PrimaryMap::new(),
-            latest: FxHashMap::default(),
-            assignments: Vec::new(),
-            stand_ins: Vec::new(),
-        }
+        Variables(Ledger::default())
     }
 }
 
 impl<S: InstructionSet> Variables<S> {
     /// Makes a variable.
     pub fn declare(&mut self, ty: S::Type) -> Variable {
-        self.types.push(ty)
+        self.0.declare(ty)
     }
 
     /// Records that `block` gives `variable` a value.
     pub fn assign(&mut self, variable: Variable, block: Block, value: Value) {
-        if !matches!(self.latest.insert((variable, block), (value, true)), Some((_, true))) {
-            self.assignments.push((variable, block));
-        }
+        self.0.assign(variable, block, value);
     }
 
     /// What `variable` holds in `block`, after the assignments recorded there so far.
     pub fn read(&mut self, func: &mut Function<S>, variable: Variable, block: Block) -> Value {
-        let latest = self.latest.entry((variable, block)).or_insert_with(|| {
-            let stand_in = func.add_value(self.types[variable], Definition::Param(block));
-            self.stand_ins.push((variable, block, stand_in));
-            (stand_in, false)
-        });
-        latest.0
+        self.0.read(variable, block, |ty| func.add_value(ty, Definition::Param(block)))
     }
 
     /// Replaces what [`Variables::read`] gave by real values, adding the parameters that this takes.
     pub fn resolve(self, func: &mut Function<S>) {
-        self.resolve_within(func, usize::MAX);
-    }
-
-    /// The same, unless it takes over `budget` look-ups or arguments. Then `func` is left broken.
-    pub(crate) fn resolve_within(mut self, func: &mut Function<S>, budget: usize) -> bool {
-        let stand_ins = std::mem::take(&mut self.stand_ins);
-        if stand_ins.is_empty() {
-            func.resolve_aliases();
-            return true;
-        }
-
-        let mut search = Search::new(self, func);
-        for (variable, block, stand_in) in stand_ins {
-            if search.cfg.is_reachable(block) {
-                let value = search.at_start(func, variable, block);
-                func.replace(stand_in, value);
-            }
-            if search.found.len() > budget {
-                return false;
-            }
-        }
-
-        // First in, first out: arguments arrive in the order of their parameters.
-        let cfg = search.cfg.clone();
-        let mut arguments = 0;
-        while let Some((variable, block)) = search.unfed.pop_front() {
-            arguments += cfg.predecessors(block).len();
-            if arguments.max(search.found.len()) > budget {
-                return false;
-            }
-            for &edge in cfg.predecessors(block) {
-                let value = search.at_end(func, variable, edge.from);
-                func.branch_args_mut(edge).push(value);
-            }
-        }
-
-        edit::remove_trivial_params(func);
-        true
+        resolve_within(self.0, func, usize::MAX);
     }
 }
 
+/// Replaces the stand-ins, unless that takes over `budget` look-ups or arguments. Then `func` is left broken.
+pub(crate) fn resolve_within<S: InstructionSet>(
+    mut ledger: Ledger<S::Type>,
+    func: &mut Function<S>,
+    budget: usize,
+) -> bool {
+    let stand_ins = std::mem::take(&mut ledger.stand_ins);
+    if stand_ins.is_empty() {
+        func.resolve_aliases();
+        return true;
+    }
+
+    let mut search = Search::new(ledger, func);
+    for StandIn { variable, block, value: stand_in } in stand_ins {
+        if search.cfg.is_reachable(block) {
+            let value = search.at_start(func, variable, block);
+            func.replace(stand_in, value);
+        }
+        if search.found.len() > budget {
+            return false;
+        }
+    }
+
+    // First in, first out: arguments arrive in the order of their parameters.
+    let cfg = search.cfg.clone();
+    let mut arguments = 0;
+    while let Some((variable, block)) = search.unfed.pop_front() {
+        arguments += cfg.predecessors(block).len();
+        if arguments.max(search.found.len()) > budget {
+            return false;
+        }
+        for &edge in cfg.predecessors(block) {
+            let value = search.at_end(func, variable, edge.from);
+            func.branch_args_mut(edge).push(value);
+        }
+    }
+
+    edit::remove_trivial_params(func);
+    true
+}
+
 struct Search<S: InstructionSet> {
-    variables: Variables<S>,
+    ledger: Ledger<S::Type>,
     cfg: Arc<Cfg>,
     loops: Arc<Loops>,
     /// Both trees are over places in the loop order.
@@ -116,20 +101,22 @@ struct Search<S: InstructionSet> {
 }
 
 impl<S: InstructionSet> Search<S> {
-    fn new(variables: Variables<S>, func: &Function<S>) -> Self {
+    fn new(ledger: Ledger<S::Type>, func: &Function<S>) -> Self {
         let cfg = func.cfg();
         let dominators = func.dominators();
         let loops = func.loops();
-        let reachable = variables.assignments.iter().filter(|&&(_, block)| cfg.is_reachable(block));
+
+        let reachable = ledger.assignments.iter().filter(|&&(_, block)| cfg.is_reachable(block));
         let mut places: Vec<_> = reachable.map(|&(variable, block)| (variable, loops.place(block))).collect();
         places.sort_unstable();
-        let mut first_place = vec![0; variables.types.len() + 1];
+        let mut first_place = vec![0; ledger.types.len() + 1];
         for (variable, _) in &places {
             first_place[variable.index() + 1] += 1;
         }
         for index in 1..first_place.len() {
             first_place[index] += first_place[index - 1];
         }
+
         let tree = |parent: &dyn Fn(Block) -> Option<Block>| {
             Ancestors::new(
                 loops.order().iter().map(|&block| parent(block).map_or(0, |parent| loops.place(parent))),
@@ -138,7 +125,7 @@ impl<S: InstructionSet> Search<S> {
         Search {
             dominator_tree: tree(&|block| dominators.parent(block)),
             loop_tree: tree(&|block| loops.enclosing(block)),
-            variables,
+            ledger,
             cfg,
             loops,
             places,
@@ -149,20 +136,16 @@ impl<S: InstructionSet> Search<S> {
         }
     }
 
-    fn assigned_in(&self, variable: Variable, block: Block) -> Option<Value> {
-        self.variables.latest.get(&(variable, block)).filter(|latest| latest.1).map(|latest| latest.0)
-    }
-
     fn at_end(&mut self, func: &mut Function<S>, variable: Variable, block: Block) -> Value {
-        self.assigned_in(variable, block).unwrap_or_else(|| self.at_start(func, variable, block))
+        self.ledger.assigned_in(variable, block).unwrap_or_else(|| self.at_start(func, variable, block))
     }
 
     fn at_start(&mut self, func: &mut Function<S>, variable: Variable, mut block: Block) -> Value {
-        let ty = self.variables.types[variable];
+        let ty = self.ledger.types[variable];
         let value = loop {
             let top = self.highest_unchanged(variable, block);
             if top != block
-                && let Some(value) = self.assigned_in(variable, top)
+                && let Some(value) = self.ledger.assigned_in(variable, top)
             {
                 break value;
             }
@@ -172,7 +155,7 @@ impl<S: InstructionSet> Search<S> {
             self.path.push(top);
             match *self.cfg.predecessors(top) {
                 [] => break func.add_undefined(ty),
-                [only] => match self.assigned_in(variable, only.from) {
+                [only] => match self.ledger.assigned_in(variable, only.from) {
                     Some(value) => break value,
                     None => block = only.from,
                 },

@@ -7,9 +7,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use ungoto_ir::Result;
+use ungoto_modelverse::Options as ActionOptions;
 use ungoto_opt::{Level, Pipeline};
 
-use crate::{ActionOptions, pass_lists};
+use crate::pass_lists;
 
 /// The kind of output.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -1,7 +1,7 @@
 //! Reachability, reverse postorder and predecessors, from one depth-first search.
 
 use super::Groups;
-use crate::{Block, Edge, Function, InstructionSet};
+use crate::{Block, Branch, Edge};
 
 const UNREACHED: u32 = u32::MAX;
 
@@ -16,12 +16,15 @@ pub struct Cfg {
 }
 
 impl Cfg {
-    pub(crate) fn compute<S: InstructionSet>(func: &Function<S>) -> Self {
-        let mut numbers = vec![UNREACHED; func.block_count()];
-        let mut blocks = Vec::with_capacity(func.block_count());
-        let mut discovered = vec![(func.entry(), 0)];
-        let mut walk = vec![(0, func.flow(func.entry()).branches())];
+    /// The graph of `block_count` blocks, of which the first is the entry.
+    pub(crate) fn compute<'a>(block_count: usize, branches_of: impl Fn(Block) -> &'a [Branch]) -> Self {
+        let entry = Block::from_u32(0);
+        let mut numbers = vec![UNREACHED; block_count];
+        let mut blocks = Vec::with_capacity(block_count);
+        let mut discovered = vec![(entry, 0)];
+        let mut walk = vec![(0, branches_of(entry))];
         numbers[0] = 0;
+
         while let Some((place, branches)) = walk.last_mut() {
             // Last branch first, so that the reverse has them in order.
             if let Some((branch, rest)) = branches.split_last() {
@@ -29,7 +32,7 @@ impl Cfg {
                 if numbers[branch.target.index()] == UNREACHED {
                     numbers[branch.target.index()] = 0;
                     discovered.push((branch.target, *place));
-                    walk.push((discovered.len() as u32 - 1, func.flow(branch.target).branches()));
+                    walk.push((discovered.len() as u32 - 1, branches_of(branch.target)));
                 }
             } else {
                 blocks.push(discovered[*place as usize].0);
@@ -37,10 +40,11 @@ impl Cfg {
             }
         }
         blocks.reverse();
+
         let mut edges = Vec::with_capacity(2 * blocks.len());
         for (number, &from) in blocks.iter().enumerate() {
             numbers[from.index()] = number as u32;
-            let branches = func.flow(from).branches().iter().zip(0..);
+            let branches = branches_of(from).iter().zip(0..);
             edges.extend(branches.map(|(branch, index)| (branch.target.as_u32(), Edge { from, index })));
         }
         Cfg { predecessors: Groups::new(numbers.len(), &edges), blocks, numbers, discovered }

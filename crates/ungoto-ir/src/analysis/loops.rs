@@ -1,7 +1,7 @@
-//! Natural loops, innermost first with union-find (Tarjan, 1974), and the cycles that are not loops.
+//! Natural loops, innermost first with union-find (Tarjan, 1974).
 
-use super::{Cfg, Dominators, Groups, UnionFind, strong_components};
-use crate::{Block, Function, InstructionSet};
+use super::{Cfg, Dominators, UnionFind};
+use crate::Block;
 
 /// The loop forest. A loop is named by its header, which dominates all its blocks.
 #[derive(Debug)]
@@ -140,26 +140,5 @@ impl Loops {
     #[doc(hidden)]
     pub fn last_place(&self, block: Block) -> u32 {
         self.place(block) + self.blocks[block.index()].size - 1
-    }
-
-    /// The largest sets of blocks that still reach each other without the loops' own back edges.
-    pub fn irreducible_regions<S: InstructionSet>(&self, func: &Function<S>) -> Vec<Vec<Block>> {
-        let cfg = func.cfg();
-        let dominators = func.dominators();
-        let mut edges = Vec::new();
-        for &block in cfg.blocks() {
-            let targets = func.flow(block).branches().iter().map(|branch| branch.target);
-            let onward = targets.filter(|&target| !dominators.dominates(target, block));
-            edges.extend(onward.map(|target| (cfg.number(block), cfg.number(target))));
-        }
-        let count = cfg.blocks().len();
-        let components = strong_components(count, &Groups::new(count, &edges));
-        let members =
-            Groups::new(count, &components.into_iter().zip(cfg.blocks().iter().copied()).collect::<Vec<_>>());
-        (0..count)
-            .map(|component| members.get(component))
-            .filter(|blocks| blocks.len() > 1)
-            .map(<[_]>::to_vec)
-            .collect()
     }
 }

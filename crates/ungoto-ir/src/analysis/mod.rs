@@ -11,6 +11,7 @@ mod components;
 mod dominators;
 mod groups;
 mod induction;
+mod irreducible;
 mod liveness;
 mod loops;
 mod memory;

@@ -5,10 +5,10 @@
 
 use rustc_hash::FxHashMap;
 
+use super::document::{Document, VERSION, check_version};
 use super::draft::{
     Draft, DraftBlock, Ending, Mention, Operand, Statement, Way, Word, is_name_character, is_numbered,
 };
-use super::{Document, VERSION, check_version};
 use crate::limits::{MAX_INPUT_BYTES, too_large};
 use crate::{Case, Error, Location, Position, Region, RegionData, RegionKind, Result};
 

@@ -9,11 +9,14 @@ use crate::{
     Block, Branch, Error, Flow, Function, Inst, Region, Result, Types, Value, Values, Violation, verify,
 };
 
-pub(super) fn function<S: Notation>(
-    document: &Document<'_>,
-    set: &S,
-    draft: &Draft<'_>,
-) -> Result<(Function<S>, Names)> {
+impl Document<'_> {
+    /// Makes and verifies one of the functions. Blocks that nothing reaches are left out.
+    pub fn build<S: Notation>(&self, set: &S, function: &Draft<'_>) -> Result<(Function<S>, Names)> {
+        build(self, set, function)
+    }
+}
+
+fn build<S: Notation>(document: &Document<'_>, set: &S, draft: &Draft<'_>) -> Result<(Function<S>, Names)> {
     let values = vec![None; draft.value_names.len()];
     let mut maker =
         Maker { document, set, draft, func: Function::new(&[], &[]), values, statements: Vec::new() };

@@ -7,75 +7,22 @@
 mod binary;
 mod build;
 mod cursor;
+mod document;
 mod draft;
+mod notation;
 mod parse;
 mod print;
 
 use std::fmt::Write;
-use std::ops::Range;
 
 #[doc(hidden)]
 pub use binary::checksum;
+pub use document::{Document, VERSION};
 pub use draft::Draft;
+pub use notation::{Notation, parse_function_name, words};
 pub use print::{Names, Style, function_name, list_function, print_function, print_function_with};
 
-use crate::{Error, Function, InstructionSet, Location, Result, without_mark};
-
-/// The newest version of both forms, which is the one that is written.
-pub const VERSION: u64 = 1;
-
-/// Reads back what an instruction set's `write_op`, `write_type` and `write_constant` write.
-///
-/// A type or a constant is one word: it has none of `,():;{}` and no space, except within `[]` or `""`.
-/// An operation is a word, and then any number of words like `key=value` and `@name`.
-pub trait Notation: InstructionSet {
-    /// The operation, or why there is none.
-    fn parse_op(&self, text: &str) -> Result<Self::Op, String>;
-
-    /// The type, or why there is none.
-    fn parse_type(&self, text: &str) -> Result<Self::Type, String>;
-
-    /// The constant, or why there is none.
-    fn parse_constant(&self, text: &str) -> Result<Self::Constant, String>;
-
-    /// Why `inst` can't stand where it does, by rules that the verifier doesn't know.
-    #[allow(unused_variables)]
-    fn check_inst(&self, func: &Function<Self>, inst: crate::Inst) -> Result<(), String> {
-        Ok(())
-    }
-}
-
-/// The words of an operation's text.
-pub fn words(text: &str) -> impl Iterator<Item = &str> {
-    let mut cursor = cursor::Cursor::new(text);
-    std::iter::from_fn(move || cursor.next_word().map(|word| word.text))
-}
-
-/// The name that the word `@name` or `@"name"` stands for.
-pub fn parse_function_name(word: &str) -> Option<String> {
-    let name = word.strip_prefix('@').filter(|name| !name.is_empty())?;
-    let Some(quoted) = name.strip_prefix('"') else { return Some(name.to_owned()) };
-    let mut rest = quoted.strip_suffix('"')?;
-    let mut name = String::new();
-    while let Some((plain, escape)) = rest.split_once('\\') {
-        let (code, after) = escape.strip_prefix("u{")?.split_once('}')?;
-        name.push_str(plain);
-        name.push(char::from_u32(u32::from_str_radix(code, 16).ok()?)?);
-        rest = after;
-    }
-    Some(name + rest)
-}
-
-/// A file whose syntax has been read.
-#[derive(Debug)]
-pub struct Document<'a> {
-    /// `None` for the binary form.
-    text: Option<&'a str>,
-    set_name: Option<draft::Word<'a>>,
-    declarations: &'a [u8],
-    declarations_start: usize,
-    functions: Vec<Draft<'a>>,
-}
+use crate::{Error, Location, Result, without_mark};
 
 impl<'a> Document<'a> {
     /// Whether `input` starts as one of the two forms does.
@@ -109,55 +56,6 @@ impl<'a> Document<'a> {
                 .at(Location::Offset(offset as u64))
         })?)
     }
-
-    /// Whether this is the text form.
-    pub fn is_text(&self) -> bool {
-        self.text.is_some()
-    }
-
-    /// The name of the instruction set, which text may leave out.
-    pub fn set_name(&self) -> Option<&'a str> {
-        self.set_name.map(|word| word.text)
-    }
-
-    /// An error at the name of the instruction set.
-    pub fn unknown_set(&self) -> Error {
-        let message = format!("there is no instruction set {:?} here", self.set_name().unwrap_or_default());
-        self.error(self.set_name.map_or(0..0, |word| word.span()), message)
-    }
-
-    /// What the instruction set keeps besides functions: in text, the lines of the `module` block.
-    pub fn declarations(&self) -> &'a [u8] {
-        self.declarations
-    }
-
-    /// The place of some bytes of [`Document::declarations`].
-    pub fn locate_declaration(&self, span: Range<usize>) -> Location {
-        self.locate(self.declarations_start + span.start..self.declarations_start + span.end)
-    }
-
-    /// The functions, in the order of the file.
-    pub fn functions(&self) -> &[Draft<'a>] {
-        &self.functions
-    }
-
-    /// An error at the name of a function.
-    pub fn error_in(&self, function: &Draft<'_>, message: impl Into<String>) -> Error {
-        self.error(function.name.span(), message)
-    }
-
-    /// Makes and verifies one of the functions. Blocks that nothing reaches are left out.
-    pub fn build<S: Notation>(&self, set: &S, function: &Draft<'_>) -> Result<(Function<S>, Names)> {
-        build::function(self, set, function)
-    }
-
-    fn locate(&self, span: Range<usize>) -> Location {
-        self.text.map_or(Location::Offset(span.start as u64), |text| Location::in_text(text, span))
-    }
-
-    fn error(&self, span: Range<usize>, message: impl Into<String>) -> Error {
-        Error::invalid(message).at(self.locate(span))
-    }
 }
 
 /// A `.uir` file, from the texts of its functions. No line of `declarations` may be a lone `}`.
@@ -186,16 +84,4 @@ pub fn write_binary(set_name: &str, declarations: &[u8], functions: &[String]) -
         }
     }
     Ok(writer.finish(set_name, declarations))
-}
-
-fn check_version(version: u64, place: impl FnOnce() -> Location) -> Result<()> {
-    match version {
-        1..=VERSION => Ok(()),
-        0 => Err(Error::invalid("there is no version 0 of the IR").at(place())),
-        _ => {
-            let message =
-                format!("the file has version {version} of the IR, and this ungoto reads up to {VERSION}");
-            Err(Error::unsupported(message).at(place()).with_help("use a newer ungoto"))
-        }
-    }
 }

@@ -3,8 +3,9 @@
 use rustc_hash::FxHashMap;
 
 use super::cursor::Cursor;
+use super::document::{Document, check_version};
 use super::draft::{Draft, DraftBlock, Ending, Mention, Operand, Statement, Way, Word, is_name_character};
-use super::{Document, check_version, parse_function_name};
+use super::notation::parse_function_name;
 use crate::{Case, Location, Position, Region, RegionData, RegionKind, Result};
 
 pub(super) fn document(text: &str) -> Result<Document<'_>> {

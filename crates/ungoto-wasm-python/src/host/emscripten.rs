@@ -4,7 +4,7 @@ use ungoto_python::{Expr, Precedence};
 use ungoto_wasm::ir::{Import, Type, Wasm};
 use wasmparser::ExternalKind;
 
-use super::Host;
+use super::interface::Host;
 
 /// The exports that read and set the C stack pointer, by their newer and older names.
 const STACK_EXPORTS: [(&str, &str); 2] =

@@ -5,7 +5,7 @@ use ungoto_wasm::ir::{Import, Wasm};
 use ungoto_wasm::wasi_calls::{self, Snapshot};
 use wasmparser::ExternalKind;
 
-use super::Host;
+use super::interface::Host;
 
 /// The calls that `runtime/wasi/unstable.py` has in their older form.
 const CHANGED_CALLS: [&str; 4] = ["fd_filestat_get", "fd_seek", "path_filestat_get", "poll_oneoff"];

@@ -2,29 +2,17 @@
 //!
 //! An index must be the true address, since a negative one would count from the end.
 
-use ungoto_ir::analysis::Range;
 use ungoto_ir::{Effects, Inst, Value};
 use ungoto_python::Operator;
-use ungoto_wasm::ir::{Body, Kind, Op, Type, Wasm};
+use ungoto_wasm::ir::{Op, Type};
 
+use super::addresses::MAX_BYTES;
 use super::held::{Held, window};
 use super::{Selector, Use};
 use crate::low::{Action, View};
 
-/// The runtime lets no memory grow past this.
-const MAX_BYTES: i128 = 1 << 31;
 /// Views are made again whenever memory grows, so one function may ask for only so many.
 const MAX_VIEWS: usize = 400;
-
-/// The address of an access, and where it must have been for the access to complete.
-pub(super) fn accessed_range(set: &Wasm, func: &Body, inst: Inst) -> Option<(Value, Range)> {
-    let op = func.op(inst);
-    let info = op.code.info();
-    let memory = matches!(info.kind, Kind::Load | Kind::Store).then(|| set.memories[op.memory() as usize])?;
-    let size = memory.maximum.map_or(MAX_BYTES, |pages| MAX_BYTES.min(i128::from(pages) << 16));
-    let last = size - i128::from(op.offset()) - i128::from(info.width);
-    Some((func.args(inst)[0], Range::between(if memory.memory64 { 64 } else { 32 }, 0, last.max(0))))
-}
 
 impl Selector<'_> {
     /// The view with the given letter for an access, and the index into it.

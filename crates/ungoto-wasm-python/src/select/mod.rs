@@ -3,6 +3,7 @@
 //! An integer is held as any Python `int` with the right residue, within known bounds. It is wrapped only for
 //! a use that would see the difference, and not even then if its range shows that there is none.
 
+mod addresses;
 mod calls;
 mod compare;
 mod floats;
@@ -80,7 +81,7 @@ pub(crate) fn select(
     let is_tuned = effort == Effort::Tuned;
     let signs = conventions.of_function(function);
     let ranges = if is_tuned {
-        Ranges::assuming(set, source, |inst| memory::accessed_range(set, source, inst))
+        Ranges::assuming(set, source, |inst| addresses::accessed_range(set, source, inst))
     } else {
         Ranges::unknown(set, source)
     };

@@ -11,6 +11,9 @@ use wasmparser::{
 
 use super::{Code, Constant, Op};
 
+/// A function over WebAssembly's operations.
+pub type Body = ungoto_ir::Function<Wasm>;
+
 /// A module's declarations, which is all that its operations need to see. Imports come first in each list.
 #[derive(Clone, Default)]
 pub struct Wasm {

@@ -17,7 +17,7 @@ pub(crate) mod vector;
 pub use code::{Code, Op};
 pub use constant::Constant;
 pub use declarations::{
-    Counts, Data, Elements, Export, Features, Global, Import, Initializer, Mode, Table, Term, Wasm,
+    Body, Counts, Data, Elements, Export, Features, Global, Import, Initializer, Mode, Table, Term, Wasm,
 };
 pub(crate) use effects::possible_effects;
 pub use effects::{MEMORY, TABLES};
@@ -27,6 +27,3 @@ pub(crate) use typing::EXCEPTION;
 
 /// The IR's types are WebAssembly's own, with a module's type indices.
 pub type Type = wasmparser::ValType;
-
-/// A function over WebAssembly's operations.
-pub type Body = ungoto_ir::Function<Wasm>;

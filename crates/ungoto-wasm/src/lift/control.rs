@@ -5,24 +5,8 @@ use ungoto_ir::{Block, Branch, Flow, Value, Values};
 use wasmparser::{BlockType, Operator, RefType};
 
 use super::Lifter;
-use super::exceptions::Handler;
+use super::frame::Frame;
 use crate::ir::{Code, Op, Type};
-
-/// An open `block`, `loop`, `if` or `try`, or the function itself.
-pub(super) struct Frame {
-    ty: BlockType,
-    is_loop: bool,
-    /// Whether its start can run.
-    was_live: bool,
-    /// The height of the stack below its parameters.
-    height: usize,
-    label: Option<Block>,
-    /// The other arm of an `if` that has not had its `else` yet, and the parameters for it.
-    otherwise: Option<(Block, Values)>,
-    /// The frame whose handler covers the code that is now being read here.
-    pub covered_by: Option<usize>,
-    pub handler: Option<Box<Handler>>,
-}
 
 impl<'a> Lifter<'a> {
     fn block_types<'t>(&self, ty: &'t BlockType) -> (&'t [Type], &'t [Type])
@@ -39,34 +23,14 @@ impl<'a> Lifter<'a> {
     }
 
     pub(super) fn open_function(&mut self, ty: u32) {
-        let ty = BlockType::FuncType(ty);
-        let covered_by = None;
-        self.frames.push(Frame {
-            ty,
-            is_loop: false,
-            was_live: true,
-            height: 0,
-            label: None,
-            otherwise: None,
-            covered_by,
-            handler: None,
-        });
+        self.frames.push(Frame::new(BlockType::FuncType(ty)));
     }
 
     pub(super) fn open(&mut self, ty: BlockType) -> &mut Frame {
         let height = self.stack.len() - if self.is_live { self.block_types(&ty).0.len() } else { 0 };
         let was_live = self.is_live;
         let covered_by = self.top().covered_by;
-        self.frames.push(Frame {
-            ty,
-            is_loop: false,
-            was_live,
-            height,
-            label: None,
-            otherwise: None,
-            covered_by,
-            handler: None,
-        });
+        self.frames.push(Frame { was_live, height, covered_by, ..Frame::new(ty) });
         self.top()
     }
 

@@ -7,14 +7,8 @@ use ungoto_ir::{Block, Branch, Flow, Inst, Value, Values};
 use wasmparser::{BlockType, Catch};
 
 use super::Lifter;
+use super::frame::Handler;
 use crate::ir::{Code, EXCEPTION, Op};
-
-pub(super) struct Handler {
-    /// The clauses of a `try_table`.
-    catches: Vec<Catch>,
-    /// The block where an exception that no clause has taken so far arrives, if anything can throw.
-    uncaught: Option<(Block, Value)>,
-}
 
 impl Lifter<'_> {
     pub(super) fn is_in_try(&self) -> bool {

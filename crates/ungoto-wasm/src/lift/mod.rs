@@ -4,10 +4,11 @@ mod control;
 pub(crate) mod decode;
 pub(crate) mod errors;
 mod exceptions;
+mod frame;
 
 use std::ops::Range;
 
-use control::Frame;
+use frame::Frame;
 use ungoto_ir::limits::{MAX_OPERANDS, too_many_operands};
 use ungoto_ir::{Builder, Effects, Error, Flow, Inst, Location, Position, Result, Value, Values, Variable};
 use wasmparser::{BinaryReader, FunctionBody, Operator};

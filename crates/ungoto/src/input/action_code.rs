@@ -6,6 +6,7 @@ use ungoto_ir::Result;
 use ungoto_modelverse::{Engine, Graph, Module};
 use ungoto_opt::{Level, Pipeline};
 
+use super::offers::not_offered;
 use crate::{Options, Target};
 
 /// Source opens with a comment, an `include` or a type.
@@ -44,6 +45,6 @@ pub(super) fn compile_module(mut module: Module, options: &Options, pipeline: &P
         Target::Python => module.into_python(pipeline, &options.action_code).map(String::into_bytes),
         Target::TextIr => Ok(module.to_text().into_bytes()),
         Target::BinaryIr => module.to_binary(),
-        Target::Wasm | Target::Assembly => Err(super::not_offered("action code", options.target)),
+        Target::Wasm | Target::Assembly => Err(not_offered("action code", options.target)),
     }
 }

@@ -2,6 +2,7 @@
 
 mod action_code;
 mod assembly;
+mod offers;
 mod passes;
 pub(crate) mod wasm;
 
@@ -13,9 +14,10 @@ use ungoto_ir::{Error, ErrorKind, Location, Result, without_mark};
 use ungoto_modelverse::Module as ActionModule;
 use ungoto_opt::Pipeline;
 
+#[cfg(feature = "cli")]
+pub(crate) use self::offers::OFFERED_PAIRS;
+use self::offers::not_offered;
 use crate::{Options, Target};
-
-pub(crate) const OFFERED_PAIRS: &str = "WebAssembly (.wasm, .wat) compiles to Python (.py) or WebAssembly (.wasm), action code (.alc) to Python, and a .NET assembly (.dll, .exe) to an assembly; each compiles to IR (.uir, .uirb), which compiles to what its source does";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum InputKind {
@@ -72,7 +74,6 @@ impl InputKind {
     }
 
     #[cfg(feature = "cli")]
-    #[cfg(feature = "cli")]
     pub(crate) fn is_cil(self) -> bool {
         matches!(self, InputKind::Assembly | InputKind::CilIr)
     }
@@ -116,15 +117,4 @@ impl InputKind {
             }
         }
     }
-}
-
-/// The error for a target that `source` can't reach.
-fn not_offered(source: &str, target: Target) -> Error {
-    let target = match target {
-        Target::Python => "Python",
-        Target::Wasm => "WebAssembly",
-        Target::Assembly => "a .NET assembly",
-        Target::TextIr | Target::BinaryIr => "IR",
-    };
-    Error::new(ErrorKind::Usage, format!("{source} does not compile to {target}")).with_help(OFFERED_PAIRS)
 }

@@ -6,6 +6,7 @@ use ungoto_opt::Pipeline;
 use ungoto_wasm::{IrOptions, Module, WasmOptions};
 use ungoto_wasm_python::PythonOptions;
 
+use super::offers::not_offered;
 use crate::{Options, Target};
 
 pub(crate) fn is_binary(input: &[u8]) -> bool {
@@ -31,7 +32,7 @@ pub(super) fn compile(module: &mut Module, options: &Options, pipeline: &Pipelin
             (ir.binary, ir.positions) = (options.target == Target::BinaryIr, options.keep_names);
             module.to_ir(pipeline, &ir, &progress)
         }
-        Target::Assembly => Err(super::not_offered("WebAssembly", options.target)),
+        Target::Assembly => Err(not_offered("WebAssembly", options.target)),
         Target::Wasm => {
             let mut wasm = WasmOptions::default();
             (wasm.keep_names, wasm.stripped_sections) =

@@ -2,7 +2,7 @@
 
 use wasmparser::{Catch, Operator, TryTable};
 
-use super::{Ins, Label};
+use super::ins::{Ins, Label};
 use crate::encoded::code::{Encoded, plain_writer};
 use crate::ir::Type;
 

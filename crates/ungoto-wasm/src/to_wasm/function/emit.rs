@@ -11,8 +11,8 @@ use ungoto_lower::{Copies, Part, Schedule, Sequence, Slots, Step, Structure, edg
 use ungoto_opt::Level;
 use wasmparser::BlockType;
 
+use super::ins::{Ins, Label};
 use super::stack::Passed;
-use super::{Ins, Label};
 use crate::ir::{Body, Code, Constant, Op, Type, Wasm};
 
 /// Where control goes when code runs off its end.

@@ -2,6 +2,7 @@
 
 mod assemble;
 mod emit;
+mod ins;
 mod prepare;
 mod redundant;
 mod stack;
@@ -11,38 +12,9 @@ use ungoto_lower::{
     Evaluation, Nesting, Schedule, Slots, Structure, SwitchCosts, lower_switches, make_reducible,
 };
 use ungoto_opt::Level;
-use wasmparser::{BlockType, Catch};
 
 use crate::encoded::code::Encoded;
-use crate::ir::{Body, Constant, Op, Type, Wasm};
-
-/// Names the start of a loop, or the end of any other construct.
-type Label = u32;
-
-/// An instruction, with labels in place of depths and variables not yet numbered.
-#[derive(Clone, Debug, PartialEq)]
-enum Ins {
-    Block(Label, BlockType),
-    Loop(Label, BlockType),
-    If(Label, BlockType),
-    TryTable(Label, BlockType, Box<[Catch]>),
-    Else,
-    End,
-    Br(Label),
-    BrIf(Label),
-    /// The default is last.
-    BrTable(Box<[Label]>),
-    Return,
-    Unreachable,
-    Drop,
-    Get(u32),
-    Set(u32),
-    Tee(u32),
-    Constant(Constant),
-    Op(Op),
-    /// Stands where an instruction was removed.
-    Nothing,
-}
+use crate::ir::{Body, Type, Wasm};
 
 struct StackMachine;
 

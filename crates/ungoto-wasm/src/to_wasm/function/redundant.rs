@@ -4,7 +4,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Ins, Label};
+use super::ins::{Ins, Label};
 use crate::ir::{Constant, Type};
 
 const FOLLOWED: usize = 64;
