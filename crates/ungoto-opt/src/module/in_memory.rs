@@ -1,29 +1,13 @@
-//! Optimizes a module whose bodies are all in memory, callees first, so that what is inlined is already small.
+//! Hands a module whose bodies are all in memory to the [`Optimizer`].
 
-use std::sync::Arc;
+use std::sync::Mutex;
 
 use ungoto_ir::analysis::{CallGraph, Summary};
-use ungoto_ir::{FuncId, Function, InstructionSet, Result};
+use ungoto_ir::{Error, FuncId, Function, InstructionSet, Result};
 
-use super::inlining::Candidate;
+use super::optimizer::{Bodies, Goal, Optimizer};
 use super::parallel::{NO_PROGRESS, for_each_function};
-use crate::{Callees, Context, Level, Pipeline, Site};
-
-/// The functions of the layers below the one that is being optimized.
-struct Finished<'a, S: InstructionSet> {
-    level: Level,
-    bodies: &'a [Option<Candidate<S>>],
-    graph: &'a CallGraph,
-}
-
-impl<S: InstructionSet> Callees<S> for Finished<'_, S> {
-    fn body(&self, callee: FuncId, site: Site) -> Option<Arc<Function<S>>> {
-        if self.graph.is_recursive(callee) {
-            return None;
-        }
-        self.bodies[callee.index()].as_ref()?.offer(self.level, site)
-    }
-}
+use crate::{Context, Pipeline};
 
 /// Runs `pipeline` on each body, in parallel. A function's [`FuncId`] is its index; an import has no body.
 pub fn optimize_module<S: InstructionSet>(
@@ -37,33 +21,42 @@ pub fn optimize_module<S: InstructionSet>(
         NO_PROGRESS,
         |func| Ok(func.as_ref().map(|func| Summary::of(set, func))),
     )?;
-    let graph = CallGraph::new(&summaries);
-    let mut order = graph.bottom_up().to_vec();
-    order.sort_by_key(|&id| (graph.height(id), id));
+    let bodies = InMemory {
+        set,
+        sizes: functions.iter().map(|func| func.as_ref().map(Function::value_count)).collect(),
+        functions: Mutex::new(functions),
+    };
 
-    // Functions of one height call each other only on cycles, where nothing is inlined.
-    let level = pipeline.level();
-    let mut bodies: Vec<Option<Candidate<S>>> = functions.iter().map(|_| None).collect();
-    for layer in order.chunk_by(|&one, &other| graph.height(one) == graph.height(other)) {
-        let callees = Finished { level, bodies: &bodies, graph: &graph };
-        let optimize = |(id, mut func): (FuncId, Function<S>)| {
-            let cx = Context {
-                callees: Some(&callees),
-                favors_size: level.favors_size(),
-                ..Context::new(set, id)
-            };
-            pipeline.run(&mut func, &cx)?;
-            Ok((id, Candidate { cost: Summary::of(set, &func).cost, body: Arc::new(func) }))
-        };
-        let taken = layer.iter().filter_map(|&id| Some((id, functions[id.index()].take()?)));
-        for (id, finished) in for_each_function(taken, |(_, func)| func.value_count(), NO_PROGRESS, optimize)?
-        {
-            bodies[id.index()] = Some(finished);
-        }
-    }
-
-    for (function, finished) in functions.iter_mut().zip(bodies) {
-        *function = finished.map(|finished| Arc::unwrap_or_clone(finished.body));
+    let optimized =
+        Optimizer::new(&bodies, pipeline, Goal::Speed).all_optimized(&CallGraph::new(&summaries))?;
+    for (function, body) in functions.iter_mut().zip(optimized) {
+        *function = body;
     }
     Ok(())
+}
+
+/// Gives each body away, which spares a copy of the module.
+struct InMemory<'a, S: InstructionSet> {
+    set: &'a S,
+    sizes: Vec<Option<usize>>,
+    functions: Mutex<&'a mut [Option<Function<S>>]>,
+}
+
+impl<S: InstructionSet> Bodies<S> for InMemory<'_, S> {
+    fn function_count(&self) -> usize {
+        self.sizes.len()
+    }
+
+    fn context(&self, function: FuncId) -> Context<'_, S> {
+        Context::new(self.set, function)
+    }
+
+    fn body(&self, function: FuncId) -> Result<Function<S>> {
+        let body = self.functions.lock().expect("taking can't panic")[function.index()].take();
+        body.ok_or_else(|| Error::internal(format!("function {} was asked for twice", function.index())))
+    }
+
+    fn size(&self, function: FuncId) -> Option<usize> {
+        self.sizes[function.index()]
+    }
 }

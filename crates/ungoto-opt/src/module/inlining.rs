@@ -1,4 +1,4 @@
-//! When inlining pays. Both optimizers judge by this.
+//! When inlining pays.
 
 use std::sync::Arc;
 

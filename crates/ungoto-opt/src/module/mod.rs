@@ -1,16 +1,16 @@
 //! The drivers that take a whole module through a [`Pipeline`](crate::Pipeline).
 //!
-//! | Driver | For |
+//! | Name | For |
 //! |---|---|
-//! | [`for_each_function`] | Any job on many functions. |
-//! | [`Optimizer`] | A module too large to keep in SSA: each body is lifted when it is asked for |
-//! | [`optimize_module`] | A module whose bodies are all in memory, and are optimized in place |
+//! | [`for_each_function`] | Any job on many functions, in parallel |
+//! | [`Optimizer`] | Optimizing with inlining. It gets the functions from a [`Bodies`] |
+//! | [`optimize_module`] | The same in one call, for bodies that are all in memory |
 
 mod in_memory;
 mod inlining;
-mod on_demand;
+mod optimizer;
 mod parallel;
 
 pub use in_memory::optimize_module;
-pub use on_demand::{Bodies, Goal, Optimizer};
+pub use optimizer::{Bodies, Goal, Optimizer};
 pub use parallel::{NO_PROGRESS, Progress, for_each_function};

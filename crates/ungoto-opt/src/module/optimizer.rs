@@ -1,14 +1,19 @@
-//! Lifts and optimizes one function at a time, with small callees kept at hand for inlining.
+//! The driver that inlines: it optimizes a module's functions, and keeps callees at hand for their callers.
 //!
-//! A callee is optimized before its first caller copies it. It has had nothing inlined itself, so no
-//! function waits for a chain of others, and none depends on which thread came first.
+//! A callee is optimized before a caller copies it, and no result depends on which thread came first.
+//!
+//! | Asked for | What a caller copies |
+//! |---|---|
+//! | One function | A small callee, made on demand. It has had nothing inlined, so no function waits for a chain of others |
+//! | All functions | The callee's own result, since callees go first. All bodies are then in memory at once |
 
 use std::sync::{Arc, OnceLock};
 
-use ungoto_ir::analysis::Summary;
+use ungoto_ir::analysis::{CallGraph, Summary};
 use ungoto_ir::{FuncId, Function, InstructionSet, Result, edit};
 
 use super::inlining::Candidate;
+use super::parallel::{NO_PROGRESS, for_each_function};
 use crate::{Callees, Context, Level, Pipeline, Site};
 
 /// A callee with more bytes of code is not even lifted to judge it.
@@ -45,7 +50,7 @@ pub enum Goal {
     Size,
 }
 
-/// Optimized bodies on demand. It may be shared among threads, as by [`for_each_function`](crate::for_each_function).
+/// Optimized bodies on demand. It may be shared among threads, as by [`for_each_function`].
 pub struct Optimizer<'a, S: InstructionSet> {
     bodies: &'a dyn Bodies<S>,
     pipeline: &'a Pipeline,
@@ -67,12 +72,50 @@ impl<'a, S: InstructionSet> Optimizer<'a, S> {
 
     /// Lifts a defined function, and runs the pipeline on it.
     pub fn optimized(&self, function: FuncId) -> Result<Function<S>> {
-        self.lift_and_run(&Context { callees: Some(self), ..self.context(function) })
+        self.lift_and_run(&self.inlining_context(function))
     }
 
     /// The same, with every call left a call.
     pub fn optimized_without_inlining(&self, function: FuncId) -> Result<Function<S>> {
         self.lift_and_run(&self.context(function))
+    }
+
+    /// Every defined function, each after those that `graph` says it calls. Each body is asked for once.
+    pub(super) fn all_optimized(mut self, graph: &CallGraph) -> Result<Vec<Option<Function<S>>>> {
+        let mut order = graph.bottom_up().to_vec();
+        order.retain(|&function| self.bodies.size(function).is_some());
+        order.sort_by_key(|&function| (graph.height(function), function));
+
+        // Nothing is made on demand: a callee is on offer once its layer is done.
+        self.candidates.fill_with(|| OnceLock::from(None));
+        let mut finished = vec![None; self.candidates.len()];
+
+        // Functions of one height call each other only on cycles, where nothing is inlined.
+        for layer in order.chunk_by(|&one, &other| graph.height(one) == graph.height(other)) {
+            let size = |&function: &FuncId| self.bodies.size(function).unwrap_or(0);
+            let optimize = |function| {
+                let cx = self.inlining_context(function);
+                let mut body = self.bodies.body(function)?;
+                self.pipeline.run(&mut body, &cx)?;
+                Ok(Candidate { cost: Summary::of(cx.set, &body).cost, body: Arc::new(body) })
+            };
+            let results = for_each_function(layer.iter().copied(), size, NO_PROGRESS, optimize)?;
+
+            for (&function, result) in layer.iter().zip(results) {
+                finished[function.index()] = Some(result.body.clone());
+                if !graph.is_recursive(function) && self.bodies.may_inline(function) {
+                    self.candidates[function.index()] = OnceLock::from(Some(result));
+                }
+            }
+        }
+
+        // The candidates share the bodies, which would have to be copied.
+        drop(self);
+        Ok(finished.into_iter().map(|body| body.map(Arc::unwrap_or_clone)).collect())
+    }
+
+    fn inlining_context(&self, function: FuncId) -> Context<'_, S> {
+        Context { callees: Some(self), ..self.context(function) }
     }
 
     fn context(&self, function: FuncId) -> Context<'a, S> {
