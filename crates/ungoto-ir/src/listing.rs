@@ -35,6 +35,16 @@ impl Listing {
         self.text.extend([line, "\n"]);
     }
 
+    /// Adds the lines of `other`, with what they stand for.
+    pub fn append(&mut self, other: Listing) {
+        let start = self.text.len();
+        self.text += &other.text;
+        self.values.extend(
+            other.values.into_iter().map(|(span, value)| (start + span.start..start + span.end, value)),
+        );
+        self.positions.extend(other.positions.into_iter().map(|(byte, position)| (start + byte, position)));
+    }
+
     /// Ties the lines of a stack machine's code to the values of the instructions that were written as them.
     ///
     /// `lines` has where each starts. Both lists are in the order of the code, and equal keys mean a match.

@@ -70,7 +70,7 @@ pub trait Dialect<S: InstructionSet>: Evaluation<S> {
 /// Where an operation writes its statements.
 pub struct Statements<'a> {
     pub(crate) body: &'a mut Vec<Stmt>,
-    pub(crate) target: Option<&'a str>,
+    pub(crate) target: Option<&'a Expr>,
     /// Not a `RefCell`, since users may rely on this type being `Send` and `Sync`.
     pub(crate) needs: &'a Mutex<Needs>,
 }
@@ -78,7 +78,13 @@ pub struct Statements<'a> {
 impl Statements<'_> {
     /// The variable for the instruction's one result, if it has one of its own. An argument may be in it too.
     pub fn target(&self) -> Option<&str> {
-        self.target
+        self.target.map(Expr::text)
+    }
+
+    /// The same as an expression, which knows the value that it stands for.
+    #[doc(hidden)]
+    pub fn target_variable(&self) -> Option<Expr> {
+        self.target.cloned()
     }
 
     /// Notes that a statement uses the runtime's `name`.

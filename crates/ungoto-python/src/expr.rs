@@ -7,7 +7,7 @@ use std::ops::Range;
 use ungoto_ir::{Position, Value};
 use ungoto_lower::Slot;
 
-use crate::marks;
+use crate::marks::Marks;
 
 /// Python's levels of binding, loosest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -134,17 +134,17 @@ pub struct Expr {
     /// Under a `not`, of what is negated.
     atom: Atom,
     needs: Vec<Cow<'static, str>>,
-    /// Each with the offset in the text at which its code starts, in increasing order.
-    positions: Vec<(usize, Position)>,
+    marks: Marks,
 }
 
 /// Expressions are equal if they are written alike, and stand for the same places.
+// Values don't count, or a function would be written differently when it is listed.
 impl PartialEq for Expr {
     fn eq(&self, other: &Self) -> bool {
         self.text == other.text
             && self.precedence == other.precedence
             && self.negation == other.negation
-            && self.positions == other.positions
+            && self.marks.positions(0).eq(other.marks.positions(0))
     }
 }
 
@@ -165,7 +165,7 @@ impl Expr {
             negation: Negation::Plain,
             atom: Atom::Other,
             needs: Vec::new(),
-            positions: Vec::new(),
+            marks: Marks::default(),
         }
     }
 
@@ -196,12 +196,18 @@ impl Expr {
     ///
     /// It stays in one piece: a negation is put around it, and it counts as no atom.
     pub fn at(mut self, position: Position) -> Self {
-        self.positions.insert(0, (0, position));
+        self.marks.add_position(position);
         Expr { precedence: self.precedence.min(Precedence::Postfix), negation: Negation::Plain, ..self }
     }
 
-    pub(crate) fn positions(&self) -> &[(usize, Position)] {
-        &self.positions
+    /// The same, as what names or computes `value`.
+    pub(crate) fn standing_for(mut self, value: Value) -> Self {
+        self.marks.add_value(0..self.text.len(), value);
+        self
+    }
+
+    pub(crate) fn marks(&self) -> &Marks {
+        &self.marks
     }
 
     /// The names of the runtime that it uses, some perhaps twice.
@@ -321,9 +327,7 @@ impl Expr {
 
     /// Replaces a stretch of the text, in which no position starts.
     fn splice(&mut self, range: Range<usize>, text: &str) {
-        for (offset, _) in self.positions.iter_mut().filter(|(offset, _)| *offset >= range.end) {
-            *offset = *offset - range.len() + text.len();
-        }
+        self.marks.splice(range.clone(), text.len());
         self.text.replace_range(range, text);
     }
 
@@ -336,7 +340,7 @@ impl Expr {
         let start = self.text.len();
         self.text += &part.text;
         self.needs.append(&mut part.needs);
-        self.positions.extend(part.positions.iter().map(|&(offset, position)| (start + offset, position)));
+        self.marks.append(start, part.marks);
     }
 
     /// Gives how many items there were.
@@ -405,19 +409,6 @@ impl Expr {
         whole
     }
 
-    /// Between the [marks](crate::marks) of `value`. A negation has none, since it may yet be taken apart.
-    pub(crate) fn marked(mut self, value: Value) -> Self {
-        let Some(opening) = marks::opening(value) else { return self };
-        let negation = match self.negation {
-            Negation::Strip(_) => return self,
-            Negation::Swap(at, old, new) => Negation::Swap(at + opening.len_utf8() as u32, old, new),
-            Negation::Plain => Negation::Plain,
-        };
-        self.prepend(opening.encode_utf8(&mut [0; 4]));
-        self.text.push(marks::CLOSING);
-        Expr { negation, ..self }
-    }
-
     /// `-self`.
     pub fn minus(self) -> Self {
         let mut whole = self.leading(Precedence::Postfix, Precedence::Unary);
@@ -430,7 +421,7 @@ impl Expr {
         match self.negation {
             Negation::Strip(precedence) => {
                 let brackets = usize::from(precedence < Precedence::Not);
-                self.text.truncate(self.text.len() - brackets);
+                self.splice(self.text.len() - brackets..self.text.len(), "");
                 self.splice(0.."not ".len() + brackets, "");
                 Expr { precedence, negation: Negation::Plain, ..self }
             }
@@ -545,7 +536,22 @@ mod tests {
 
         assert_eq!(whole.text(), "f(not (-a >= b or c), d.x)");
         let found: Vec<_> =
-            whole.positions().iter().map(|&(offset, at)| (&whole.text()[offset..=offset], at.0)).collect();
+            whole.marks().positions(0).map(|(offset, at)| (&whole.text()[offset..=offset], at.0)).collect();
         assert_eq!(found, [("a", 1), ("b", 2), ("c", 3), ("d", 4)]);
+    }
+
+    #[test]
+    fn a_value_stays_with_its_code_through_negations() {
+        let value = Value::from_u32;
+        let [a, b, c] =
+            [("a", 0), ("b", 1), ("c", 2)].map(|(name, index)| Expr::name(name).standing_for(value(index)));
+        let less = a.compare(Operator::Less, b).standing_for(value(3));
+        let neither = less.negated().binary(Operator::Or, c).negated().standing_for(value(4));
+        let whole = Expr::name("f").call([neither.negated()]);
+
+        assert_eq!(whole.text(), "f(a >= b or c)");
+        let found: Vec<_> =
+            whole.marks().values(0).map(|(span, value)| (&whole.text()[span], value.index())).collect();
+        assert_eq!(found, [("a", 0), ("b", 1), ("a >= b", 3), ("c", 2), ("a >= b or c", 4)]);
     }
 }

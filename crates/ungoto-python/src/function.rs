@@ -1,12 +1,12 @@
 //! A whole function, within CPython's limits on nesting.
 
-use ungoto_ir::{Function, InstructionSet, Position};
+use ungoto_ir::{Function, InstructionSet, Listing, Position};
 use ungoto_lower::{Nesting, Schedule, Slots, Structure, make_reducible};
 
 use crate::control::Control;
 use crate::dialect::lock;
 use crate::stmt::{self, Printer, Stmt};
-use crate::straight::Straight;
+use crate::straight::{Straight, assignment};
 use crate::{Dialect, Expr, Needs, label_loop};
 
 /// CPython takes 100 levels of indentation and 20 nested blocks. Some releases take a little less.
@@ -42,9 +42,9 @@ pub struct FunctionStyle {
     /// Rebuilds no loops and `if`s, but dispatches on a label.
     #[doc(hidden)]
     pub label_loop: bool,
-    /// Writes no Python, but the marked text that `listing` takes.
+    /// Also gives a [`Definition::listing`].
     #[doc(hidden)]
-    pub marks_values: bool,
+    pub is_listed: bool,
 }
 
 /// A function as Python.
@@ -57,6 +57,9 @@ pub struct Definition {
     pub needs: Needs,
     /// Each position that its dialect [gave](Expr::at), with the offset in the text at which that code starts.
     pub positions: Vec<(usize, Position)>,
+    /// If its style asks for it: the `def` without a margin, and which stretches of it stand for which values.
+    #[doc(hidden)]
+    pub listing: Option<Listing>,
 }
 
 /// The `def` of `func`, which is first made reducible. `name` must be an identifier.
@@ -83,46 +86,46 @@ pub fn write_definition<S: InstructionSet, D: Dialect<S>>(
     }
     let schedule = Schedule::compute(set, func, dialect);
     let slots = Slots::compute(func, &schedule, |_| ());
-    let marks_values = style.marks_values;
-    let mut straight = Straight { func, dialect, schedule, slots, marks_values, needs: Default::default() };
+    let mut straight =
+        Straight { func, dialect, schedule, slots, is_listed: style.is_listed, needs: Default::default() };
 
     let mut body =
         if style.label_loop { label_loop::write(&mut straight) } else { structured(set, &mut straight) };
     body.pop_if(|last| *last == Stmt::Return);
     body.splice(..0, style.prologue.iter().map(Stmt::line));
 
-    let variables = func.params(func.entry()).iter().filter_map(|&param| straight.variable(param));
-    let mut params: Vec<String> = variables.map(Expr::into_text).collect();
+    let mut params: Vec<Expr> =
+        func.params(func.entry()).iter().filter_map(|&param| straight.variable(param)).collect();
     if !style.param_names.is_empty() {
-        body.insert(0, Stmt::line(format!("{} = {}", params.join(", "), style.param_names.join(", "))));
-        params.clone_from(&style.param_names);
+        let names = style.param_names.iter().map(Expr::name);
+        body.insert(0, assignment(params, names.clone()));
+        params = names.collect();
     }
-    params.extend_from_slice(&style.extra_params);
+    params.extend(style.extra_params.iter().map(Expr::name));
+    let head = Expr::name(name).call(params);
 
-    let (text, positions) = print(name, &params, &body, style);
+    let Listing { text, positions, .. } = print(&head, &body, style, style.indent);
+    let listing = style.is_listed.then(|| {
+        let mut listing = print(&head, &body, style, 0);
+        // Its values tie it to the IR more exactly.
+        listing.positions.clear();
+        listing
+    });
     let needs = std::mem::take(&mut *lock(&straight.needs));
-    Definition { text, needs, positions }
+    Definition { text, needs, positions, listing }
 }
 
-fn print(
-    name: &str,
-    params: &[String],
-    body: &[Stmt],
-    style: &FunctionStyle,
-) -> (String, Vec<(usize, Position)>) {
-    let mut out = String::new();
+fn print(head: &Expr, body: &[Stmt], style: &FunctionStyle, indent: usize) -> Listing {
     let mut printer = Printer {
-        out: &mut out,
-        positions: Vec::new(),
+        out: Listing::new("Python"),
         // `while True` even with a leading test: CPython 3.11 warms up only on unconditional back edges.
         loop_head: style.loop_head.as_deref().unwrap_or("while True"),
         loop_prologue: &style.loop_prologue,
         unit: if style.compact { " " } else { "    " },
     };
-    printer.line(style.indent, &["def ", name, "(", &params.join(", "), "):"]);
-    printer.body(style.indent + 1, body);
-    let positions = printer.positions;
-    (out, positions)
+    printer.code(indent, "def ", head, ":");
+    printer.body(indent + 1, body);
+    printer.out
 }
 
 fn structured<S: InstructionSet, D: Dialect<S>>(set: &S, straight: &mut Straight<'_, S, D>) -> Vec<Stmt> {

@@ -23,7 +23,6 @@ mod switch;
 pub use dialect::{Dialect, Statements};
 pub use expr::{Expr, Operator, Precedence, bytes_literal, decorated_name, string_literal};
 pub use function::{Definition, FunctionStyle, write_definition, write_function};
-pub use marks::listing;
 pub use needs::Needs;
 pub use runtime::Runtime;
 pub use ungoto_lower::{Evaluation, Operand, Operands};

@@ -1,55 +1,65 @@
-//! Finds which stretches of a written function stand for which values.
-//!
-//! The function is written a second time with marks around them. Generated code is ASCII, so any other
-//! character can be a mark. Marks may change how a line is written; such a line is listed without values.
+//! What stretches of an expression's text stand for. They move with the text as it is built on.
 
-use std::collections::VecDeque;
-use std::collections::hash_map::HashMap;
 use std::ops::Range;
 
-use ungoto_ir::{Listing, Value};
+use ungoto_ir::{Position, Value};
 
-/// An opening mark is this plus the value's index.
-const FIRST_OPENING: u32 = 0x1_0000;
-pub(crate) const CLOSING: char = '\u{FFFD}';
-
-pub(crate) fn opening(value: Value) -> Option<char> {
-    char::from_u32(FIRST_OPENING.checked_add(value.as_u32())?)
+#[derive(Clone, Debug)]
+enum Mark {
+    /// The code for a place in the input starts at this offset.
+    Position(usize, Position),
+    /// These bytes name or compute a value.
+    Value(Range<usize>, Value),
 }
 
-type Spans = Vec<(Range<usize>, Value)>;
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Marks(Vec<Mark>);
 
-fn without_marks(line: &str) -> (String, Spans) {
-    let mut text = String::new();
-    let mut spans = Vec::new();
-    let mut open = Vec::new();
-    for character in line.chars() {
-        match u32::from(character).checked_sub(FIRST_OPENING) {
-            Some(index) => open.push((text.len(), Value::from_u32(index))),
-            None if character == CLOSING => {
-                spans.extend(open.pop().map(|(start, value)| (start..text.len(), value)))
+impl Marks {
+    /// Says that the whole text is the code for `position`.
+    pub fn add_position(&mut self, position: Position) {
+        self.0.insert(0, Mark::Position(0, position));
+    }
+
+    pub fn add_value(&mut self, span: Range<usize>, value: Value) {
+        self.0.push(Mark::Value(span, value));
+    }
+
+    /// Takes over the marks of a text that has been appended at `start`.
+    pub fn append(&mut self, start: usize, mut marks: Marks) {
+        marks.move_offsets(|offset| start + offset);
+        self.0.append(&mut marks.0);
+    }
+
+    /// Follows a change of the text, by which `range` has become `length` bytes.
+    pub fn splice(&mut self, range: Range<usize>, length: usize) {
+        self.move_offsets(|offset| {
+            if offset >= range.end { offset - range.len() + length } else { offset.min(range.start) }
+        });
+    }
+
+    fn move_offsets(&mut self, moved: impl Fn(usize) -> usize) {
+        for mark in &mut self.0 {
+            match mark {
+                Mark::Position(offset, _) => *offset = moved(*offset),
+                Mark::Value(span, _) => *span = moved(span.start)..moved(span.end),
             }
-            None => text.push(character),
         }
     }
-    (text, spans)
-}
 
-/// `plain`, with the values of `marked`, which was written with [`marks_values`](crate::FunctionStyle::marks_values).
-pub fn listing(plain: &str, marked: &str) -> Listing {
-    let mut twins = HashMap::<String, VecDeque<Spans>>::new();
-    for (text, spans) in marked.lines().map(|line| without_marks(line.trim_start())) {
-        twins.entry(text).or_default().push_back(spans);
+    /// In increasing order, for a text that stands at `start`.
+    pub fn positions(&self, start: usize) -> impl Iterator<Item = (usize, Position)> {
+        self.0.iter().filter_map(move |mark| match *mark {
+            Mark::Position(offset, position) => Some((start + offset, position)),
+            Mark::Value(..) => None,
+        })
     }
-    let mut listing = Listing::new("Python");
-    let margin = plain.len() - plain.trim_start_matches(' ').len();
-    for line in plain.lines().map(|line| line.get(margin..).unwrap_or_default()) {
-        let start = listing.text.len() + line.len() - line.trim_start().len();
-        let spans = twins.get_mut(line.trim_start()).and_then(VecDeque::pop_front).unwrap_or_default();
-        listing
-            .values
-            .extend(spans.into_iter().map(|(span, value)| (start + span.start..start + span.end, value)));
-        listing.push(line, Default::default());
+
+    /// Each after those that it holds, for a text that stands at `start`.
+    pub fn values(&self, start: usize) -> impl Iterator<Item = (Range<usize>, Value)> {
+        self.0.iter().filter_map(move |mark| match mark {
+            Mark::Value(span, value) => Some((start + span.start..start + span.end, *value)),
+            Mark::Position(..) => None,
+        })
     }
-    listing
 }

@@ -2,7 +2,7 @@
 //!
 //! Trees are built from a structure of bounded depth, so recursing on them is safe.
 
-use ungoto_ir::Position;
+use ungoto_ir::Listing;
 use ungoto_lower::Slot;
 
 use crate::{Expr, Operator};
@@ -12,7 +12,7 @@ pub(crate) enum Stmt {
     /// A simple statement. It is no expression, but is built and keeps its positions as one.
     Line(Expr),
     /// Assigns the integer 0 to the variable of this slot, which has this name.
-    Zero(Slot, String),
+    Zero(Slot, Expr),
     /// A line after which the next one doesn't run: `return` or `raise`.
     Exit(Expr),
     /// A `return` of nothing, which the end of a function does without.
@@ -119,9 +119,7 @@ pub(crate) fn depth(body: &[Stmt]) -> Depth {
 }
 
 pub(crate) struct Printer<'a> {
-    pub out: &'a mut String,
-    /// Each with its offset in `out`.
-    pub positions: Vec<(usize, Position)>,
+    pub out: Listing,
     pub unit: &'a str,
     pub loop_head: &'a str,
     pub loop_prologue: &'a [String],
@@ -129,12 +127,15 @@ pub(crate) struct Printer<'a> {
 
 impl Printer<'_> {
     pub(crate) fn line(&mut self, level: usize, parts: &[&str]) {
-        self.out.extend(std::iter::repeat_n(self.unit, level).chain(parts.iter().copied()).chain(["\n"]));
+        self.out
+            .text
+            .extend(std::iter::repeat_n(self.unit, level).chain(parts.iter().copied()).chain(["\n"]));
     }
 
-    fn code(&mut self, level: usize, before: &str, code: &Expr, after: &str) {
-        let start = self.out.len() + level * self.unit.len() + before.len();
-        self.positions.extend(code.positions().iter().map(|&(offset, position)| (start + offset, position)));
+    pub(crate) fn code(&mut self, level: usize, before: &str, code: &Expr, after: &str) {
+        let start = self.out.text.len() + level * self.unit.len() + before.len();
+        self.out.positions.extend(code.marks().positions(start));
+        self.out.values.extend(code.marks().values(start));
         self.line(level, &[before, code.text(), after]);
     }
 
@@ -146,7 +147,7 @@ impl Printer<'_> {
             match stmt {
                 Stmt::Line(code) | Stmt::Exit(code) => self.code(level, "", code, ""),
                 Stmt::Return => self.line(level, &["return"]),
-                Stmt::Zero(_, name) => self.line(level, &[name, " = 0"]),
+                Stmt::Zero(_, name) => self.code(level, "", name, " = 0"),
                 Stmt::Break => self.line(level, &["break"]),
                 Stmt::Continue => self.line(level, &["continue"]),
                 Stmt::Flag(target) => self.line(level, &[FLAG, " = ", &target.to_string()]),
@@ -161,7 +162,9 @@ impl Printer<'_> {
                     self.body(level + 1, body);
                 }
                 Stmt::Clauses(clauses) => {
-                    clauses.iter().for_each(|(head, body)| self.clause(level, head, body))
+                    for (head, body) in clauses {
+                        self.clause(level, head, body);
+                    }
                 }
             }
         }

@@ -14,7 +14,8 @@ pub(crate) struct Straight<'a, S: InstructionSet, D> {
     pub dialect: &'a mut D,
     pub schedule: Schedule,
     pub slots: Slots,
-    pub marks_values: bool,
+    /// Whether expressions note the values that they stand for.
+    pub is_listed: bool,
     /// Of all that the dialect has spelled so far.
     pub needs: Mutex<Needs>,
 }
@@ -106,7 +107,7 @@ impl<S: InstructionSet, D: Dialect<S>> Straight<'_, S, D> {
     }
 
     fn marked(&self, expr: Expr, value: Value) -> Expr {
-        if self.marks_values { expr.marked(value) } else { expr }
+        if self.is_listed { expr.standing_for(value) } else { expr }
     }
 
     fn read(&mut self, value: Value) -> Expr {
@@ -127,11 +128,11 @@ impl<S: InstructionSet, D: Dialect<S>> Straight<'_, S, D> {
     /// The variable of the parameter that `branch` assigns in `slot`.
     fn receiver(&self, branch: &Branch, slot: Slot) -> Expr {
         let variable = Expr::variable(slot);
-        if self.marks_values
+        if self.is_listed
             && let Some(&param) =
                 self.func.params(branch.target).iter().find(|&&param| self.slots.of(param) == Some(slot))
         {
-            return variable.marked(param);
+            return variable.standing_for(param);
         }
         variable
     }
@@ -140,7 +141,9 @@ impl<S: InstructionSet, D: Dialect<S>> Straight<'_, S, D> {
     pub(crate) fn except_clause(&mut self, exception: Value) -> (String, Vec<Stmt>) {
         let class = lock(&self.needs).note(self.dialect.exception_class());
         match self.variable(exception) {
-            Some(name) => (format!("except {class} as caught"), vec![Stmt::line(format!("{name} = caught"))]),
+            Some(name) => {
+                (format!("except {class} as caught"), vec![assignment(vec![name], [Expr::name("caught")])])
+            }
             None => (format!("except {class}"), Vec::new()),
         }
     }
@@ -182,7 +185,7 @@ impl<S: InstructionSet, D: Dialect<S>> Straight<'_, S, D> {
         &mut self,
         inst: Inst,
         stack: &mut Vec<Expr>,
-        target: Option<&str>,
+        target: Option<&Expr>,
         body: &mut Vec<Stmt>,
     ) -> Option<Expr> {
         let args = self.arguments(inst, stack);
@@ -201,7 +204,7 @@ impl<S: InstructionSet, D: Dialect<S>> Straight<'_, S, D> {
 
     fn statement(&mut self, inst: Inst, stack: &mut Vec<Expr>, out: &mut Vec<Stmt>) {
         let names: Vec<Option<Expr>> = self.func.results(inst).map(|result| self.variable(result)).collect();
-        let target = if let [Some(only)] = &names[..] { Some(only.text()) } else { None };
+        let target = if let [Some(only)] = &names[..] { Some(only) } else { None };
         let Some(result) = self.operation(inst, stack, target, out) else { return };
 
         if names.iter().any(Option::is_some) {
@@ -237,7 +240,7 @@ impl<S: InstructionSet, D: Dialect<S>> Straight<'_, S, D> {
 }
 
 /// `a, b = x, y`.
-fn assignment(variables: Vec<Expr>, values: impl IntoIterator<Item = Expr>) -> Stmt {
+pub(crate) fn assignment(variables: Vec<Expr>, values: impl IntoIterator<Item = Expr>) -> Stmt {
     let mut values = values.into_iter();
     let first = values.next().expect("something is assigned");
     let mut variables = variables.into_iter();
@@ -246,7 +249,7 @@ fn assignment(variables: Vec<Expr>, values: impl IntoIterator<Item = Expr>) -> S
         && variables.len() == 0
         && first.is_zero()
     {
-        return Stmt::Zero(slot, code.into_text());
+        return Stmt::Zero(slot, code);
     }
 
     for variable in variables {

@@ -137,12 +137,11 @@ impl<'a> Compiler<'a> {
         pipeline.inspect(Some("select"), &selected.func, &cx)?;
         pipeline.run(&mut selected.func, &cx)?;
 
-        let writer = Writer::new(&self.surroundings, self.loading, function);
-        let written = pipeline.phase("write", &cx, || Ok(writer.write(&mut selected)))?;
-        if pipeline.is_watched(&cx) {
+        let writer = Writer::new(&self.surroundings, self.loading, function).listed(pipeline.is_watched(&cx));
+        let (written, listing) = pipeline.phase("write", &cx, || Ok(writer.write(&mut selected)))?;
+        if let Some(listing) = listing {
             pipeline.inspect(Some("write"), &selected.func, &cx)?;
-            let marked = writer.marking_values().write(&mut selected);
-            pipeline.show(&cx, || Sight::Output(ungoto_python::listing(&written.text, &marked.text)));
+            pipeline.show(&cx, || Sight::Output(listing));
         }
         Ok(Compiled { python: written, callees: selected.callees })
     }

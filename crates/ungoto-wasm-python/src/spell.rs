@@ -66,7 +66,9 @@ impl Wrap {
         let most = if self.signed && self.bits == 64 { i64::MAX.into() } else { SMALL };
         let least = Expr::integer(if self.signed { -most } else { 0 });
         match (self.tests_low, self.tests_high) {
-            (true, true) => Expr::raw(format!("{least} <= {value} <= {most:#X}"), Precedence::Comparison),
+            (true, true) => {
+                value.surrounded(&format!("{least} <= "), &format!(" <= {most:#X}"), Precedence::Comparison)
+            }
             (true, false) => value.compare(Operator::GreaterOrEqual, least),
             _ => value.compare(Operator::LessOrEqual, Expr::raw(format!("{most:#X}"), Precedence::Atom)),
         }
@@ -76,45 +78,43 @@ impl Wrap {
         if !self.tests_low && !self.tests_high {
             return Some(self.arithmetic(value));
         }
-        if let Some(target) =
-            out.target().map(Expr::name).filter(|target| !value.is_atom() || *target == value)
-        {
+        if let Some(target) = out.target_variable().filter(|target| !value.is_atom() || *target == value) {
             if value != target {
-                out.line(format!("{target} = {value}"));
+                out.assign(target.clone(), value);
             }
             out.when(self.is_small(target.clone()).negated(), |out| {
-                out.line(format!("{target} = {}", self.arithmetic(target.clone())))
+                out.assign(target.clone(), self.arithmetic(target))
             });
             return None;
         }
-        let (first, again) = if value.is_atom() {
-            (value.clone(), value)
-        } else {
-            (Expr::raw(format!("(t := {value})"), Precedence::Postfix), Expr::name("t"))
-        };
+        let (first, again) =
+            if value.is_atom() { (value.clone(), value) } else { (kept(value), Expr::name("t")) };
         Some(self.is_small(first).choose(again.clone(), self.arithmetic(again)))
     }
+}
+
+/// `value`, which `t` names from then on.
+fn kept(value: Expr) -> Expr {
+    value.surrounded("(t := ", ")", Precedence::Postfix)
 }
 
 fn fill(template: &Template, args: &[Expr]) -> Expr {
     let mut pieces = template.text.split('$');
     let mut before = pieces.next().unwrap_or("");
-    let mut filled = before.to_owned();
+    let mut filled = Expr::raw(before, template.precedence);
     for piece in pieces {
-        let arg = &args[usize::from(piece.as_bytes()[0] - b'0')];
+        let arg = args[usize::from(piece.as_bytes()[0] - b'0')].clone();
         let after = &piece[1..];
-        if let Some(rest) = after.strip_prefix('.') {
-            filled += arg.clone().attribute(rest).text();
-        } else {
-            let is_enclosed =
-                before.trim_end().ends_with(['(', '[', ',']) && after.starts_with([')', ']', ',']);
-            filled +=
-                &if is_enclosed { arg.text().to_owned() } else { arg.clone().binding(Precedence::Postfix) };
-            filled += after;
-        }
+        let is_enclosed = before.trim_end().ends_with(['(', '[', ',']) && after.starts_with([')', ']', ',']);
+        let part = match after.strip_prefix('.') {
+            Some(rest) => arg.attribute(rest),
+            None if is_enclosed => arg.surrounded("", after, template.precedence),
+            None => arg.bracketed(Precedence::Postfix).surrounded("", after, template.precedence),
+        };
+        filled = filled.followed_by("", part, template.precedence);
         before = after;
     }
-    template.needs.iter().fold(Expr::raw(filled, template.precedence), |expr, &name| expr.needing(name))
+    template.needs.iter().fold(filled, |expr, &name| expr.needing(name))
 }
 
 impl Evaluation<Low> for Speller<'_> {
@@ -173,48 +173,48 @@ impl Dialect<Low> for Speller<'_> {
                 return Some(fill(template, rest.as_slice()));
             }
             Action::LongCall if self.is_resumable => {
-                return Some(Expr::raw(format!("(yield {})", Expr::tuple(rest)), Precedence::Postfix));
+                return Some(Expr::tuple(rest).surrounded("(yield ", ")", Precedence::Postfix));
             }
             Action::Call | Action::LongCall => return Some(next().call(rest)),
             Action::Tuple => return Some(Expr::tuple(rest)),
-            Action::Raise => out.exit(format!("raise {}", next())),
+            Action::Raise => out.last_statement(next().surrounded("raise ", "", Precedence::Conditional)),
             Action::Load(view) => return Some(view.at(next())),
             Action::LoadExactly(view) => {
                 let address = next();
                 let exact = Expr::runtime("_f32_from_bits").call([view.as_bits().at(address.clone())]);
-                return Some(
-                    Expr::raw(format!("(t := {}) == t", view.at(address)), Precedence::Comparison)
-                        .choose(Expr::name("t"), exact),
-                );
+                let is_number = kept(view.at(address)).binary(Operator::Equal, Expr::name("t"));
+                return Some(is_number.choose(Expr::name("t"), exact));
             }
             Action::GetGlobal(index) => {
                 return Some(Expr::raw(self.names.global(index), Precedence::Postfix));
             }
             Action::Through(into, from) => {
-                out.need(into);
-                out.line(format!("{into}[0] = {}", next()));
+                out.assign(Expr::runtime(into).index(Expr::integer(0)), next());
                 return Some(Expr::name(from).index(Expr::integer(0)));
             }
-            Action::Store(view) => out.line(format!("{} = {}", view.at(next()), next())),
+            Action::Store(view) => out.assign(view.at(next()), next()),
             Action::StoreExactly(view) => {
                 let (address, value) = (next(), next());
-                out.need("_f32_bits");
+                let bits = Expr::runtime("_f32_bits").call([value.clone()]);
                 out.either(
                     value.clone().binary(Operator::Equal, value.clone()),
-                    |out| out.line(format!("{} = {value}", view.at(address.clone()))),
-                    |out| out.line(format!("{} = _f32_bits({value})", view.as_bits().at(address.clone()))),
+                    |out| out.assign(view.at(address.clone()), value),
+                    |out| out.assign(view.as_bits().at(address.clone()), bits),
                 );
             }
-            Action::SetGlobal(index) => out.line(format!("{} = {}", self.names.global(index), next())),
-            Action::Statement(template) => out.line(out.text_of(fill(template, rest.as_slice()))),
+            Action::SetGlobal(index) => out.assign(Expr::name(self.names.global(index)), next()),
+            Action::Statement(template) => out.statement(fill(template, rest.as_slice())),
         }
         None
     }
 
     fn tail_call(&mut self, _: &LowBody, _: Inst, args: Vec<Expr>, out: &mut Statements<'_>) {
-        out.need(if self.is_resumable { "_TailCall" } else { "_bounce" });
-        let taker = if self.is_resumable { "_TailCall" } else { "(tail or _bounce)" };
-        out.exit(format!("return {taker}({})", Expr::tuple(args)));
+        let taker = if self.is_resumable {
+            Expr::runtime("_TailCall")
+        } else {
+            Expr::name("tail").binary(Operator::Or, Expr::runtime("_bounce"))
+        };
+        out.return_values([taker.call([Expr::tuple(args)])]);
     }
 
     fn trap(&mut self) -> Expr {

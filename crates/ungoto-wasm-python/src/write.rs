@@ -1,6 +1,6 @@
 //! One function's `def`, with what fuel, tail calls and pauses add to it.
 
-use ungoto_ir::Flow;
+use ungoto_ir::{Flow, Listing};
 use ungoto_python::{FunctionStyle, Needs, write_definition};
 
 use crate::low::{Low, LowBody};
@@ -31,13 +31,13 @@ impl<'a> Writer<'a> {
         Writer { surroundings, function, style }
     }
 
-    /// The same writer, for the marked text of `explain`.
-    pub fn marking_values(mut self) -> Self {
-        self.style.marks_values = true;
+    /// Makes [`Writer::write`] give a listing too.
+    pub fn listed(mut self, is_listed: bool) -> Self {
+        self.style.is_listed = is_listed;
         self
     }
 
-    pub fn write(&self, selected: &mut Selected) -> Written {
+    pub fn write(&self, selected: &mut Selected) -> (Written, Option<Listing>) {
         let Surroundings { names, durations, options, .. } = self.surroundings;
         let Selected { func, selector_bounds, .. } = selected;
         let name = names.function(self.function);
@@ -47,16 +47,21 @@ impl<'a> Writer<'a> {
         let style = self.plain_style(common.clone(), func);
         let plain = write_definition(&Low, func, &mut speller, name, &style);
         let mut written = Written { text: plain.text, needs: plain.needs };
+        let mut listing = plain.listing;
 
         if options.resumable && durations.may_pause(self.function) {
             speller.is_resumable = true;
             let twin_name = format!("r{name}");
             let twin = write_definition(&Low, func, &mut speller, &twin_name, &resumable_style(common));
-            written.text += &twin.text;
-            written.text += &format!("{}{name}.resumable = {twin_name}\n", "    ".repeat(self.style.indent));
+            let link = format!("{name}.resumable = {twin_name}");
+            written.text.extend([&twin.text, &"    ".repeat(self.style.indent), &link, "\n"]);
             written.needs.merge(twin.needs);
+            if let (Some(listing), Some(twin)) = (&mut listing, twin.listing) {
+                listing.append(twin);
+                listing.push(&link, Default::default());
+            }
         }
-        written
+        (written, listing)
     }
 
     fn common_style(&self, func: &LowBody) -> FunctionStyle {

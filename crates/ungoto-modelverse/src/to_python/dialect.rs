@@ -170,7 +170,7 @@ impl Speller<'_> {
 
     fn check(ty: Type, value: Expr, position: Option<Position>, out: &mut Statements<'_>) -> Option<Expr> {
         let insist = class_and_check(ty).1;
-        let Some(target) = out.target().map(Expr::name) else {
+        let Some(target) = out.target_variable() else {
             let (first, again) = held(value);
             return Some(has_type(first, ty).choose(again.clone(), call(insist, [again])));
         };

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use ungoto_ir::{FuncId, Result};
+use ungoto_ir::{FuncId, Listing, Result};
 use ungoto_opt::{Context, Pipeline};
-use ungoto_python::{FunctionStyle, Needs, write_definition, write_function};
+use ungoto_python::{FunctionStyle, Needs, write_definition};
 
 use super::calls::TURNS;
 use super::conventions::{Convention, Conventions};
@@ -23,11 +23,24 @@ pub(super) struct FunctionWriter<'a> {
     /// What the code uses of the kernel.
     pub needs: Needs,
     pub code: lines::Code,
-    /// The code of a function that is watched, with the marks of its values.
-    pub marked: String,
+    /// The latest function, if it is watched.
+    pub listing: Option<Listing>,
 }
 
-impl FunctionWriter<'_> {
+impl<'a> FunctionWriter<'a> {
+    pub fn new(set: &'a mut Modelverse, conventions: &'a Conventions, pipeline: &'a Pipeline) -> Self {
+        FunctionWriter {
+            set,
+            conventions,
+            is_baseline: false,
+            pipeline,
+            literals: BTreeSet::new(),
+            needs: Needs::default(),
+            code: lines::Code::default(),
+            listing: None,
+        }
+    }
+
     /// `is_entry` says that the kernel may call it, and so pass the task root.
     pub fn write(&mut self, function: FuncId, mut func: Function, is_entry: bool) -> Result<()> {
         let name = function_name(self.set, function);
@@ -69,9 +82,12 @@ impl FunctionWriter<'_> {
         extra: Option<&str>,
     ) -> Result<()> {
         let set = &*self.set;
-        self.pipeline.inspect(Some("lower"), &func, &Context::new(set, function))?;
+        let cx = Context::new(set, function);
+        self.pipeline.inspect(Some("lower"), &func, &cx)?;
+
         let mut layout = FunctionStyle::default();
         layout.label_loop = self.is_baseline;
+        layout.is_listed = self.pipeline.is_watched(&cx);
         layout.extra_params.extend(extra.map(String::from));
         if style == Style::Keywords {
             layout.param_names = (0..func.params(func.entry()).len()).map(parameter_name).collect();
@@ -96,13 +112,17 @@ impl FunctionWriter<'_> {
         let literals = &mut self.literals;
         let mut speller = Speller { set, conventions, function, style, stands_alone, literals };
         let definition = write_definition(set, &mut func, &mut speller, name, &layout);
-        if self.pipeline.is_watched(&Context::new(set, function)) {
-            layout.marks_values = true;
-            self.marked += &write_function(set, &mut func, &mut speller, name, &layout);
-        }
+
         self.code.text += "\n\n";
         self.code.append(&definition);
         self.needs.merge(definition.needs);
+        match (&mut self.listing, definition.listing) {
+            (Some(twin), Some(listing)) => {
+                twin.text += "\n\n";
+                twin.append(listing);
+            }
+            (_, listing) => self.listing = listing,
+        }
         Ok(())
     }
 }

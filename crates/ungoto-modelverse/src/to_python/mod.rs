@@ -87,27 +87,19 @@ pub(crate) fn compiled_program(module: Module, pipeline: &Pipeline, options: &Op
     }
 
     let unlowered = set.clone();
-    let mut writer = FunctionWriter {
-        set: &mut set,
-        conventions: &conventions,
-        is_baseline: options.engine == Engine::Baseline,
-        pipeline,
-        literals: Default::default(),
-        needs: Needs::default(),
-        code: Default::default(),
-        marked: String::new(),
-    };
+    let mut writer = FunctionWriter::new(&mut set, &conventions, pipeline);
+    writer.is_baseline = options.engine == Engine::Baseline;
     for (body, function) in bodies.into_iter().zip((0..).map(FuncId::from_u32)) {
         if reach.functions.binary_search(&function).is_ok() {
             let cx = Context::new(&unlowered, function);
-            let start = writer.code.text.len();
             let write = || writer.write(function, body, is_entry[function.index()]);
             pipeline.phase("write", &cx, write)?;
-            let marked = std::mem::take(&mut writer.marked);
-            let plain = writer.code.text[start..].trim_start();
-            pipeline.show(&cx, || Sight::Output(ungoto_python::listing(plain, &marked)));
+            if let Some(listing) = writer.listing.take() {
+                pipeline.show(&cx, || Sight::Output(listing));
+            }
         }
     }
+
     let FunctionWriter { mut code, literals, mut needs, .. } = writer;
     code.text += "\n\n";
     for index in literals {

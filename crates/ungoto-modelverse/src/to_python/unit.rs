@@ -29,17 +29,7 @@ pub(crate) fn compiled_unit(graph: &Graph, mut unit: Unit, pipeline: &Pipeline) 
     let set = &mut unit.module.set;
     let function = FuncId::from_u32(0);
     let conventions = &Conventions::with_default(Convention::Generator);
-    let (literals, code) = Default::default();
-    let mut writer = FunctionWriter {
-        set,
-        conventions,
-        is_baseline: false,
-        pipeline,
-        literals,
-        needs: Default::default(),
-        code,
-        marked: String::new(),
-    };
+    let mut writer = FunctionWriter::new(set, conventions, pipeline);
     writer.write(function, unit.module.bodies.remove(0), false)?;
     let FunctionWriter { set, mut code, .. } = writer;
 
