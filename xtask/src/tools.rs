@@ -49,7 +49,8 @@ pub(crate) fn build_ungoto(profile: &str) -> Result<PathBuf> {
 pub(crate) fn python() -> Result<PathBuf> {
     let venv = root().join(".venv");
     let python = venv.join(if cfg!(windows) { "Scripts/python.exe" } else { "bin/python" });
-    let (wanted, installed) = (root().join("requirements-dev.txt"), venv.join("installed.txt"));
+    let wanted = root().join("requirements-dev.txt");
+    let installed = venv.join("installed.txt");
     if !python.exists() || fs::read(&installed).ok() != Some(fs::read(&wanted)?) {
         run(Command::new(SYSTEM_PYTHON).args(["-m", "venv"]).arg(&venv))?;
         let install = ["-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--requirement"];

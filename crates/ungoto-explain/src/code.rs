@@ -67,7 +67,8 @@ impl Code {
         for (byte, position) in &listing.positions {
             let number = lines.number(*byte);
             let line = lines.line(number);
-            let (start, end) = (units(line) - units(line.trim_start()), units(line));
+            let start = units(line) - units(line.trim_start());
+            let end = units(line);
             ties.extend(
                 values.get(position).into_iter().flatten().map(|value| [number, start, end, value.index()]),
             );

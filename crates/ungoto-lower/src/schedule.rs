@@ -148,8 +148,17 @@ struct Scheduler<'a, S: InstructionSet, T> {
     indices: Vec<u32>,
     /// How many uses as an operand in this block have not been placed yet.
     waiting: Vec<u32>,
-    /// Operands to place, the last one on top, each with its allowed effects and its depth.
-    work: Vec<(Value, Option<Effects>, u32)>,
+    /// The last operand is on top.
+    work: Vec<Unplaced>,
+}
+
+/// An operand whose steps have yet to be written.
+struct Unplaced {
+    value: Value,
+    /// As in [`Operand::allowed`].
+    allowed: Option<Effects>,
+    /// How many expressions are around it.
+    depth: u32,
 }
 
 impl<S: InstructionSet, T: Evaluation<S>> Scheduler<'_, S, T> {
@@ -164,14 +173,20 @@ impl<S: InstructionSet, T: Evaluation<S>> Scheduler<'_, S, T> {
         for operand in operands {
             self.waiting[operand.index()] += 1;
         }
+
         match flow.inst() {
             // What is nested in a `try` would come under its handler.
             Some(inst) => {
                 self.push_operands(inst, Effects::ANY.without(Effects::THROWS | Effects::THROWS_DELAYABLY), 0)
             }
-            None => self.work.extend(flow.operands().iter().map(|&value| (value, Some(Effects::ANY), 0))),
+            None => {
+                for &value in flow.operands() {
+                    self.work.push(Unplaced { value, allowed: Some(Effects::ANY), depth: 0 });
+                }
+            }
         }
         self.place_operands(block);
+
         for (index, &inst) in insts.iter().enumerate().rev() {
             if !self.pending.is_placed(index) {
                 self.pending.place(index);
@@ -187,12 +202,13 @@ impl<S: InstructionSet, T: Evaluation<S>> Scheduler<'_, S, T> {
         let forbidden = Effects::ANY.without(allowed);
         for operand in self.target.operands(self.func, inst) {
             let allowed = operand.allowed.map(|allowed| allowed.without(forbidden));
-            self.work.push((self.func.args(inst)[operand.index], allowed, depth + 1));
+            let value = self.func.args(inst)[operand.index];
+            self.work.push(Unplaced { value, allowed, depth: depth + 1 });
         }
     }
 
     fn place_operands(&mut self, block: Block) {
-        while let Some((value, allowed, depth)) = self.work.pop() {
+        while let Some(Unplaced { value, allowed, depth }) = self.work.pop() {
             self.waiting[value.index()] -= 1;
             let claimed = match allowed {
                 Some(allowed) if depth < self.target.max_depth() => self.claim(block, value, allowed),

@@ -265,7 +265,8 @@ struct Pool {
 impl Pool {
     /// Finds room for `spans`, which start no earlier than any before them.
     fn place(&mut self, spans: &[Span], fresh: Slot) -> Slot {
-        let (start, end) = (spans[0].start, spans[spans.len() - 1].end);
+        let start = spans[0].start;
+        let end = spans[spans.len() - 1].end;
         for (slot, taken) in &mut self.searched {
             while taken.pop_if(|span| span.end <= start).is_some() {}
             let Some(next) = taken.last().filter(|next| next.start < end) else {
@@ -283,12 +284,19 @@ impl Pool {
                 return *slot;
             }
         }
+
         if self.searched.len() < SEARCHED_SLOTS {
             self.searched.push((fresh, spans.iter().rev().copied().collect()));
             return fresh;
         }
-        let is_free = self.others.peek().is_some_and(|first| first.0.0 <= start);
-        let slot = is_free.then(|| self.others.pop()).flatten().map_or(fresh, |first| first.0.1);
+
+        let slot = match self.others.peek() {
+            Some(&Reverse((free_from, slot))) if free_from <= start => {
+                self.others.pop();
+                slot
+            }
+            _ => fresh,
+        };
         self.others.push(Reverse((end, slot)));
         slot
     }

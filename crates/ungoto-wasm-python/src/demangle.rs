@@ -30,7 +30,9 @@ pub(crate) fn readable(symbol: &str) -> Cow<'_, str> {
     let path = without_arguments(without_hash(&text));
     // The end of a path says the most.
     let mut tail = path.as_str();
-    while let Some((_, rest)) = tail.split_once(':').filter(|_| tail.len() > LONGEST_PATH) {
+    while tail.len() > LONGEST_PATH
+        && let Some((_, rest)) = tail.split_once(':')
+    {
         tail = rest;
     }
     tail.to_owned().into()
@@ -58,7 +60,8 @@ fn without_hash(path: &str) -> &str {
 
 /// Drops the brackets that follow a name, and so keeps `<Type as Trait>`. Each `::` becomes one colon.
 fn without_arguments(text: &str) -> String {
-    let (mut path, mut depth) = (String::new(), 0usize);
+    let mut path = String::new();
+    let mut depth = 0usize;
     for character in text.chars() {
         match character {
             '<' | '('
@@ -69,7 +72,8 @@ fn without_arguments(text: &str) -> String {
             }
             '>' | ')' if depth > 0 => depth -= 1,
             ':' if path.ends_with(':') => {}
-            _ => path.extend((depth == 0).then_some(character)),
+            _ if depth == 0 => path.push(character),
+            _ => {}
         }
     }
     path

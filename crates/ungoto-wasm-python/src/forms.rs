@@ -26,6 +26,15 @@ impl Need {
     }
 }
 
+/// How large a value tends to be, which decides how it is best wrapped.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Spread {
+    /// Mostly small, so that a test usually spares the mask.
+    Small,
+    /// All over its range, as a hash is.
+    Mixed,
+}
+
 /// What a signed use counts for, where an unsigned one counts for 1.
 const SIGNED_VOTE: i64 = 2;
 
@@ -101,7 +110,8 @@ impl Forms {
 
     /// Whether to hold `value`, which is in `range`, as a signed number.
     pub fn prefers_signed(&self, value: Value, range: Range) -> bool {
-        let ((low, high), (least, most)) = (range.bounds(true), range.bounds(false));
+        let (low, high) = range.bounds(true);
+        let (least, most) = range.bounds(false);
         match (high - low).cmp(&(most - least)) {
             std::cmp::Ordering::Equal if high - low < range.mask().into() => low < 0,
             _ if (high - low).min(most - least) < (range.mask() / 4 * 3).into() => high - low < most - least,
@@ -109,9 +119,8 @@ impl Forms {
         }
     }
 
-    /// Whether `value` looks like a hash, so that it is seldom small.
-    pub fn is_mixed(&self, value: Value) -> bool {
-        self.is_mixed[self.classes[value.index()] as usize]
+    pub fn spread(&self, value: Value) -> Spread {
+        if self.is_mixed[self.classes[value.index()] as usize] { Spread::Mixed } else { Spread::Small }
     }
 
     /// The weight of the uses that need `value` wrapped.
@@ -142,7 +151,8 @@ impl Poll<'_> {
     }
 
     fn need(&mut self, value: Value, range: Range, need: Need) {
-        let (weight, index) = (self.weight, value.index());
+        let weight = self.weight;
+        let index = value.index();
         // A use that knows more than the definition may well need no wrapping.
         if need != Need::Residue && range == self.ranges.of(value) {
             self.forms.demand[index].wrapped += weight;
@@ -161,7 +171,8 @@ impl Poll<'_> {
 
     /// `own` is the convention of the function.
     fn block(&mut self, block: Block, own: Signs) {
-        let (func, ranges) = (self.func, self.ranges);
+        let func = self.func;
+        let ranges = self.ranges;
         let loops = func.loops();
         self.weight = loops.weight(block);
         for inst in func.all_insts(block) {
@@ -208,7 +219,8 @@ impl Poll<'_> {
 
     /// `constant` is the second argument, if that is one.
     fn arguments(&mut self, inst: Inst, constant: Option<u64>) {
-        let (set, func) = (self.set, self.func);
+        let set = self.set;
+        let func = self.func;
         let info = func.op(inst).code.info();
         let signs = self.conventions.of_op(set, func.op(inst));
         let needs = self.needs(inst, constant);

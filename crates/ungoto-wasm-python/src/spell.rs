@@ -51,14 +51,15 @@ impl View {
 
 impl Wrap {
     fn arithmetic(self, value: Expr) -> Expr {
-        let (mask, half) = (Expr::integer((1 << self.bits) - 1), || Expr::integer(1 << (self.bits - 1)));
-        match self.signed {
-            true => value
-                .binary(Operator::Add, half())
-                .binary(Operator::BitAnd, mask)
-                .binary(Operator::Subtract, half()),
-            false => value.binary(Operator::BitAnd, mask),
+        let mask = Expr::integer((1 << self.bits) - 1);
+        if !self.signed {
+            return value.binary(Operator::BitAnd, mask);
         }
+        let half = Expr::integer(1 << (self.bits - 1));
+        value
+            .binary(Operator::Add, half.clone())
+            .binary(Operator::BitAnd, mask)
+            .binary(Operator::Subtract, half)
     }
 
     fn is_small(self, value: Expr) -> Expr {
@@ -165,7 +166,8 @@ impl Dialect<Low> for Speller<'_> {
             Action::FloatBinary(operator) => return Some(next().binary(operator, next())),
             Action::Not => return Some(next().inverted()),
             Action::Select => {
-                let (then, otherwise) = (next(), next());
+                let then = next();
+                let otherwise = next();
                 return Some(next().choose(then, otherwise));
             }
             Action::Wrap(wrap) => return wrap.spell(next(), out),
@@ -194,7 +196,8 @@ impl Dialect<Low> for Speller<'_> {
             }
             Action::Store(view) => out.assign(view.at(next()), next()),
             Action::StoreExactly(view) => {
-                let (address, value) = (next(), next());
+                let address = next();
+                let value = next();
                 let bits = Expr::runtime("_f32_bits").call([value.clone()]);
                 out.either(
                     value.clone().binary(Operator::Equal, value.clone()),

@@ -21,24 +21,29 @@ pub fn stubs(module: &Module) -> String {
         names_by_class.entry(class_of(&module.set, export)).or_default().push(&export.name);
     }
     let mut out = INTERFACE.split(END_OF_COMMON_PART).next().unwrap_or(INTERFACE).to_owned();
+
     // The attributes have a class to themselves, where they can hide no name that the stubs use.
-    let (mut attributes, mut subscripts) = (String::new(), String::new());
+    let mut attributes = String::new();
+    let mut subscripts = String::new();
     for (index, ((base, member), names)) in names_by_class.iter().enumerate() {
         let class = format!("_Export{index}");
         out += &match member {
             Some(member) => format!("class {class}({base}):\n    {member}\n\n"),
             None => format!("{class} = {base}\n\n"),
         };
-        attributes.extend(
-            names.iter().filter(|name| is_attribute(name)).map(|name| format!("    {name}: {class}\n")),
-        );
+        for name in names.iter().filter(|name| is_attribute(name)) {
+            attributes += &format!("    {name}: {class}\n");
+        }
         let literals = Vec::from_iter(names.iter().map(|name| string_literal(name))).join(", ");
         subscripts +=
             &format!("    @overload\n    def __getitem__(self, name: Literal[{literals}]) -> {class}: ...\n");
     }
+
     out.extend(["class _ExportAttributes:\n", if attributes.is_empty() { "    ...\n" } else { &attributes }]);
     out.extend(["\nclass Exports(_ExportAttributes, _ExportNames):\n", &subscripts]);
-    out.push_str(if subscripts.is_empty() { "" } else { "    @overload\n" });
+    if !subscripts.is_empty() {
+        out.push_str("    @overload\n");
+    }
     out + "    def __getitem__(self, name: str) -> Any: ...\n"
 }
 

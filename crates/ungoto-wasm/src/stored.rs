@@ -40,19 +40,21 @@ impl Module {
         // Calls go by the names that survive in the text, which a damaged name section may change.
         let skeleton = decode::assemble(declarations.as_bytes())?;
         let set = Module::decode(&skeleton)?.set;
+
         let optimizer = Optimizer::new(self, pipeline, Goal::Speed);
         let print = |function| {
             let mut style = Style::default();
-            (style.names, style.positions) =
-                (self.source(function).ir.as_ref().map(|ir| &ir.1), options.positions);
+            style.names = self.source(function).ir.as_ref().map(|ir| &ir.1);
+            style.positions = options.positions;
             pipeline.show(&self.set.context(function), || Sight::Input(self.listing(function)));
             let body = optimizer.optimized(FuncId::from_u32(function))?;
             Ok(stored::print_function_with(&set, &body, &set.function_label(function), style))
         };
         let functions = self.for_each_function(self.defined_functions(), progress, print)?;
-        match options.binary {
-            true => stored::write_binary(SET_NAME, &skeleton, &functions),
-            false => Ok(stored::write_text(SET_NAME, &declarations, &functions).into_bytes()),
+        if options.binary {
+            stored::write_binary(SET_NAME, &skeleton, &functions)
+        } else {
+            Ok(stored::write_text(SET_NAME, &declarations, &functions).into_bytes())
         }
     }
 

@@ -131,7 +131,8 @@ impl Session<'_> {
     }
 
     fn define(&mut self, module: QuoteWat<'_>) -> Result<()> {
-        let (name, prepared) = (key(module.name()), Rc::new(self.compile(module)??));
+        let name = key(module.name());
+        let prepared = Rc::new(self.compile(module)??);
         self.state.definitions.extend([(name, prepared.clone()), (None, prepared)]);
         Ok(())
     }

@@ -74,7 +74,8 @@ impl Args {
         let mut failures = 0;
         let mut most_skipped = 0;
         for &level in &self.levels {
-            let (queue, report) = (Mutex::new(scripts.iter()), Mutex::new(Report::default()));
+            let queue = Mutex::new(scripts.iter());
+            let report = Mutex::new(Report::default());
             let next = || queue.lock().unwrap().next();
             let work = || {
                 while let Some(path) = next() {
@@ -117,8 +118,8 @@ impl Args {
             let prepare = |module: &[u8]| {
                 ungoto::interpreter::prepare(&trip::travel(module, &self.through, &options)?, &options)
             };
-            let (spectest, source) =
-                (fs::read_to_string(tools::script("spectest.wast"))?, fs::read_to_string(path)?);
+            let spectest = fs::read_to_string(tools::script("spectest.wast"))?;
+            let source = fs::read_to_string(path)?;
             let drops_imports = self.through.iter().any(|trip| matches!(trip, Trip::Wasm));
             return interp::run(&spectest, &unfold::unfold_tries(&source), &prepare, drops_imports);
         }
@@ -133,8 +134,8 @@ impl Args {
         let mut outcomes: Vec<Outcome> =
             serde_json::Deserializer::from_slice(&driver.stdout).into_iter().map_while(Result::ok).collect();
         if !driver.status.success() {
-            let (line, stderr) =
-                (outcomes.last().map_or(0, |last| last.line), String::from_utf8_lossy(&driver.stderr));
+            let line = outcomes.last().map_or(0, |last| last.line);
+            let stderr = String::from_utf8_lossy(&driver.stderr);
             let error =
                 anyhow::anyhow!("after line {line}, the driver ended with {}\n{stderr}", driver.status);
             outcomes.push(Outcome::of_script(&error));

@@ -6,9 +6,11 @@ use wast::lexer::TokenKind;
 pub(super) fn unfold_tries(source: &str) -> String {
     let tokens: Vec<_> = ungoto_wasm::lexer(source).iter(0).map_while(Result::ok).collect();
     // For each open bracket: what its closer becomes.
-    let (mut out, mut closers) = (String::new(), Vec::<&str>::new());
+    let mut out = String::new();
+    let mut closers = Vec::<&str>::new();
     for (index, token) in tokens.iter().enumerate() {
-        let (text, next) = (token.src(source), tokens.get(index + 1).map_or("", |next| next.src(source)));
+        let text = token.src(source);
+        let next = tokens.get(index + 1).map_or("", |next| next.src(source));
         let in_try = closers.last() == Some(&" end ");
         match (token.kind, next) {
             (TokenKind::LParen, "try") => closers.push(" end "),

@@ -150,7 +150,8 @@ impl Writer {
     }
 
     pub fn function(&mut self, draft: &Draft<'_>) {
-        (self.numbers, self.value_count) = (vec![None; draft.value_names.len()], 0);
+        self.numbers = vec![None; draft.value_names.len()];
+        self.value_count = 0;
         self.function_count += 1;
         self.word(draft.name.text);
         self.list(&draft.results, |this, ty| this.word(ty.text));
@@ -392,7 +393,8 @@ impl<'a> Reader<'a> {
     }
 
     fn function(&mut self) -> Result<Draft<'a>> {
-        (self.value_count, self.region_count) = (0, 0);
+        self.value_count = 0;
+        self.region_count = 0;
         let name = self.word()?;
         let results = self.list(Self::word)?;
         let regions = self.list(|this| {

@@ -31,6 +31,15 @@ enum Step {
     Resume(Block),
 }
 
+/// A `while` that is being lifted.
+struct OpenLoop {
+    node: Node,
+    /// Where `continue` goes.
+    header: Block,
+    /// Where `break` goes.
+    after: Block,
+}
+
 pub(super) struct Body<'a> {
     pub lifter: &'a Lifter<'a>,
     pub builder: Builder<'a, Modelverse>,
@@ -40,8 +49,7 @@ pub(super) struct Body<'a> {
     locals: FxHashMap<Node, Local>,
     /// The variables of each open block.
     scopes: Vec<Vec<Node>>,
-    /// Each open `while`, with where `continue` and `break` go.
-    loops: Vec<(Node, Block, Block)>,
+    loops: Vec<OpenLoop>,
     steps: Vec<Step>,
 }
 
@@ -75,8 +83,16 @@ impl<'a> Body<'a> {
         guards: Option<Guards>,
         name: &'a str,
     ) -> Self {
-        let (locals, loops, steps) = Default::default();
-        Body { lifter, builder, guards, name, locals, scopes: vec![Vec::new()], loops, steps }
+        Body {
+            lifter,
+            builder,
+            guards,
+            name,
+            locals: FxHashMap::default(),
+            scopes: vec![Vec::new()],
+            loops: Vec::new(),
+            steps: Vec::new(),
+        }
     }
 
     fn run(mut self, function: Node, args: &[Value]) -> Result<Option<Guards>> {
@@ -135,7 +151,7 @@ impl<'a> Body<'a> {
                 self.builder.jump(target, &[]);
             }
             Step::Resume(block) => {
-                self.loops.pop_if(|open| open.2 == block);
+                self.loops.pop_if(|open| open.after == block);
                 self.close_construct();
                 self.builder.switch_to(block);
             }
@@ -174,7 +190,7 @@ impl<'a> Body<'a> {
             }
             Some("while") => {
                 let [body, after] = self.branch(node)?;
-                self.loops.push((node, header, after));
+                self.loops.push(OpenLoop { node, header, after });
                 let first = graph.get(node, "body");
                 self.steps.extend([
                     Step::Resume(after),
@@ -185,8 +201,9 @@ impl<'a> Body<'a> {
             }
             Some(jump @ ("break" | "continue")) => {
                 let named = operand(graph, node, "while")?;
-                let open = self.loops.iter().rfind(|open| open.0 == named);
-                let &(_, header, after) = open.ok_or_else(|| unliftable("a jump is outside its loop"))?;
+                let open = self.loops.iter().rfind(|open| open.node == named);
+                let &OpenLoop { header, after, .. } =
+                    open.ok_or_else(|| unliftable("a jump is outside its loop"))?;
                 self.leave(Flow::Jump(if jump == "break" { after } else { header }.into()));
             }
             Some("return") => {

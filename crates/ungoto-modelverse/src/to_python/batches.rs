@@ -70,10 +70,16 @@ fn role(op: Op) -> Role {
     }
 }
 
+struct Member {
+    round: u32,
+    role: Role,
+    inst: Inst,
+}
+
 /// The instructions since the last cut.
 #[derive(Default)]
 struct Stretch {
-    members: Vec<(u32, Role, Inst)>,
+    members: Vec<Member>,
     /// The round from which each value is there. Rounds count on through the function.
     ready: SecondaryMap<Value, u32>,
     first: u32,
@@ -115,15 +121,16 @@ impl Stretch {
             self.ready[result] = round + u32::from(role != Role::Local);
         }
         self.last = self.last.max(round);
-        self.members.push((round, role, inst));
+        self.members.push(Member { round, role, inst });
     }
 
     fn write(&mut self, set: &mut Modelverse, func: &mut Function, block: Block) {
-        self.members.sort_by_key(|&(round, role, _)| (round, role));
-        for group in self.members.chunk_by(|one, next| one.0 == next.0 && one.1 != Role::Local) {
+        self.members.sort_by_key(|member| (member.round, member.role));
+        for group in self.members.chunk_by(|one, next| one.round == next.round && one.role != Role::Local) {
             for members in group.chunks(Function::MAX_ARITY / 512) {
-                let insts: Vec<Inst> = members.iter().map(|member| member.2).collect();
-                let inst = if members[0].1 == Role::Local { insts[0] } else { batch_of(set, func, &insts) };
+                let insts: Vec<Inst> = members.iter().map(|member| member.inst).collect();
+                let inst =
+                    if members[0].role == Role::Local { insts[0] } else { batch_of(set, func, &insts) };
                 func.append(block, inst);
             }
         }

@@ -1,6 +1,7 @@
 //! What provides an import that the user doesn't give.
 //!
 //! To add a host, implement [`Host`], list it in `HOSTS`, and list its Python in `runtime.rs`.
+//! `emscripten.rs` with `runtime/emscripten.py` is the smaller example.
 
 mod emscripten;
 mod interface;

@@ -11,31 +11,43 @@ use ungoto_wasm::ir::{Body, Kind, Type, Wasm};
 /// Far below the room between the largest memory and the first address that wraps.
 const MAX_DISTANCE: i128 = 1 << 28;
 
+/// The lowest sum with some pointer that has been accessed.
+struct Anchor {
+    address: Value,
+    /// What was added to the pointer.
+    added: i128,
+    /// Where it was accessed.
+    block: Block,
+}
+
 pub(crate) fn run(set: &Wasm, func: &mut Body) -> bool {
     let mut changed = false;
     let dominators = func.dominators();
-    // For each pointer: the lowest sum with it that has been accessed, what was added, and where.
-    let mut anchors = FxHashMap::<Value, (Value, i128, Block)>::default();
+    let mut anchors = FxHashMap::<Value, Anchor>::default();
     for &block in dominators.preorder() {
         for index in 0..func.insts(block).len() {
             let inst = func.insts(block)[index];
-            let (op, mut args) = (func.op(inst), Values::from_slice(func.args(inst)));
+            let op = func.op(inst);
+            let mut args = Values::from_slice(func.args(inst));
             if !matches!(op.code.info().kind, Kind::Load | Kind::Store)
                 || func.value_type(args[0]) != Type::I32
             {
                 continue;
             }
+
             let (root, added) = as_offset(set, func, args[0]).unwrap_or((args[0], 0));
             let added = Range::constant(32, added).bounds(true).0;
-            let reaches = |&&(_, base, home): &&(Value, i128, Block)| {
-                (0..MAX_DISTANCE).contains(&(added - base)) && dominators.dominates(home, block)
-            };
-            match anchors.get(&root).filter(reaches).filter(|_| op.offset() < MAX_DISTANCE as u64) {
-                Some(&(anchor, base, _)) if added != 0 => {
-                    (args[0], changed) = (anchor, true);
-                    func.rewrite(inst, op.with_offset(op.offset() + (added - base) as u64), &args);
-                }
-                _ => drop(anchors.insert(root, (args[0], added, block))),
+            if let Some(anchor) = anchors.get(&root)
+                && added != 0
+                && op.offset() < MAX_DISTANCE as u64
+                && (0..MAX_DISTANCE).contains(&(added - anchor.added))
+                && dominators.dominates(anchor.block, block)
+            {
+                args[0] = anchor.address;
+                func.rewrite(inst, op.with_offset(op.offset() + (added - anchor.added) as u64), &args);
+                changed = true;
+            } else {
+                anchors.insert(root, Anchor { address: args[0], added, block });
             }
         }
     }

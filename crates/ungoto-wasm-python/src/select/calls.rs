@@ -160,7 +160,8 @@ impl Selector<'_> {
 
 /// The runtime's function for an operation on a memory or a table, and what it takes before the arguments.
 fn storage_function(op: Op) -> Option<(&'static str, Vec<String>)> {
-    let (index, second) = (op.index(), op.second_index());
+    let index = op.index();
+    let second = op.second_index();
     Some(match op.code {
         Code::MemoryFill => ("_memory_fill", vec![format!("M{index}")]),
         Code::MemoryCopy => ("_memory_copy", vec![format!("M{index}"), format!("M{second}")]),

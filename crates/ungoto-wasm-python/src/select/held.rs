@@ -5,6 +5,7 @@ use ungoto_ir::analysis::{Range, as_offset};
 use ungoto_python::Operator;
 
 use super::{Selector, Use};
+use crate::forms::Spread;
 use crate::low::{Action, Literal, Wrap};
 use crate::templates;
 
@@ -102,7 +103,7 @@ impl Selector<'_> {
                 false => self.forms.demand(value) >= self.weight,
             };
             if is_early {
-                held = self.wrap(held, bits, signed, self.forms.is_mixed(value));
+                held = self.wrap(held, bits, signed, self.forms.spread(value));
                 held = self.narrowed(held, range);
             }
         }
@@ -159,7 +160,7 @@ impl Selector<'_> {
             }
             return held;
         };
-        let wrapped = self.wrap(held, bits, signed, self.forms.is_mixed(used.value));
+        let wrapped = self.wrap(held, bits, signed, self.forms.spread(used.value));
         self.narrowed(wrapped, used.range)
     }
 
@@ -192,10 +193,13 @@ impl Selector<'_> {
 
     /// A distinct value, and what to add to it to get `used`. That spares a sum that nothing else needs.
     pub(super) fn distinct_base(&mut self, used: Use) -> (Held, i128) {
-        let split = (self.uses.of(used.value) == 1).then(|| self.split_offset(used)).flatten();
-        split
-            .filter(|(base, _)| base.is_distinct(used.range.bits()))
-            .unwrap_or_else(|| (self.distinct(used), 0))
+        if self.uses.of(used.value) == 1
+            && let Some((base, amount)) = self.split_offset(used)
+            && base.is_distinct(used.range.bits())
+        {
+            return (base, amount);
+        }
+        (self.distinct(used), 0)
     }
 
     /// Something that is true exactly when the value is not zero.
@@ -208,7 +212,7 @@ impl Selector<'_> {
         }
     }
 
-    pub(super) fn wrap(&mut self, held: Held, bits: u32, signed: bool, is_mixed: bool) -> Held {
+    pub(super) fn wrap(&mut self, held: Held, bits: u32, signed: bool, spread: Spread) -> Held {
         let (low, high) = window(bits, signed);
         let shift = Held { low, ..held }.congruent(held.low, bits) - held.low;
         if held.fits(bits, signed) {
@@ -220,13 +224,15 @@ impl Selector<'_> {
                 high: held.high + shift,
             };
         }
+
         // One comparison settles it, which pays where the value is seldom small.
-        if self.is_tuned && signed && held.fits(bits, false) && (is_mixed || bits != 32) {
+        if self.is_tuned && signed && held.fits(bits, false) && (spread == Spread::Mixed || bits != 32) {
             let args = [held.raw, self.number(high), self.number(1 << bits)];
             let raw = self.formula(&templates::LOWERED_IF_ABOVE, &args);
             return Held { raw, low, high };
         }
-        let tests = self.is_tuned && !is_mixed && bits >= 32;
+
+        let tests = self.is_tuned && spread == Spread::Small && bits >= 32;
         let wrap =
             Wrap { bits, signed, tests_low: tests && held.low < low, tests_high: tests && held.high > high };
         Held { raw: self.pure(Action::Wrap(wrap), &[held.raw]), low, high }

@@ -7,8 +7,15 @@ use ungoto_wasm::ir::Code;
 
 use super::held::{Held, window};
 use super::{Selector, Use};
+use crate::forms::Spread;
 use crate::low::Action;
 use crate::templates;
+
+/// Which result of a division is wanted.
+enum Division {
+    Quotient,
+    Remainder,
+}
 
 /// The bounds of what needs no more bits than either of two.
 fn bit_hull(left: Held, right: Held) -> (i128, i128) {
@@ -47,9 +54,8 @@ impl Selector<'_> {
                 let high = (value.high >> count.low).max(value.high >> count.high);
                 Held::new(raw, low, high)
             }
-            DivUnsigned | DivSigned | RemUnsigned | RemSigned => {
-                self.division(matches!(arithmetic, DivUnsigned | DivSigned), signed, effects, first, last)
-            }
+            DivUnsigned | DivSigned => self.division(Division::Quotient, signed, effects, first, last),
+            RemUnsigned | RemSigned => self.division(Division::Remainder, signed, effects, first, last),
             Compare(relation) => self.comparison(relation, first, last),
             IsZero => {
                 let truth = self.truth(first);
@@ -60,7 +66,7 @@ impl Selector<'_> {
             SignExtend(from) if from == bits => self.in_form(first, true),
             SignExtend(from) => {
                 let held = self.get(first);
-                self.wrap(held, from, true, self.forms.is_mixed(first.value))
+                self.wrap(held, from, true, self.forms.spread(first.value))
             }
             _ => return None,
         })
@@ -102,7 +108,7 @@ impl Selector<'_> {
         if held.size() >> (used.range.bits() + 24) == 0 {
             held
         } else {
-            self.wrap(held, used.range.bits(), false, true)
+            self.wrap(held, used.range.bits(), false, Spread::Mixed)
         }
     }
 
@@ -147,7 +153,7 @@ impl Selector<'_> {
 
         let inner = self.arguments(self.source.defining_inst(shifted.value)?)[0];
         let held = self.get(inner);
-        Some(self.wrap(held, bits - amount as u32, true, self.forms.is_mixed(inner.value)))
+        Some(self.wrap(held, bits - amount as u32, true, self.forms.spread(inner.value)))
     }
 
     fn bitwise(&mut self, arithmetic: Arithmetic, first: Use, last: Use) -> Held {
@@ -180,24 +186,30 @@ impl Selector<'_> {
         Held::new(self.binary(left.raw, operator, right.raw), low, high)
     }
 
-    fn division(&mut self, is_quotient: bool, signed: bool, effects: Effects, first: Use, last: Use) -> Held {
+    fn division(&mut self, wanted: Division, signed: bool, effects: Effects, first: Use, last: Use) -> Held {
         let left = self.in_form(first, signed);
         let right = self.in_form(last, signed);
         let (least, greatest) = window(first.range.bits(), signed);
         let args = [left.raw, right.raw];
-        let raw = match is_quotient {
-            _ if left.low >= 0 && right.low >= 0 => self.effectful(
-                Action::Binary(if is_quotient { Operator::FloorDivide } else { Operator::Modulo }),
-                effects,
-                &args,
-            ),
-            true if right.low >= 0 => self.template(&templates::QUOTIENT_BY_POSITIVE, effects, &args),
-            false if right.low >= 0 => self.template(&templates::REMAINDER_BY_POSITIVE, effects, &args),
-            true => {
+        let is_natural = left.low >= 0 && right.low >= 0;
+        let raw = match wanted {
+            Division::Quotient if is_natural => {
+                self.effectful(Action::Binary(Operator::FloorDivide), effects, &args)
+            }
+            Division::Remainder if is_natural => {
+                self.effectful(Action::Binary(Operator::Modulo), effects, &args)
+            }
+            Division::Quotient if right.low >= 0 => {
+                self.template(&templates::QUOTIENT_BY_POSITIVE, effects, &args)
+            }
+            Division::Remainder if right.low >= 0 => {
+                self.template(&templates::REMAINDER_BY_POSITIVE, effects, &args)
+            }
+            Division::Quotient => {
                 let args = [left.raw, right.raw, self.number(greatest)];
                 self.template(&templates::QUOTIENT, effects, &args)
             }
-            false => self.template(&templates::REMAINDER, effects, &args),
+            Division::Remainder => self.template(&templates::REMAINDER, effects, &args),
         };
         Held::new(raw, least, greatest)
     }

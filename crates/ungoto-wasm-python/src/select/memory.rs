@@ -9,6 +9,7 @@ use ungoto_wasm::ir::{Op, Type};
 use super::addresses::MAX_BYTES;
 use super::held::{Held, window};
 use super::{Selector, Use};
+use crate::forms::Spread;
 use crate::low::{Action, View};
 
 /// Views are made again whenever memory grows, so one function may ask for only so many.
@@ -22,15 +23,18 @@ impl Selector<'_> {
         if let Some(constant) = self.constant_of(address, false) {
             return (view, self.number(constant + offset));
         }
+
         // A constant that is added without wrapping joins the offset, unless the sum is there anyway.
         let (_, greatest) = window(address.range.bits(), false);
         let is_exact = |&(base, amount): &(Held, i128)| {
             base.low + amount.min(0) >= 0 && base.high + amount <= greatest && offset + amount >= 0
         };
-        let split =
-            (self.uses.of(address.value) <= 2).then(|| self.split_offset(address)).flatten().filter(is_exact);
-        let (index, offset) =
-            split.map_or_else(|| (self.plain(address), offset), |(base, amount)| (base.raw, offset + amount));
+        let split = if self.uses.of(address.value) <= 2 { self.split_offset(address) } else { None };
+        let (index, offset) = match split.filter(is_exact) {
+            Some((base, amount)) => (base.raw, offset + amount),
+            None => (self.plain(address), offset),
+        };
+
         view.offset = offset.min(MAX_BYTES) as u32;
         if offset == 0
             || self.views.contains(&view)
@@ -49,22 +53,21 @@ impl Selector<'_> {
         let signed =
             if self.bits(result) == Some(bits) { self.is_held_signed(result) } else { info.is_signed };
         let letter = match info.result? {
-            Type::I32 | Type::I64 => ['U', 'S'][usize::from(signed)],
+            Type::I32 | Type::I64 => {
+                if signed {
+                    'S'
+                } else {
+                    'U'
+                }
+            }
             Type::F32 | Type::F64 => 'F',
             _ => return None,
         };
         let (view, index) = self.place(op, letter, address);
         let keeps_bits = info.result == Some(Type::F32) && self.forms.shows_bits(result);
+        let action = if keeps_bits { Action::LoadExactly(view) } else { Action::Load(view) };
         let (low, high) = window(bits, signed);
-        Some(Held::new(
-            self.effectful(
-                if keeps_bits { Action::LoadExactly(view) } else { Action::Load(view) },
-                effects,
-                &[index],
-            ),
-            low,
-            high,
-        ))
+        Some(Held::new(self.effectful(action, effects, &[index]), low, high))
     }
 
     pub(super) fn store(&mut self, op: Op, effects: Effects, address: Use, value: Use) -> Option<()> {
@@ -102,7 +105,7 @@ impl Selector<'_> {
             return Held::new(self.number(constant & mask), 0, 0);
         }
         let signed = bits == value.range.bits() && self.is_held_signed(value.value);
-        let is_mixed = self.forms.is_mixed(value.value) || bits < value.range.bits();
-        self.wrap(held, bits, signed, is_mixed)
+        let spread = if bits < value.range.bits() { Spread::Mixed } else { self.forms.spread(value.value) };
+        self.wrap(held, bits, signed, spread)
     }
 }

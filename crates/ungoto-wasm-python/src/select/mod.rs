@@ -396,26 +396,25 @@ impl Selector<'_> {
 
     fn branch(&mut self, edge: Edge) -> Branch {
         let Branch { target, args } = self.source.branch(edge);
-        let converted =
-            args.iter().zip(self.source.params(*target)).enumerate().map(|(index, (&value, &param))| {
-                if self.tallies.contains_key(&param) && self.source.cfg().is_retreating(edge.from, *target) {
-                    return self.get(Use { value, range: self.ranges.of(value) }).raw;
-                }
-                self.in_form(
-                    Use { value, range: self.ranges.branch_argument(edge, index) },
-                    self.is_held_signed(param),
-                )
-                .raw
-            });
-        let direct = Branch {
-            args: converted.collect(),
-            target: self.blocks[*target].expect("the block is reachable"),
-        };
-        let may_skip = self.is_tuned && !self.source.cfg().is_retreating(edge.from, *target);
-        match may_skip.then(|| idioms::recognize(self.set, self.source, *target)).flatten() {
-            Some(idiom) => self.skipping(edge, &idiom, direct),
-            None => direct,
+        let is_backward = self.source.cfg().is_retreating(edge.from, *target);
+        let mut direct = Branch::from(self.blocks[*target].expect("the block is reachable"));
+        for (index, (&value, &param)) in args.iter().zip(self.source.params(*target)).enumerate() {
+            let held = if is_backward && self.tallies.contains_key(&param) {
+                self.get(Use { value, range: self.ranges.of(value) })
+            } else {
+                let range = self.ranges.branch_argument(edge, index);
+                self.in_form(Use { value, range }, self.is_held_signed(param))
+            };
+            direct.args.push(held.raw);
         }
+
+        if self.is_tuned
+            && !is_backward
+            && let Some(idiom) = idioms::recognize(self.set, self.source, *target)
+        {
+            return self.skipping(edge, &idiom, direct);
+        }
+        direct
     }
 
     /// The same, with any conversions in a block of their own, so that other branches don't pay for them.

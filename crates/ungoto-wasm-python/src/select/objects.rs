@@ -7,6 +7,7 @@ use wasmparser::{FieldType, RefType, StorageType};
 
 use super::Selector;
 use super::held::{Held, window};
+use crate::forms::Spread;
 use crate::low::{Action, Literal};
 use crate::templates;
 
@@ -51,7 +52,7 @@ impl Selector<'_> {
                 let raw = self.non_null(inst, 0, raws[0], "i31 reference");
                 let raw = self.template(&templates::I31_VALUE, effects, &[raw]);
                 let (low, high) = window(31, true);
-                let held = self.wrap(Held::new(raw, low, high), 31, op.code == I31GetS, true);
+                let held = self.wrap(Held::new(raw, low, high), 31, op.code == I31GetS, Spread::Mixed);
                 self.define(self.source.result(inst), held);
                 return Some(());
             }
@@ -71,7 +72,8 @@ impl Selector<'_> {
         use Code::*;
         let op = self.source.op(inst);
         let set = self.set;
-        let (index, second) = (op.index(), op.second_index());
+        let index = op.index();
+        let second = op.second_index();
         let raw = match op.code {
             StructNew => self.make_object(index, raws, effects),
             StructNewDefault => {
@@ -105,13 +107,17 @@ impl Selector<'_> {
         use Code::*;
         let op = self.source.op(inst);
         let set = self.set;
-        let (index, second) = (op.index(), op.second_index());
+        let index = op.index();
+        let second = op.second_index();
         let class = || format!("Y[{index}]");
         let segment = || {
-            let list = if matches!(op.code, ArrayNewData | ArrayInitData) { "D" } else { "E" };
-            let item =
-                set.array_field(index).filter(|_| list == "D").map(|item| item.element_type.to_string());
-            [list.into(), second.to_string(), string_literal(&item.unwrap_or_default())]
+            let is_data = matches!(op.code, ArrayNewData | ArrayInitData);
+            let list = if is_data { "D" } else { "E" };
+            let item = match set.array_field(index) {
+                Some(item) if is_data => item.element_type.to_string(),
+                _ => String::new(),
+            };
+            [list.into(), second.to_string(), string_literal(&item)]
         };
 
         let raw = match op.code {
@@ -182,7 +188,7 @@ impl Selector<'_> {
             StorageType::Val(_) => return self.define_unsigned(inst, raw),
         };
         let is_signed = self.source.op(inst).code.info().is_signed;
-        let held = self.wrap(Held::new(raw, 0, u32::MAX.into()), bits, is_signed, true);
+        let held = self.wrap(Held::new(raw, 0, u32::MAX.into()), bits, is_signed, Spread::Mixed);
         self.define(self.source.result(inst), held);
     }
 }

@@ -8,6 +8,7 @@ use ungoto_wasm::analysis::idioms::{Count, Idiom, Moving, Work};
 
 use super::held::Held;
 use super::{Selector, Use};
+use crate::forms::Spread;
 use crate::templates;
 
 /// Fewer turns than this are quicker than a call.
@@ -98,7 +99,7 @@ impl Selector<'_> {
 
         let reach = step << 31;
         let held = Held::new(raw, start.low + reach.min(0), start.high + reach.max(0));
-        self.wrap(held, 32, self.is_held_signed(param), false).raw
+        self.wrap(held, 32, self.is_held_signed(param), Spread::Small).raw
     }
 
     /// A value from outside the loop, unsigned. `None` stands for zero.
@@ -119,7 +120,7 @@ impl Selector<'_> {
             let raw = self.binary(sum.raw, Operator::Add, term.raw);
             sum = Held::new(raw, sum.low + term.low, sum.high + term.high);
         }
-        self.wrap(sum, 32, false, false)
+        self.wrap(sum, 32, false, Spread::Small)
     }
 
     /// How far the counter is from its limit; negative if an ordered one is beyond it.
@@ -134,7 +135,7 @@ impl Selector<'_> {
         if count.is_ordered {
             raw
         } else {
-            self.wrap(Held::new(raw, high.low - low.high, high.high - low.low), 32, false, false).raw
+            self.wrap(Held::new(raw, high.low - low.high, high.high - low.low), 32, false, Spread::Small).raw
         }
     }
 }

@@ -122,7 +122,8 @@ impl<'a> Matcher<'a> {
     fn turn(&self) -> Option<Turn<'a>> {
         let Matcher { set, func, header } = *self;
         let loops = func.loops();
-        let (first, last) = (loops.place(header), loops.last_place(header));
+        let first = loops.place(header);
+        let last = loops.last_place(header);
         if !loops.is_header(header) || last - first >= MAX_BLOCKS {
             return None;
         }
@@ -167,17 +168,23 @@ impl<'a> Matcher<'a> {
     }
 
     fn moving(&self, mut value: Value) -> Option<Moving> {
-        let (mut outside, mut added) = (None, 0);
-        for _ in 0..4 {
+        const MAX_SUMS: usize = 4;
+        let mut outside = None;
+        let mut added = 0;
+        for _ in 0..MAX_SUMS {
             if let Some(param) = self.func.params(self.header).iter().position(|&param| param == value) {
                 return Some(Moving { param, outside, added });
             }
             match (as_offset(self.set, self.func, value), operation(self.set, self.func, value)?) {
-                (Some((base, amount)), _) => (value, added) = (base, added + signed(amount)),
+                (Some((base, amount)), _) => {
+                    value = base;
+                    added += signed(amount);
+                }
                 (_, (Arithmetic::Add, &[fixed, other] | &[other, fixed]))
                     if outside.is_none() && self.is_outside(fixed) =>
                 {
-                    (value, outside) = (other, Some(fixed))
+                    value = other;
+                    outside = Some(fixed);
                 }
                 _ => return None,
             }
@@ -192,8 +199,11 @@ impl<'a> Matcher<'a> {
             && op.memory() == 0
             && op.offset() < 256
             && !op.code.info().immediates.contains(&"lane");
-        self.moving(*self.func.args(inst).first().filter(|_| is_plain)?)
-            .map(|base| Moving { added: base.added + i128::from(op.offset()), ..base })
+        if !is_plain {
+            return None;
+        }
+        let base = self.moving(*self.func.args(inst).first()?)?;
+        Some(Moving { added: base.added + i128::from(op.offset()), ..base })
     }
 
     /// The relation under which the loop stays, with `None` for a zero on the right.
@@ -213,7 +223,11 @@ impl<'a> Matcher<'a> {
             (relation, left, Some(right)) if self.is_outside(left) => (relation.swapped(), right, Some(left)),
             plain => plain,
         };
-        let counter = self.moving(counter).filter(|_| limit.is_none_or(|limit| self.is_outside(limit)))?;
+        if limit.is_some_and(|limit| !self.is_outside(limit)) {
+            return None;
+        }
+
+        let counter = self.moving(counter)?;
         let is_ordered = match (relation, steps[counter.param].signum()) {
             (Comparison::NotEqual, 1 | -1) => false,
             (Comparison::Less { signed: false } | Comparison::LessOrEqual { signed: false }, 1) => true,
@@ -227,8 +241,9 @@ impl<'a> Matcher<'a> {
 
     fn scan(&self, condition: Condition, accesses: &[Inst]) -> Option<Work> {
         let byte = |value: Value| {
-            let inst = self.func.defining_inst(value).filter(|inst| accesses.contains(inst))?;
-            self.address(inst).filter(|_| self.func.op(inst).code == Code::I32Load8U)
+            let inst = self.func.defining_inst(value)?;
+            let is_byte = accesses.contains(&inst) && self.func.op(inst).code == Code::I32Load8U;
+            if is_byte { self.address(inst) } else { None }
         };
         match (self.relation(condition), accesses.len()) {
             ((Comparison::Equal, left, Some(right)), 2) if left != right => {
@@ -248,39 +263,50 @@ impl<'a> Matcher<'a> {
     fn transfer(&self, accesses: &[Inst]) -> Option<Work> {
         let func = self.func;
         let width = |inst: Inst| func.op(inst).code.info().width;
-        let stores = accesses.iter().copied().filter(|&inst| func.op(inst).code.info().kind == Kind::Store);
-        let mut stores: Vec<(Moving, Inst)> =
-            stores.map(|inst| Some((self.address(inst)?, inst))).collect::<Option<_>>()?;
-        stores.sort_by_key(|store| store.0.added);
-        let &(to, first) = stores.first()?;
-        let is_next = |pair: &[(Moving, Inst)]| {
-            pair[1].0 == Moving { added: pair[0].0.added + i128::from(width(pair[0].1)), ..to }
+        let mut stores = Vec::new();
+        for &inst in accesses.iter().filter(|&&inst| func.op(inst).code.info().kind == Kind::Store) {
+            stores.push(Store { at: self.address(inst)?, value: func.args(inst)[1], width: width(inst) });
+        }
+        stores.sort_by_key(|store| store.at.added);
+
+        let first = stores.first()?;
+        let to = first.at;
+        let is_next = |pair: &[Store]| {
+            pair[1].at == Moving { added: pair[0].at.added + i128::from(pair[0].width), ..to }
         };
-        let value = func.args(first)[1];
-        if !stores.windows(2).all(is_next)
-            || stores
-                .iter()
-                .any(|store| self.set.integer_bits(func.value_type(func.args(store.1)[1])).is_none())
-        {
+        let is_integer = |store: &Store| self.set.integer_bits(func.value_type(store.value)).is_some();
+        if !stores.windows(2).all(is_next) || !stores.iter().all(is_integer) {
             return None;
         }
+
         if stores.len() == accesses.len() {
-            let is_same =
-                |&(_, inst): &(Moving, Inst)| func.args(inst)[1] == value && width(inst) == width(first);
-            return (self.is_outside(value) && stores.iter().all(is_same)).then(|| Work::Fill {
+            let Store { value, width, .. } = *first;
+            let is_same = |store: &Store| store.value == value && store.width == width;
+            return (self.is_outside(value) && stores.iter().all(is_same)).then_some(Work::Fill {
                 to,
                 value,
-                width: width(first),
+                width,
             });
         }
-        let source = |&(at, inst): &(Moving, Inst)| {
+
+        // Where the stretch starts that a store's value is loaded from.
+        let source = |store: &Store| {
             let load = func
-                .defining_inst(func.args(inst)[1])
-                .filter(|load| accesses.contains(load) && width(*load) == width(inst))?;
-            self.address(load).map(|from| Moving { added: from.added - (at.added - to.added), ..from })
+                .defining_inst(store.value)
+                .filter(|&load| accesses.contains(&load) && width(load) == store.width)?;
+            let from = self.address(load)?;
+            Some(Moving { added: from.added - (store.at.added - to.added), ..from })
         };
-        let from = source(&stores[0])?;
-        (2 * stores.len() == accesses.len() && stores.iter().all(|store| source(store) == Some(from)))
-            .then_some(Work::Copy { to, from })
+        let from = source(first)?;
+        let is_copy =
+            2 * stores.len() == accesses.len() && stores.iter().all(|store| source(store) == Some(from));
+        is_copy.then_some(Work::Copy { to, from })
     }
+}
+
+struct Store {
+    at: Moving,
+    value: Value,
+    /// In bytes.
+    width: u32,
 }

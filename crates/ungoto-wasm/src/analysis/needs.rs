@@ -111,9 +111,12 @@ fn may_fail(set: &Wasm, segment: &Elements) -> bool {
         .is_none_or(|end| end > set.tables[*table as usize].ty.initial)
 }
 
+/// Adds to `work` all that one entry names.
 fn push_named(program: &Program, space: Space, index: u32, work: &mut Vec<(Space, u32)>) {
-    let (set, at) = (&program.set, index as usize);
-    let (mut types, mut expressions): (Vec<Type>, Vec<&Initializer>) = (Vec::new(), Vec::new());
+    let set = &program.set;
+    let at = index as usize;
+    let mut types: Vec<Type> = Vec::new();
+    let mut expressions: Vec<&Initializer> = Vec::new();
     match space {
         Space::Function => {
             work.push((Space::Type, set.functions[at]));
@@ -131,11 +134,11 @@ fn push_named(program: &Program, space: Space, index: u32, work: &mut Vec<(Space
                 .filter(|(_, segment)| matches!(segment.mode, Mode::Active(table, _) if table == index));
             work.extend(filling.map(|(segment, _)| (Space::Elements, segment)));
         }
-        Space::Data => expressions.extend(if let Mode::Active(_, offset) = &set.data[at].mode {
-            Some(offset)
-        } else {
-            None
-        }),
+        Space::Data => {
+            if let Mode::Active(_, offset) = &set.data[at].mode {
+                expressions.push(offset);
+            }
+        }
         Space::Elements => {
             types.push(Type::Ref(set.elements[at].ty));
             expressions.extend(&set.elements[at].items);
@@ -147,12 +150,13 @@ fn push_named(program: &Program, space: Space, index: u32, work: &mut Vec<(Space
         Space::Type => {
             let group = &set.groups[set.groups.partition_point(|group| group.end <= index)];
             // Each member keeps the first, and the first keeps all.
-            work.extend(
-                if index == group.start { group.start + 1..group.end } else { group.start..group.start + 1 }
-                    .map(|member| (Space::Type, member)),
-            );
+            let kept =
+                if index == group.start { group.start + 1..group.end } else { group.start..group.start + 1 };
+            work.extend(kept.map(|member| (Space::Type, member)));
         }
     }
+
+    // Encoding visits each index in a type or an expression.
     let mut mapper = Mapper(|space, index| {
         work.push((space, index));
         index

@@ -93,7 +93,9 @@ impl Encoded {
     /// `bytes` in the shortest encoding, with each index passed through `map`.
     pub fn renumbered(bytes: &[u8], map: impl FnMut(Space, u32) -> u32) -> Self {
         let mut writer = Writer::new(&locals(bytes), map);
-        operators(bytes).for_each(|operator| writer.operator(operator));
+        for operator in operators(bytes) {
+            writer.operator(operator);
+        }
         writer.finish()
     }
 
@@ -101,6 +103,10 @@ impl Encoded {
         self.names.iter().filter(move |name| name.0 == space).map(|name| name.1)
     }
 }
+
+/// How often a loop is guessed to turn, and the most that nested ones come to.
+const TURNS: u64 = 4;
+const MAX_WEIGHT: u64 = 1 << 12;
 
 /// Makes an [`Encoded`].
 pub(crate) struct Writer<F> {
@@ -156,15 +162,14 @@ impl<F: FnMut(Space, u32) -> u32> Writer<F> {
             | Operator::TryTable { .. } => {
                 self.weights.push(self.weight);
                 self.code.has_handler |= matches!(operator, Operator::Try { .. } | Operator::TryTable { .. });
-                self.weight = if matches!(operator, Operator::Loop { .. }) {
-                    (self.weight * 4).min(1 << 12)
-                } else {
-                    self.weight
-                };
+                if matches!(operator, Operator::Loop { .. }) {
+                    self.weight = (self.weight * TURNS).min(MAX_WEIGHT);
+                }
                 cost = u64::from(matches!(operator, Operator::If { .. }));
             }
             Operator::End | Operator::Delegate { .. } => {
-                (self.weight, cost) = (self.weights.pop().unwrap_or(1), 0)
+                self.weight = self.weights.pop().unwrap_or(1);
+                cost = 0;
             }
             Operator::Else | Operator::Drop | Operator::Nop | Operator::Return | Operator::Unreachable => {
                 cost = 0
@@ -180,6 +185,7 @@ impl<F: FnMut(Space, u32) -> u32> Writer<F> {
             }
             _ => {}
         }
+
         self.code.work += cost * self.weight;
         let instruction = self.mapper().instruction(operator).expect(VALID);
         instruction.encode(&mut self.code.bytes);

@@ -123,7 +123,8 @@ impl Program {
 
     /// `function`, and all that is compiled as part of it.
     pub fn parts(&self, function: u32) -> Vec<u32> {
-        let (mut parts, mut next) = (vec![function], 0);
+        let mut parts = vec![function];
+        let mut next = 0;
         while let Some(&part) = parts.get(next) {
             parts.extend(self.absorbed_callees(part));
             next += 1;

@@ -50,6 +50,7 @@ impl Heap {
         for &at in &self.free {
             self.objects[at as usize] = Object::default();
         }
-        (self.allocated, self.survived) = (0, survived);
+        self.allocated = 0;
+        self.survived = survived;
     }
 }

@@ -6,7 +6,7 @@ use ungoto_ir::{FuncId, Result, edit};
 use ungoto_opt::{Goal, NO_PROGRESS, Optimizer, Pipeline};
 use wasmparser::{ExternalKind, GlobalType, TableType};
 
-use super::store::{Addresses, Callable, Compiled};
+use super::store::{Addresses, Callable, Compiled, Function, Global, Memory, Table};
 use super::types::registered;
 use super::{Bits, Extern, Instance, Stop, Store, bounds, memory};
 use crate::Module;
@@ -85,10 +85,12 @@ impl Store {
         let instance = Rc::new(addresses);
 
         let memory = instance.memories.get(wasi_calls::memory(set) as usize).copied();
-        self.functions.extend(wasi_calls.into_iter().map(|(ty, call)| (ty, Callable::Wasi(call, memory))));
+        self.functions.extend(
+            wasi_calls.into_iter().map(|(ty, call)| Function { ty, code: Callable::Wasi(call, memory) }),
+        );
         for (body, &ty) in prepared.bodies.iter().zip(&set.functions[set.imported.functions as usize..]) {
             let code = Rc::new(Compiled { instance: instance.clone(), body: body.clone() });
-            self.functions.push((instance.types[ty as usize], Callable::Compiled(code)));
+            self.functions.push(Function { ty: instance.types[ty as usize], code: Callable::Compiled(code) });
         }
         for segment in &set.data {
             self.data.push(prepared.module.bytes[segment.range.clone()].to_vec());
@@ -141,23 +143,23 @@ impl Store {
         match import.kind {
             _ if given.kind != import.kind => false,
             ExternalKind::Func | ExternalKind::FuncExact => {
-                all.is_declared_subtype(self.functions[given.address].0, number(set.functions[index]))
+                all.is_declared_subtype(self.functions[given.address].ty, number(set.functions[index]))
             }
             ExternalKind::Tag => self.tags[given.address] == number(set.tags[index]),
             ExternalKind::Table => {
-                let (ty, items) = &self.tables[given.address];
+                let Table { ty, items } = &self.tables[given.address];
                 let wanted = addresses.table_type(index);
                 (ty.element_type, ty.table64) == (wanted.element_type, wanted.table64)
                     && fits_limits(items.len(), ty.maximum, wanted.initial, wanted.maximum)
             }
             ExternalKind::Memory => {
-                let (ty, bytes) = &self.memories[given.address];
+                let Memory { ty, bytes } = &self.memories[given.address];
                 let wanted = set.memories[index];
                 (ty.shared, ty.memory64) == (wanted.shared, wanted.memory64)
                     && fits_limits(bytes.len() / memory::PAGE, ty.maximum, wanted.initial, wanted.maximum)
             }
             ExternalKind::Global => {
-                let ty = self.globals[given.address].0;
+                let ty = self.globals[given.address].ty;
                 let wanted = addresses.global_type(index);
                 ty == wanted
                     || !ty.mutable
@@ -174,17 +176,17 @@ impl Store {
             let mut items = Vec::new();
             memory::grow_table(ty, &mut items, ty.initial, 0).ok_or(TOO_LARGE)?;
             addresses.tables.push(self.tables.len());
-            self.tables.push((ty, items));
+            self.tables.push(Table { ty, items });
         }
         for &ty in &addresses.set.memories[addresses.memories.len()..] {
             let mut bytes = Vec::new();
             memory::grow_memory(ty, &mut bytes, ty.initial).ok_or(TOO_LARGE)?;
             addresses.memories.push(self.memories.len());
-            self.memories.push((ty, bytes));
+            self.memories.push(Memory { ty, bytes });
         }
         for index in addresses.globals.len()..addresses.set.globals.len() {
             addresses.globals.push(self.globals.len());
-            self.globals.push((addresses.global_type(index), 0));
+            self.globals.push(Global { ty: addresses.global_type(index), bits: 0 });
         }
         for &ty in &addresses.set.tags[addresses.tags.len()..] {
             addresses.tags.push(self.tags.len());
@@ -198,11 +200,11 @@ impl Store {
         for (global, &address) in
             set.globals.iter().zip(&instance.globals).skip(set.imported.globals as usize)
         {
-            self.globals[address].1 = self.evaluate(instance, &global.initializer)?;
+            self.globals[address].bits = self.evaluate(instance, &global.initializer)?;
         }
         for (table, &address) in set.tables.iter().zip(&instance.tables).skip(set.imported.tables as usize) {
             let first = self.evaluate(instance, &table.initializer)?;
-            self.tables[address].1.fill(first);
+            self.tables[address].items.fill(first);
         }
 
         for segment in &set.elements {
@@ -215,7 +217,7 @@ impl Store {
                 let items = std::mem::take(&mut self.elements[address]);
                 if let Mode::Active(table, offset) = &segment.mode {
                     let offset = self.evaluate(instance, offset)?;
-                    let table = &mut self.tables[instance.tables[*table as usize]].1;
+                    let table = &mut self.tables[instance.tables[*table as usize]].items;
                     bounds::copy(table, &items, [offset, 0, items.len() as Bits])
                         .ok_or(bounds::OUT_OF_TABLE)?;
                 }
@@ -226,7 +228,7 @@ impl Store {
             if let Mode::Active(memory, offset) = &segment.mode {
                 let offset = self.evaluate(instance, offset)?;
                 let bytes = std::mem::take(&mut self.data[address]);
-                let memory = &mut self.memories[instance.memories[*memory as usize]].1;
+                let memory = &mut self.memories[instance.memories[*memory as usize]].bytes;
                 bounds::copy(memory, &bytes, [offset, 0, bytes.len() as Bits])
                     .ok_or(bounds::OUT_OF_MEMORY)?;
             }

@@ -82,10 +82,10 @@ impl Machine for Running<'_> {
         }
         if store.heap.is_due() {
             let lists =
-                store.tables.iter().map(|table| &table.1).chain(&store.elements).chain([&store.pinned]);
+                store.tables.iter().map(|table| &table.items).chain(&store.elements).chain([&store.pinned]);
             store
                 .heap
-                .collect(lists.flatten().chain(store.globals.iter().map(|global| &global.1)).chain(roots));
+                .collect(lists.flatten().chain(store.globals.iter().map(|global| &global.bits)).chain(roots));
         }
         Ok(())
     }
@@ -98,13 +98,13 @@ impl Store {
         args: &[Bits],
         out: &mut Vec<Bits>,
     ) -> Result<Step, Stop> {
-        match &self.functions[address].1 {
+        match &self.functions[address].code {
             Callable::Compiled(code) => {
                 out.extend_from_slice(args);
                 Ok(Step::Call(code.clone()))
             }
             Callable::Wasi(call, memory) => {
-                let memory = memory.map_or(&mut [][..], |memory| &mut self.memories[memory].1);
+                let memory = memory.map_or(&mut [][..], |memory| &mut self.memories[memory].bytes);
                 out.push(self.wasi.get_or_insert_default().call(*call, args, memory)?.into());
                 Ok(Step::Done)
             }
@@ -112,7 +112,7 @@ impl Store {
     }
 
     fn look_up(&self, instance: &Addresses, op: Op, slot: Bits) -> Result<usize, Stop> {
-        let table = &self.tables[instance.tables[op.second_index() as usize]].1;
+        let table = &self.tables[instance.tables[op.second_index() as usize]].items;
         let item = usize::try_from(slot)
             .ok()
             .and_then(|slot| table.get(slot))
@@ -123,7 +123,7 @@ impl Store {
         let fits = self
             .types
             .all
-            .is_declared_subtype(self.functions[address as usize].0, instance.types[op.index() as usize]);
+            .is_declared_subtype(self.functions[address as usize].ty, instance.types[op.index() as usize]);
         if fits { Ok(address as usize) } else { Err(Stop::Trap("indirect call type mismatch")) }
     }
 
@@ -144,9 +144,9 @@ impl Store {
             (Kind::Numeric, _) => fold::apply(op, args).map_err(Stop::Trap)?,
             (Kind::Load | Kind::Store | Kind::Atomic, _) => return self.access(instance, op, args),
             (_, Code::Select | Code::TypedSelect) => args[usize::from(args[2] == 0)],
-            (_, Code::GlobalGet) => self.globals[instance.globals[index]].1,
+            (_, Code::GlobalGet) => self.globals[instance.globals[index]].bits,
             (_, Code::GlobalSet) => {
-                self.globals[instance.globals[index]].1 = args[0];
+                self.globals[instance.globals[index]].bits = args[0];
                 return Ok(None);
             }
             (_, Code::AtomicFence) => return Ok(None),

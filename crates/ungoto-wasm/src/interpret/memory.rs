@@ -3,7 +3,7 @@
 use wasmparser::{MemoryType, TableType};
 
 use super::bounds::{OUT_OF_MEMORY, OUT_OF_TABLE, copy, copy_among, fill, from_bytes, span};
-use super::store::Addresses;
+use super::store::{Addresses, Memory, Table};
 use super::{Bits, Stop, Store};
 use crate::ir::{Code, Kind, Op, Type, vector};
 
@@ -53,7 +53,7 @@ impl Store {
         args: &[Bits],
     ) -> Result<Option<Bits>, Stop> {
         let info = op.code.info();
-        let (ty, memory) = &mut self.memories[instance.memories[op.memory() as usize]];
+        let Memory { ty, bytes: memory } = &mut self.memories[instance.memories[op.memory() as usize]];
         let address = args[0] + Bits::from(op.offset());
         if info.kind == Kind::Atomic && !address.is_multiple_of(Bits::from(info.width)) {
             return Err(Stop::Trap("unaligned atomic"));
@@ -118,46 +118,49 @@ impl Store {
         let places = || [args[0], args[1], args[2]];
 
         match op.code {
-            Code::MemorySize => return Ok(Some((self.memories[memory(index)].1.len() / PAGE) as Bits)),
+            Code::MemorySize => return Ok(Some((self.memories[memory(index)].bytes.len() / PAGE) as Bits)),
             Code::MemoryGrow => {
-                let (ty, bytes) = &mut self.memories[memory(index)];
+                let Memory { ty, bytes } = &mut self.memories[memory(index)];
                 return Ok(Some(old_size(grow_memory(*ty, bytes, args[0] as u64), ty.memory64)));
             }
             Code::MemoryFill => {
-                let (_, bytes) = &mut self.memories[memory(index)];
+                let bytes = &mut self.memories[memory(index)].bytes;
                 fill(bytes, args[0], args[1] as u8, args[2]).ok_or(OUT_OF_MEMORY)?;
             }
-            Code::MemoryCopy => {
-                copy_among(&mut self.memories, |memory| &mut memory.1, [index, second].map(memory), places())
-                    .ok_or(OUT_OF_MEMORY)?
-            }
+            Code::MemoryCopy => copy_among(
+                &mut self.memories,
+                |memory| &mut memory.bytes,
+                [index, second].map(memory),
+                places(),
+            )
+            .ok_or(OUT_OF_MEMORY)?,
             Code::MemoryInit => {
-                let (_, bytes) = &mut self.memories[memory(second)];
+                let bytes = &mut self.memories[memory(second)].bytes;
                 let segment = &self.data[instance.first_data + index];
                 copy(bytes, segment, places()).ok_or(OUT_OF_MEMORY)?;
             }
             Code::DataDrop => self.data[instance.first_data + index] = Vec::new(),
 
-            Code::TableSize => return Ok(Some(self.tables[table(index)].1.len() as Bits)),
+            Code::TableSize => return Ok(Some(self.tables[table(index)].items.len() as Bits)),
             Code::TableGrow => {
-                let (ty, items) = &mut self.tables[table(index)];
+                let Table { ty, items } = &mut self.tables[table(index)];
                 return Ok(Some(old_size(grow_table(*ty, items, args[1] as u64, args[0]), ty.table64)));
             }
             Code::TableGet => {
-                let items = &self.tables[table(index)].1;
+                let items = &self.tables[table(index)].items;
                 return Ok(Some(items[span(args[0], 1, items.len()).ok_or(OUT_OF_TABLE)?.start]));
             }
             Code::TableSet | Code::TableFill => {
-                let (_, items) = &mut self.tables[table(index)];
+                let items = &mut self.tables[table(index)].items;
                 let count = args.get(2).copied().unwrap_or(1);
                 fill(items, args[0], args[1], count).ok_or(OUT_OF_TABLE)?;
             }
             Code::TableCopy => {
-                copy_among(&mut self.tables, |table| &mut table.1, [index, second].map(table), places())
+                copy_among(&mut self.tables, |table| &mut table.items, [index, second].map(table), places())
                     .ok_or(OUT_OF_TABLE)?
             }
             Code::TableInit => {
-                let (_, items) = &mut self.tables[table(second)];
+                let items = &mut self.tables[table(second)].items;
                 let segment = &self.elements[instance.first_elements + index];
                 copy(items, segment, places()).ok_or(OUT_OF_TABLE)?;
             }

@@ -39,7 +39,7 @@ impl Store {
         let of = |ty| HeapType::Abstract { shared: false, ty };
         let actual = match reference {
             Reference::Null => return ty.is_nullable(),
-            Reference::Function(at) => self.functions.get(at as usize).map(|function| concrete(function.0)),
+            Reference::Function(at) => self.functions.get(at as usize).map(|function| concrete(function.ty)),
             Reference::Exception(_) => Some(of(AbstractHeapType::Exn)),
             _ if ty.heap_type() == HeapType::EXTERN => return true,
             Reference::I31(_) => Some(of(AbstractHeapType::I31)),

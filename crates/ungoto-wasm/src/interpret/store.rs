@@ -63,6 +63,26 @@ pub(super) enum Callable {
     Wasi(Call, Option<usize>),
 }
 
+pub(super) struct Function {
+    pub ty: u32,
+    pub code: Callable,
+}
+
+pub(super) struct Table {
+    pub ty: TableType,
+    pub items: Vec<Bits>,
+}
+
+pub(super) struct Memory {
+    pub ty: MemoryType,
+    pub bytes: Vec<u8>,
+}
+
+pub(super) struct Global {
+    pub ty: GlobalType,
+    pub bits: Bits,
+}
+
 /// Functions, memories and the rest, for any number of instances that may import from each other.
 #[derive(Default)]
 pub struct Store {
@@ -71,11 +91,11 @@ pub struct Store {
     /// What gives the imports from `wasi_snapshot_preview1` and `wasi_unstable`, if anything does.
     pub wasi: Option<Wasi>,
     pub(super) types: Registry,
-    /// Each with its type, in the registry's numbering; so too the others.
-    pub(super) functions: Vec<(u32, Callable)>,
-    pub(super) tables: Vec<(TableType, Vec<Bits>)>,
-    pub(super) memories: Vec<(MemoryType, Vec<u8>)>,
-    pub(super) globals: Vec<(GlobalType, Bits)>,
+    /// The types of these are in the registry's numbering.
+    pub(super) functions: Vec<Function>,
+    pub(super) tables: Vec<Table>,
+    pub(super) memories: Vec<Memory>,
+    pub(super) globals: Vec<Global>,
     pub(super) tags: Vec<u32>,
     pub(super) data: Vec<Vec<u8>>,
     pub(super) elements: Vec<Vec<Bits>>,
@@ -117,7 +137,7 @@ impl Store {
         if global.kind != ExternalKind::Global {
             return None;
         }
-        let &(ty, bits) = self.globals.get(global.address)?;
+        let &Global { ty, bits } = self.globals.get(global.address)?;
         Some(self.hand_out(ty.content_type, bits))
     }
 
@@ -126,20 +146,24 @@ impl Store {
         if memory.kind != ExternalKind::Memory {
             return None;
         }
-        let (_, bytes) = self.memories.get(memory.address)?;
-        Some(bytes)
+        Some(&self.memories.get(memory.address)?.bytes)
     }
 
     fn hand_out(&mut self, ty: Type, bits: Bits) -> Val {
-        self.pinned.extend(Reference::of(bits).object().map(|_| bits));
+        if Reference::of(bits).object().is_some() {
+            self.pinned.push(bits);
+        }
         Val::of(ty, bits)
     }
 
     fn signature(&self, function: Extern) -> Result<&FuncType, Stop> {
-        let found = self.functions.get(function.address).filter(|_| function.kind == ExternalKind::Func);
-        found
-            .and_then(|found| self.types.all.func_type(found.0))
-            .ok_or(Stop::Mismatch("the export is no function".into()))
+        if function.kind == ExternalKind::Func
+            && let Some(found) = self.functions.get(function.address)
+            && let Some(ty) = self.types.all.func_type(found.ty)
+        {
+            return Ok(ty);
+        }
+        Err(Stop::Mismatch("the export is no function".into()))
     }
 
     pub(super) fn call_address(&mut self, address: usize, args: Vec<Bits>) -> Result<Vec<Bits>, Stop> {

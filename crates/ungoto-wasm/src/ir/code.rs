@@ -154,7 +154,8 @@ impl Immediate for MemArg {
     }
 
     fn unpack(op: Op, _: usize) -> Option<Self> {
-        let (align, target) = (op.alignment(), MemArgTarget::Memory(op.memory()));
+        let align = op.alignment();
+        let target = MemArgTarget::Memory(op.memory());
         Some(MemArg {
             align,
             max_align: op.code.info().width.max(1).ilog2() as u8,

@@ -191,7 +191,9 @@ impl Wasm {
         let exported =
             self.exports.iter().filter(|export| export.kind == ExternalKind::Func).map(|export| export.index);
         let named = self.initializers().flatten().filter_map(|term| term.function());
-        exported.chain(named).chain(self.start).for_each(|function| escapes[function as usize] = true);
+        for function in exported.chain(named).chain(self.start) {
+            escapes[function as usize] = true;
+        }
         escapes
     }
 }

@@ -85,7 +85,8 @@ fn traps_only_on_null(code: Code) -> bool {
 impl Wasm {
     /// What is possible, less what the arguments and the module rule out.
     pub(super) fn effects_of(&self, func: &Body, inst: Inst) -> Effects {
-        let (op, args) = (func.op(inst), func.args(inst));
+        let op = func.op(inst);
+        let args = func.args(inst);
         let info = op.code.info();
         let index = op.index() as usize;
         let is_non_null = |value| matches!(func.value_type(value), Type::Ref(ty) if !ty.is_nullable());
@@ -115,7 +116,8 @@ impl Wasm {
     }
 
     pub(super) fn access_of(&self, func: &Body, inst: Inst) -> Option<Access> {
-        let (op, args) = (func.op(inst), func.args(inst));
+        let op = func.op(inst);
+        let args = func.args(inst);
         let info = op.code.info();
         let access = |heap, space, base, stored: Option<&Value>| match stored {
             Some(&value) => Access::store(heap, space, base, value),

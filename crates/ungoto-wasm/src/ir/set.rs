@@ -84,7 +84,8 @@ impl InstructionSet for Wasm {
 
     fn reads_back(&self, func: &Body, store: Inst, load: Inst) -> bool {
         use Code::*;
-        let (stored, loaded) = (func.args(store)[func.args(store).len() - 1], func.result(load));
+        let stored = func.args(store)[func.args(store).len() - 1];
+        let loaded = func.result(load);
         matches!(func.op(load).code, I32Load | I64Load | F32Load | F64Load | V128Load | GlobalGet | StructGet)
             && self.is_subtype_of(func.value_type(stored), func.value_type(loaded))
     }

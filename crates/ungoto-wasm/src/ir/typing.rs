@@ -306,7 +306,8 @@ impl Wasm {
         let (Type::Ref(actual), Type::Ref(expected), false) = (actual, expected, actual == expected) else {
             return actual == expected;
         };
-        let (lower, upper) = (actual.heap_type(), expected.heap_type());
+        let lower = actual.heap_type();
+        let upper = expected.heap_type();
         let (Some((top, bottom)), Some(kind)) = (self.hierarchy(upper), self.abstracted(lower)) else {
             return false;
         };

@@ -57,9 +57,12 @@ pub fn lexer(text: &str) -> wast::lexer::Lexer<'_> {
 }
 
 fn read(bytes: &[u8]) -> wasmparser::Result<(Wasm, Vec<Source>)> {
-    let (mut set, mut bodies) = (Wasm::default(), Vec::new());
-    let (mut parser, mut validator) = (Parser::new(0), Validator::new_with_features(FEATURES));
+    let mut parser = Parser::new(0);
     parser.set_features(FEATURES);
+    let mut validator = Validator::new_with_features(FEATURES);
+
+    let mut set = Wasm::default();
+    let mut bodies = Vec::new();
     for payload in parser.parse_all(bytes) {
         let payload = payload?;
         match validator.payload(&payload)? {
@@ -73,6 +76,7 @@ fn read(bytes: &[u8]) -> wasmparser::Result<(Wasm, Vec<Source>)> {
             _ => set.read_section(payload)?,
         }
     }
+
     let sources: Vec<_> = bodies
         .into_par_iter()
         .map(|(func, body)| validate(func.into_validator(Default::default()), &body))
@@ -84,8 +88,10 @@ fn validate(
     mut validator: FuncValidator<ValidatorResources>,
     body: &FunctionBody<'_>,
 ) -> wasmparser::Result<Source> {
-    let (mut reader, mut usage) = (body.get_binary_reader(), Usage::default());
+    let mut reader = body.get_binary_reader();
     validator.read_locals(&mut reader)?;
+
+    let mut usage = Usage::default();
     let mut operators = wasmparser::OperatorsReader::new(reader);
     while !operators.eof() {
         let (operator, offset) = operators.read_with_offset()?;

@@ -59,14 +59,15 @@ pub(crate) fn check_framing(bytes: &[u8]) -> Result<(), Error> {
         return Err(error
             .with_help("build for wasm32-wasip1 or wasm32-unknown-unknown, or unbundle its core modules"));
     }
-    let mut reader =
-        BinaryReader::new(bytes.get(8..).filter(|_| bytes[4..8] == [1, 0, 0, 0]).unwrap_or(&[]), 8);
+
+    // The parser has the words for any other header.
+    let [_, _, _, _, 1, 0, 0, 0, sections @ ..] = bytes else { return Ok(()) };
+    let mut reader = BinaryReader::new(sections, 8);
     while !reader.eof() {
         let start = reader.original_position();
         let (Ok(id), Ok(size)) = (reader.read_u8(), reader.read_var_u32()) else { break };
-        let (remaining, Some(name)) = (reader.bytes_remaining(), SECTIONS.get(usize::from(id))) else {
-            break;
-        };
+        let Some(name) = SECTIONS.get(usize::from(id)) else { break };
+        let remaining = reader.bytes_remaining();
         if reader.read_bytes(size as usize).is_err() {
             let message =
                 format!("the {name} section is cut short: it declares {size} bytes, and {remaining} remain");

@@ -2,6 +2,9 @@
 //!
 //! To add one, write a `fn(&mut Program)`, give it a row in `BEFORE` or `AFTER` there, and put a test with
 //! `; target: wasm` in `crates/ungoto/tests/ir/passes/`.
+//!
+//! Those tables serve WebAssembly as a target. To give the pass to Python too, add a method to `Module` there,
+//! as `merge_duplicates` is, and call it from `pipeline.rs` of `ungoto-wasm-python`.
 
 pub(crate) mod absorb;
 pub(crate) mod declarations;

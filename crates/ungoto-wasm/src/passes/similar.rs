@@ -132,7 +132,8 @@ fn merge_group(program: &mut Program, members: &[u32], differences: &Differences
 
 /// `bytes`, reading `added` new parameters after its `own` in place of some constants.
 fn generalized(bytes: &[u8], params: &[Option<u32>], own: u32, added: u32) -> Encoded {
-    let (mut writer, mut params) = (plain_writer(&code::locals(bytes)), params.iter());
+    let mut writer = plain_writer(&code::locals(bytes));
+    let mut params = params.iter();
     for mut operator in code::operators(bytes) {
         if let Operator::LocalGet { local_index }
         | Operator::LocalSet { local_index }

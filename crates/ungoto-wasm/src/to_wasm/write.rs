@@ -240,17 +240,18 @@ impl<'a> Sections<'a> {
 
     fn data(&mut self, packed: Option<Vec<(Constant, Vec<u8>)>>) {
         let mut section = encoder::DataSection::new();
-        for segment in
-            self.own(Space::Data, 0).map(|index| &self.program.set.data[index]).filter(|_| packed.is_none())
-        {
-            let bytes = self.input[segment.range.clone()].iter().copied();
-            match &segment.mode {
-                Mode::Active(memory, offset) => section.active(*memory, &self.expression(offset), bytes),
-                _ => section.passive(bytes),
-            };
-        }
-        for (offset, bytes) in packed.into_iter().flatten() {
-            section.active(0, &self.expression(&[Term::Constant(offset)].into()), bytes);
+        if let Some(packed) = packed {
+            for (offset, bytes) in packed {
+                section.active(0, &self.expression(&[Term::Constant(offset)].into()), bytes);
+            }
+        } else {
+            for segment in self.own(Space::Data, 0).map(|index| &self.program.set.data[index]) {
+                let bytes = self.input[segment.range.clone()].iter().copied();
+                match &segment.mode {
+                    Mode::Active(memory, offset) => section.active(*memory, &self.expression(offset), bytes),
+                    _ => section.passive(bytes),
+                };
+            }
         }
         self.add(section.is_empty(), section);
     }

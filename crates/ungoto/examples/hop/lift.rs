@@ -13,7 +13,10 @@ type Line<'a> = (usize, Vec<&'a str>);
 pub fn lift(source: &str) -> Result<(Hop, Vec<Function<Hop>>), String> {
     let words = source.lines().map(|line| line.split('#').next().unwrap_or("").split_whitespace().collect());
     let lines: Vec<Line<'_>> = (1..).zip(words).filter(|line: &Line<'_>| !line.1.is_empty()).collect();
-    let (mut hop, chunks) = (Hop::default(), lines.chunk_by(|_, next| next.1[0] != "def"));
+    let chunks = lines.chunk_by(|_, next| next.1[0] != "def");
+
+    // Every function is declared before any is lifted, so a call may come before its callee.
+    let mut hop = Hop::default();
     for (number, words) in chunks.clone().map(|chunk| &chunk[0]) {
         let ["def", name, params @ ..] = &words[..] else {
             return Err(format!("line {number}: expected `def NAME`"));
@@ -36,7 +39,10 @@ fn function(hop: &Hop, lines: &[Line<'_>]) -> Result<Function<Hop>, String> {
         unplaced: BTreeSet::new(),
         handler: None,
     };
-    names.iter().zip(params).for_each(|(name, param)| lifter.assign(name, param));
+
+    for (name, param) in names.iter().zip(params) {
+        lifter.assign(name, param);
+    }
     for (number, words) in &lines[1..] {
         lifter.statement(words).map_err(|why| format!("line {number}: {why}"))?;
     }
@@ -72,7 +78,8 @@ impl<'a> Lifter<'a> {
             }
             ["if", left, sign @ ("<" | "=="), right, "goto", name] => {
                 let condition = self.run(binary(sign)?, &[left, right]);
-                let (then, otherwise) = (self.label(name), self.builder.add_block(&[]));
+                let then = self.label(name);
+                let otherwise = self.builder.add_block(&[]);
                 self.builder.end(Flow::branch_if(condition, then, otherwise));
                 self.builder.switch_to(otherwise);
             }
@@ -129,8 +136,9 @@ impl<'a> Lifter<'a> {
     }
 
     fn catch(&mut self, variable: &'a str, name: &'a str) {
-        let (here, handler, target) =
-            (self.builder.block(), self.builder.add_block(&[Type::Exception]), self.label(name));
+        let here = self.builder.block();
+        let handler = self.builder.add_block(&[Type::Exception]);
+        let target = self.label(name);
         self.builder.switch_to(handler);
         let exception = self.builder.func().params(handler)[0];
         let code = self.builder.value(Op::Code, &[exception]);
@@ -157,8 +165,9 @@ impl<'a> Lifter<'a> {
     /// A variable starts as 0.
     fn variable(&mut self, name: &'a str) -> Variable {
         *self.variables.entry(name).or_insert_with(|| {
-            let (variable, zero, here) =
-                (self.builder.declare(Type::Integer), self.builder.constant(0), self.builder.block());
+            let variable = self.builder.declare(Type::Integer);
+            let zero = self.builder.constant(0);
+            let here = self.builder.block();
             self.builder.switch_to(self.builder.func().entry());
             self.builder.assign(variable, zero);
             self.builder.switch_to(here);

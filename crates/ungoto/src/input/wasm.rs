@@ -29,19 +29,21 @@ pub(super) fn compile(module: &mut Module, options: &Options, pipeline: &Pipelin
         Target::Python => to_python(module, options, pipeline).map(String::into_bytes),
         Target::TextIr | Target::BinaryIr => {
             let mut ir = IrOptions::default();
-            (ir.binary, ir.positions) = (options.target == Target::BinaryIr, options.keep_names);
+            ir.binary = options.target == Target::BinaryIr;
+            ir.positions = options.keep_names;
             module.to_ir(pipeline, &ir, &progress)
         }
         Target::Assembly => Err(not_offered("WebAssembly", options.target)),
         Target::Wasm => {
             let mut wasm = WasmOptions::default();
-            (wasm.keep_names, wasm.stripped_sections) =
-                (options.keep_names, options.stripped_sections.clone());
+            wasm.keep_names = options.keep_names;
+            wasm.stripped_sections = options.stripped_sections.clone();
             let output = module.to_wasm(pipeline, &wasm, &progress)?;
-            options
-                .on_warning
-                .iter()
-                .for_each(|report| output.warnings.iter().for_each(|warning| report(warning)));
+            if let Some(report) = &options.on_warning {
+                for warning in &output.warnings {
+                    report(warning);
+                }
+            }
             Ok(output.bytes)
         }
     }
@@ -55,7 +57,9 @@ pub(crate) fn to_python(module: &mut Module, options: &Options, pipeline: &Pipel
 
 pub(crate) fn python_options(options: &Options) -> PythonOptions {
     let mut python = PythonOptions::default();
-    (python.keep_names, python.lazy) = (options.keep_names, options.lazy);
-    (python.fuel, python.resumable) = (options.fuel, options.resumable);
+    python.keep_names = options.keep_names;
+    python.lazy = options.lazy;
+    python.fuel = options.fuel;
+    python.resumable = options.resumable;
     python
 }

@@ -67,6 +67,13 @@ impl Way {
     }
 }
 
+/// A `block` that was found to be needed after its start had been written.
+struct LateBlock {
+    start: usize,
+    end: usize,
+    ins: Ins,
+}
+
 struct Emitter<'a> {
     set: &'a Wasm,
     func: &'a Body,
@@ -77,8 +84,8 @@ struct Emitter<'a> {
     level: Level,
     code: Vec<Ins>,
     order: Vec<Inst>,
-    /// `block`s to insert: each with its place in the code, and minus its end, so that outer ones sort first.
-    inserts: Vec<(usize, isize, Ins)>,
+    late_blocks: Vec<LateBlock>,
+    /// For each label, whether a branch names it.
     is_used: Vec<bool>,
     loop_labels: SecondaryMap<Block, Label>,
     /// The innermost open `if` that ends at each landing.
@@ -106,7 +113,7 @@ pub(super) fn emit(
         level,
         code: Vec::with_capacity(3 * func.inst_count()),
         order: Vec::with_capacity(func.inst_count()),
-        inserts: Vec::new(),
+        late_blocks: Vec::new(),
         is_used: vec![false],
         loop_labels: SecondaryMap::new(),
         open_ifs: FxHashMap::default(),
@@ -116,15 +123,20 @@ pub(super) fn emit(
     if func.result_types().len() > 1 && !emitter.has_left() {
         emitter.code.push(Ins::Unreachable);
     }
-    let Emitter { code, order, mut inserts, .. } = emitter;
-    inserts.sort_by_key(|insert| std::cmp::Reverse((insert.0, insert.1)));
-    let mut merged = Vec::with_capacity(code.len() + inserts.len());
+    (with_late_blocks(emitter.code, emitter.late_blocks), emitter.order)
+}
+
+fn with_late_blocks(code: Vec<Ins>, mut blocks: Vec<LateBlock>) -> Vec<Ins> {
+    // They are taken from the end. Of those with one start, the outer ones come first.
+    blocks.sort_by_key(|block| (std::cmp::Reverse(block.start), block.end));
+    let mut merged = Vec::with_capacity(code.len() + blocks.len());
     for (place, ins) in code.into_iter().enumerate() {
-        merged
-            .extend(std::iter::from_fn(|| inserts.pop_if(|insert| insert.0 == place)).map(|insert| insert.2));
+        while let Some(block) = blocks.pop_if(|block| block.start == place) {
+            merged.push(block.ins);
+        }
         merged.push(ins);
     }
-    (merged, order)
+    merged
 }
 
 impl Emitter<'_> {
@@ -211,11 +223,8 @@ impl Emitter<'_> {
                 part -= 1;
             } else {
                 let end = self.code.len();
-                self.inserts.push((
-                    start,
-                    -(end as isize),
-                    Ins::Block(label, self.block_type(Landing::Block(block))),
-                ));
+                let ins = Ins::Block(label, self.block_type(Landing::Block(block)));
+                self.late_blocks.push(LateBlock { start, end, ins });
                 open.blocks.push((start, end));
                 return self.code.push(Ins::End);
             }
@@ -276,7 +285,8 @@ impl Emitter<'_> {
     }
 
     fn block(&mut self, block: Block, next: Landing) {
-        let (func, start) = (self.func, self.code.len());
+        let func = self.func;
+        let start = self.code.len();
         for &step in self.schedule.steps(block) {
             match step {
                 Step::Get(value) => self.get(value),
@@ -292,29 +302,19 @@ impl Emitter<'_> {
                 Step::Drop => self.code.push(Ins::Drop),
             }
         }
+
         match func.flow(block) {
             Flow::Jump(_) => self.follow(&self.way(block, 0), next),
             flow @ Flow::Switch { .. } if flow.as_branch_if().is_some() => self.two_ways(block, start, next),
             Flow::Switch { .. } => self.table(block, start, next),
             Flow::Return(values) if next == Landing::Return && values.len() < 2 => {}
             Flow::Return(_) => self.code.push(Ins::Return),
-            Flow::TailCall(inst) => {
-                let codes = [
-                    (Code::Call, Code::ReturnCall),
-                    (Code::CallIndirect, Code::ReturnCallIndirect),
-                    (Code::CallRef, Code::ReturnCallRef),
-                ];
-                match codes.into_iter().find(|pair| pair.0 == func.op(*inst).code) {
-                    Some((_, code)) => self.code.push(Ins::Op(func.op(*inst).with_code(code))),
-                    None => {
-                        self.operation(func.op(*inst));
-                        self.code.push(Ins::Return);
-                    }
-                }
-            }
+            Flow::TailCall(inst) => self.tail_call(func.op(*inst)),
             Flow::Throw(inst) => {
                 self.operation(func.op(*inst));
-                self.code.extend((!self.has_left()).then_some(Ins::Unreachable));
+                if !self.has_left() {
+                    self.code.push(Ins::Unreachable);
+                }
             }
             Flow::Try { inst, .. } if self.structure.is_covered(block) => {
                 self.operation(func.op(*inst));
@@ -325,18 +325,33 @@ impl Emitter<'_> {
         }
     }
 
+    fn tail_call(&mut self, op: Op) {
+        let code = match op.code {
+            Code::Call => Code::ReturnCall,
+            Code::CallIndirect => Code::ReturnCallIndirect,
+            Code::CallRef => Code::ReturnCallRef,
+            _ => {
+                self.operation(op);
+                return self.code.push(Ins::Return);
+            }
+        };
+        self.code.push(Ins::Op(op.with_code(code)));
+    }
+
     fn way(&self, from: Block, index: u32) -> Way {
         let edge = Edge { from, index };
         let branch = self.func.branch(edge);
         let mut copies = edge_copies(self.func, self.slots, branch);
         copies.retain(|group| self.func.definition(group[0].1) != Definition::Undefined);
-        let arm =
-            self.structure.arm(branch.target).filter(|_| !self.func.cfg().is_retreating(from, branch.target));
+        let is_backward = self.func.cfg().is_retreating(from, branch.target);
+        let arm = if is_backward { None } else { self.structure.arm(branch.target) };
         Way { edge, target: branch.target, copies, pushed: self.passed.by_edge.get(&edge).copied(), arm }
     }
 
     fn copy(&mut self, group: &Copies) {
-        group.iter().for_each(|&(_, value)| self.get(value));
+        for &(_, value) in group {
+            self.get(value);
+        }
         self.code.extend(group.iter().rev().map(|(slot, _)| Ins::Set(slot.0)));
     }
 
@@ -348,8 +363,13 @@ impl Emitter<'_> {
     }
 
     fn follow(&mut self, way: &Way, next: Landing) {
-        way.pushed.into_iter().for_each(|value| self.get(value));
-        way.copies.iter().for_each(|group| self.copy(group));
+        if let Some(value) = way.pushed {
+            self.get(value);
+        }
+        for group in &way.copies {
+            self.copy(group);
+        }
+
         if let Some(arm) = way.arm {
             self.sequence(arm, next);
         } else if !self.falls(way, next) {

@@ -29,10 +29,9 @@ pub(super) fn run(set: &Wasm, func: &mut Body, level: Level) {
 pub(super) fn constant_receivers(func: &Body) -> Vec<bool> {
     let mut receives = vec![false; func.value_count()];
     for branch in func.cfg().blocks().iter().flat_map(|&block| func.flow(block).branches()) {
-        func.params(branch.target)
-            .iter()
-            .zip(&branch.args)
-            .for_each(|(param, &arg)| receives[param.index()] |= func.constant(arg).is_some());
+        for (param, &arg) in func.params(branch.target).iter().zip(&branch.args) {
+            receives[param.index()] |= func.constant(arg).is_some();
+        }
     }
     receives
 }
@@ -41,15 +40,16 @@ pub(super) fn constant_receivers(func: &Body) -> Vec<bool> {
 fn make_selects(set: &Wasm, func: &mut Body) -> bool {
     let mut changed = false;
     for &block in func.cfg().blocks() {
-        let Some((condition, then, otherwise)) =
-            func.flow(block).as_branch_if().filter(|(_, then, otherwise)| then.target == otherwise.target)
-        else {
+        let Some((condition, then, otherwise)) = func.flow(block).as_branch_if() else { continue };
+        if then.target != otherwise.target {
             continue;
-        };
+        }
         let mut differing = (0..then.args.len()).filter(|&index| then.args[index] != otherwise.args[index]);
         let (Some(index), None) = (differing.next(), differing.next()) else { continue };
-        let (mut merged, args) = (then.clone(), [then.args[index], otherwise.args[index], condition]);
+
         if !func.value_type(func.params(then.target)[index]).is_reference_type() {
+            let args = [then.args[index], otherwise.args[index], condition];
+            let mut merged = then.clone();
             let mut builder = Builder::new(set, func);
             builder.switch_to(block);
             merged.args[index] = builder.value(Code::Select.into(), &args);
@@ -76,11 +76,12 @@ fn share_edges(func: &mut Body) {
                 sharers[number].push(edge);
             }
         }
+
         for edges in sharers.into_iter().filter(|edges| edges.len() >= MIN_SHARERS) {
             let shared = edit::split_edge(func, edges[0]);
-            edges
-                .iter()
-                .for_each(|edge| func.branches_mut(edge.from)[edge.index as usize] = Branch::from(shared));
+            for edge in edges {
+                func.branches_mut(edge.from)[edge.index as usize] = Branch::from(shared);
+            }
         }
     }
 }
@@ -97,15 +98,14 @@ fn repeat_references(func: &mut Body) {
         func.append(block, copy);
         func.result(copy)
     };
+
     let cfg = func.cfg();
-    if !cfg
-        .blocks()
-        .iter()
-        .flat_map(|&block| func.insts(block))
-        .any(|&inst| func.op(inst).code == Code::RefFunc)
-    {
+    let has_reference =
+        |&block: &Block| func.insts(block).iter().any(|&inst| func.op(inst).code == Code::RefFunc);
+    if !cfg.blocks().iter().any(has_reference) {
         return;
     }
+
     for &block in cfg.blocks() {
         let last = func.flow(block).inst();
         for inst in func.take_insts(block).into_iter().chain(last) {
@@ -117,6 +117,7 @@ fn repeat_references(func: &mut Body) {
                 func.append(block, inst);
             }
         }
+
         let flow = func.flow(block);
         let params = flow.branches().iter().flat_map(|branch| func.params(branch.target));
         let types: Vec<Type> =

@@ -175,7 +175,10 @@ impl Walk {
 
 /// For each loop in order, a bit for each followed local that it assigns.
 fn written_in_loops(code: &[Ins], places: &[Option<usize>]) -> Vec<u64> {
-    let (mut written, mut open, mut current) = (Vec::new(), Vec::new(), 0u64);
+    let mut written = Vec::new();
+    // For each open construct that is a loop: its number, and the bits from before it.
+    let mut open = Vec::new();
+    let mut current = 0u64;
     for ins in code {
         match *ins {
             Ins::Set(local) | Ins::Tee(local) => {

@@ -16,6 +16,11 @@ const BRANCH: usize = 4;
 /// An `if` or a `block`, with its type and its `end`.
 const CONSTRUCT: usize = 6;
 
+/// The most groups of copies that run before a branch, and so also where it is not taken.
+const MAX_HOISTED: usize = 8;
+/// The most branches of a table whose copies are compared, each with each.
+const MAX_COMPARED: usize = 300;
+
 /// One way to write a two-way branch.
 struct Plan {
     cost: usize,
@@ -49,7 +54,7 @@ impl Emitter<'_> {
         let leaves_loop = loops.depth(way.target) < loops.depth(way.edge.from) && !self.level.favors_size();
         way.pushed.is_none()
             && way.arm.is_none()
-            && way.copies.len() <= 8
+            && way.copies.len() <= MAX_HOISTED
             && !leaves_loop
             && way.copies.iter().flatten().all(|copy| is_free(copy.0))
     }
@@ -143,7 +148,8 @@ impl Emitter<'_> {
     }
 
     fn conditional(&mut self, taken: &Way, other: &Way, next: Landing) {
-        let (label, place) = (self.new_label(), self.code.len());
+        let label = self.new_label();
+        let place = self.code.len();
         self.code.push(Ins::If(label, self.block_type(next)));
         let outer = self.open_ifs.insert(next, label);
         self.follow(taken, next);
@@ -166,23 +172,13 @@ impl Emitter<'_> {
 
     /// Branches that have something to do get a `block` each, around all of the table's own block.
     pub(super) fn table(&mut self, block: Block, start: usize, next: Landing) {
-        const MAX_COMPARED: usize = 300;
         let flow = self.func.flow(block);
         let Flow::Switch { cases, branches, .. } = flow else { unreachable!("only a switch is a table") };
         let mut ways: Vec<Way> = (0..branches.len() as u32).map(|index| self.way(block, index)).collect();
-        for index in (0..ways.len()).filter(|_| branches.len() <= MAX_COMPARED) {
-            let way = &ways[index];
-            let is_alike = |other: &Way| other.copies == way.copies;
-            if !way.copies.is_empty()
-                && ways.iter().all(|other| {
-                    if is_alike(other) { other.arm.is_none() } else { self.can_hoist(way, other) }
-                })
-            {
-                let copies = way.copies.clone();
-                copies.iter().for_each(|group| self.copy(group));
-                ways.iter_mut().filter(|other| other.copies == copies).for_each(|other| other.copies.clear());
-            }
+        if ways.len() <= MAX_COMPARED {
+            self.hoist_copies(&mut ways);
         }
+
         let labels: Vec<Label> = ways
             .iter()
             .map(|way| if way.is_bare() { self.label(block, way.target) } else { self.new_label() })
@@ -191,11 +187,33 @@ impl Emitter<'_> {
         busy.sort_by_key(|&index| self.falls(&ways[index], next));
         let opened = busy.iter().rev().map(|&index| Ins::Block(labels[index], BlockType::Empty));
         self.code.splice(start..start, opened);
+
         let size = cases.last().map_or(0, |case| case.value + 1);
         self.code.push(Ins::BrTable((0..=size).map(|value| labels[flow.selected(value)]).collect()));
         for (place, &index) in busy.iter().enumerate() {
             self.code.push(Ins::End);
             self.follow(&ways[index], if place + 1 == busy.len() { next } else { self.nowhere() });
+        }
+    }
+
+    /// Runs before the table those copies that do no harm on its other branches.
+    fn hoist_copies(&mut self, ways: &mut [Way]) {
+        for index in 0..ways.len() {
+            let way = &ways[index];
+            let allows = |other: &Way| {
+                if other.copies == way.copies { other.arm.is_none() } else { self.can_hoist(way, other) }
+            };
+            if way.copies.is_empty() || !ways.iter().all(allows) {
+                continue;
+            }
+
+            let copies = way.copies.clone();
+            for group in &copies {
+                self.copy(group);
+            }
+            for other in ways.iter_mut().filter(|other| other.copies == copies) {
+                other.copies.clear();
+            }
         }
     }
 }

@@ -89,7 +89,9 @@ impl Emitter<'_> {
         ];
         self.code.extend(opening);
         self.code.extend([Ins::Op(Code::ThrowRef.into()), Ins::End, Ins::Unreachable, Ins::End]);
-        self.code.extend(is_test.then_some(Ins::Constant(Constant::I32(1))));
+        if is_test {
+            self.code.push(Ins::Constant(Constant::I32(1)));
+        }
         self.code.extend([
             Ins::Br(done),
             Ins::End,
