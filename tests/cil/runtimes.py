@@ -10,9 +10,9 @@ from pathlib import Path
 PROGRAMS = sorted((Path(__file__).parent / "programs").glob("*.cs"))
 
 
-def output(*command):
+def output(*command, **variables):
     # .NET then needs no ICU.
-    env = os.environ | {"DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": "1"}
+    env = os.environ | {"DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": "1"} | variables
     ended = subprocess.run(command, capture_output=True, text=True, timeout=300, env=env)
     assert ended.returncode == 0, ended.stdout + ended.stderr
     return ended.stdout
@@ -60,8 +60,8 @@ class Dotnet:
         self.compiler = max(root.glob("sdk/*/Roslyn/bincore/csc.dll"))
         self.references = max(root.glob("packs/Microsoft.NETCore.App.Ref/*/ref/net*"))
 
-    def call(self, *arguments):
-        return output(self.host, *arguments)
+    def call(self, *arguments, **variables):
+        return output(self.host, *arguments, **variables)
 
     def build(self, source, folder, *flags):
         path = folder / f"{source.stem}.dll"
@@ -69,9 +69,9 @@ class Dotnet:
         self.call(self.compiler, "-nologo", "-unsafe", "-warn:0", *references, *flags, f"-out:{path}", source)
         return path
 
-    def run(self, path):
+    def run(self, path, *arguments, **variables):
         framework = {"name": "Microsoft.NETCore.App", "version": self.references.name[3:] + ".0"}
         path.with_suffix(".runtimeconfig.json").write_text(
             json.dumps({"runtimeOptions": {"framework": framework}})
         )
-        return self.call(path)
+        return self.call(path, *arguments, **variables)

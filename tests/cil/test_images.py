@@ -102,11 +102,6 @@ def test_the_sdk_s_own_images_are_refused(dotnet, attempt):
     assert "ReadyToRun" in attempt(dotnet.compiler.read_bytes(), status=1)
 
 
-def test_a_strong_name_gets_a_warning(attempt, image):
-    assert attempt(image) == ""
-    assert "warning: the strong name" in attempt(patched(image, Headers(image).cli + 16, b"\x09"))
-
-
 def test_a_checksum_is_brought_up_to_date(attempt, image, tmp_path):
     field = Headers(image).optional + 64
     attempt(patched(image, field, b"\1"))

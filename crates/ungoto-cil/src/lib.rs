@@ -7,6 +7,7 @@ mod attempts;
 mod image;
 mod ir;
 mod lift;
+mod lines;
 mod listing;
 mod metadata;
 mod method;
@@ -15,12 +16,15 @@ mod outcome;
 mod passes;
 mod pipeline;
 mod stored;
+mod symbols;
 mod to_cil;
 
+pub use image::StrongNameKey;
 pub use outcome::Stats;
 pub use pipeline::passes;
 pub use stored::{Module, SET_NAME};
-pub use to_cil::Output;
+pub use symbols::{PdbFile, pdb_file_name};
+pub use to_cil::{Output, Packaging};
 
 /// Whether `input` starts as an assembly does.
 pub fn is_assembly(input: &[u8]) -> bool {

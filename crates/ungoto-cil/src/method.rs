@@ -5,6 +5,7 @@ use ungoto_ir::{FuncId, Result};
 use crate::image::body::Body;
 use crate::image::damaged;
 use crate::image::tables::{METHOD, Token};
+use crate::lines::Lines;
 use crate::metadata::{Callable, Kind, Local, Metadata, Type};
 
 /// The bits of a method's two words of flags that matter here.
@@ -35,6 +36,8 @@ pub(crate) struct Method<'a> {
     pub result: Type,
     pub locals: &'a [Local],
     pub body: Body<'a>,
+    /// From a PDB, for a method that is to be written.
+    pub lines: Option<Lines>,
 }
 
 impl<'a> Method<'a> {
@@ -73,6 +76,7 @@ impl<'a> Method<'a> {
             result,
             locals,
             body,
+            lines: None,
         }))
     }
 
@@ -113,6 +117,20 @@ impl<'a> Methods<'a> {
             }
         }
         Ok(Methods(methods))
+    }
+
+    /// Gives no method any if `find` fails for one.
+    pub fn give_lines(&mut self, find: impl Fn(&Method<'a>) -> Result<Option<Lines>>) -> Result<()> {
+        let mut found = Vec::new();
+        for shared in self.bodies() {
+            for method in shared.methods {
+                found.push(if shared.is_too_costly() { None } else { find(method)? });
+            }
+        }
+        for (method, lines) in self.0.iter_mut().zip(found) {
+            method.lines = lines;
+        }
+        Ok(())
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Method<'a>> {

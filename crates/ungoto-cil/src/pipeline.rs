@@ -19,7 +19,7 @@ use crate::outcome::{Failure, Kept, sorted_out};
 use crate::passes::registers::{self, Variables};
 use crate::passes::{boxes, dead_fields, direct_tests, narrowings, null_checks};
 use crate::stored::{Module, Origin, Printed};
-use crate::to_cil::{Output, Written, fits, rewrite};
+use crate::to_cil::{Output, Packaging, Written, fits, rewrite};
 
 /// CIL's own passes, which run before the generic ones.
 const PASSES: &[NamedPass<Run>] = &[
@@ -127,12 +127,17 @@ fn promote<'a>(scope: &Scope<'_, 'a>, func: &mut Function<'a>, which: Variables)
 
 impl Module<'_> {
     /// Optimizes each function, and writes the assembly.
-    pub fn to_assembly(&self, pipeline: &Pipeline, progress: Progress<'_>) -> Result<Output> {
+    pub fn to_assembly(
+        &self,
+        pipeline: &Pipeline,
+        packaging: Packaging<'_>,
+        progress: Progress<'_>,
+    ) -> Result<Output> {
         let metadata = self.metadata()?;
         let methods = self.methods(&metadata)?;
         let optimizer = Optimizer::new(&metadata, pipeline, PASSES)?;
 
-        rewrite(&metadata, &methods, pipeline.level(), progress, |method, shared| {
+        rewrite(&metadata, methods, packaging, pipeline.level(), progress, |method, shared| {
             if shared.is_too_costly()
                 && !matches!(self.stored(&optimizer.set, method)?, Some((_, Origin::Edited)))
             {
@@ -231,7 +236,7 @@ impl Module<'_> {
         {
             return Err(self.about_image(error).into());
         }
-        Ok((Lifted { ordered_blocks: func.block_count(), func }, origin))
+        Ok((Lifted { ordered_blocks: func.block_count(), func, boundaries: Vec::new() }, origin))
     }
 }
 

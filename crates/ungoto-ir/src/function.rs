@@ -447,6 +447,11 @@ impl<S: InstructionSet> Function<S> {
         self.insts[inst].position
     }
 
+    /// Says that `inst` came from elsewhere.
+    pub fn set_position(&mut self, inst: Inst, position: Position) {
+        self.insts[inst].position = position;
+    }
+
     /// The block that `inst` was last put in.
     pub fn block_of(&self, inst: Inst) -> Block {
         self.insts[inst].block.expect("the instruction is in a block")

@@ -28,6 +28,7 @@ mod workers;
 pub use options::{Options, Target};
 #[doc(hidden)]
 pub use pass_lists::pass_lists;
+pub use ungoto_cil::{PdbFile, StrongNameKey};
 pub use ungoto_ir::{Error, ErrorKind, Location};
 pub use ungoto_modelverse::{Engine as ActionEngine, Options as ActionOptions};
 pub use ungoto_opt::Level;
@@ -187,6 +188,24 @@ pub fn compile_with_stubs(input: &[u8], options: &Options) -> Result<(String, St
         }
         let mut module = input::wasm::read(input, kind == InputKind::WasmIr)?;
         Ok((input::wasm::to_python(&mut module, options, pipeline)?, ungoto_wasm_python::stubs(&module)))
+    })
+}
+
+/// Optimizes an assembly whose portable PDB is a file of its own. Gives the assembly, and the PDB that goes with it.
+///
+/// A `pdb` that is damaged, or of another build, gives a [warning](Options::on_warning) and no new one.
+/// [`compile`] keeps only a PDB that is embedded.
+pub fn compile_with_pdb(
+    input: &[u8],
+    pdb: PdbFile<'_>,
+    options: &Options,
+) -> Result<(Vec<u8>, Option<Vec<u8>>), Error> {
+    with_pipeline(input, options, |kind, pipeline| {
+        if !kind.is_cil() || options.target != Target::Assembly {
+            return Err(Error::new(ErrorKind::Usage, "a PDB applies only when an assembly is written"));
+        }
+        kind.check_limits(options)?;
+        input::assembly::compile(input, kind == InputKind::CilIr, Some(pdb), options, pipeline)
     })
 }
 

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use ungoto_cil::StrongNameKey;
 use ungoto_ir::Result;
 use ungoto_modelverse::Options as ActionOptions;
 use ungoto_opt::{Level, Pipeline};
@@ -52,6 +53,7 @@ pub struct Options {
     pub(crate) on_stats: Option<Arc<WarningFn>>,
     pub(crate) file_name: Option<PathBuf>,
     pub(crate) action_code: ActionOptions,
+    pub(crate) key: Option<StrongNameKey>,
     on_progress: Option<Arc<ProgressFn>>,
     pub(crate) on_timings: Option<Arc<TimingsFn>>,
 }
@@ -75,6 +77,7 @@ impl Options {
             jobs: None,
             file_name: None,
             action_code: ActionOptions::default(),
+            key: None,
             on_progress: None,
             on_timings: None,
         }
@@ -151,6 +154,11 @@ impl Options {
     /// Sets what only action code has. Its includes are read from beside the [file](Options::file_name).
     pub fn action_code(self, action_code: ActionOptions) -> Self {
         Options { action_code, ..self }
+    }
+
+    /// Signs an assembly's strong name again. It must be the key that the assembly was built with.
+    pub fn key(self, key: StrongNameKey) -> Self {
+        Options { key: Some(key), ..self }
     }
 
     /// Calls `report(done, total)` as the work goes on, from any thread. The unit is arbitrary.

@@ -203,3 +203,8 @@ impl Frame {
 pub(crate) fn is_tiny(body: &[u8]) -> bool {
     body[0] & 3 == TINY
 }
+
+/// The signature of the locals of an encoded body, or 0.
+pub(crate) fn locals_of(body: &[u8]) -> Token {
+    Body::read(Reader::new(body, "a new body")).expect("what is written can be read").frame.locals
+}

@@ -200,7 +200,7 @@ fn add(file: &mut [u8], field: usize, change: u32) {
 }
 
 /// The sections must follow the headers and each other, in the file and in memory.
-fn check_sections(pe: &Pe<'_>) -> Result<()> {
+pub(super) fn check_sections(pe: &Pe<'_>) -> Result<()> {
     let is_aligned = FILE_ALIGNMENTS.contains(&pe.file_alignment)
         && pe.file_alignment.is_power_of_two()
         && pe.section_alignment.is_power_of_two()

@@ -7,11 +7,13 @@ pub(crate) mod debug;
 mod heap;
 mod identity;
 mod layout;
+pub(crate) mod pdb;
 mod pe;
 mod pointers;
 mod reader;
 mod rebuild;
 mod schema;
+mod strong_name;
 pub(crate) mod tables;
 mod writer;
 
@@ -21,12 +23,12 @@ use object::pe::IMAGE_DIRECTORY_ENTRY_COM_DESCRIPTOR;
 use pe::{Directory, Pe};
 pub(crate) use reader::{Reader, damaged, write_compressed};
 pub(crate) use rebuild::{Bodies, rebuild};
+pub use strong_name::StrongNameKey;
 use tables::Tables;
 use ungoto_ir::{Error, Location, Result};
 pub(crate) use writer::{Cell, Writer};
 
 const IL_ONLY: u32 = 1;
-const STRONG_NAME_SIGNED: u32 = 8;
 
 /// The size of the CLI header, and the offsets of its fields.
 mod cli_header {
@@ -45,7 +47,6 @@ pub(crate) struct Image<'a> {
     pub tables: Tables<'a>,
     /// Where the metadata is in the file.
     pub metadata: Range<usize>,
-    pub has_strong_name: bool,
     pub has_certificates: bool,
     pe: Pe<'a>,
     cli_header: Reader<'a>,
@@ -74,7 +75,6 @@ impl<'a> Image<'a> {
             has_certificates: pe.certificates()?.is_some(),
             tables: Tables::read(root)?,
             metadata: root.span(),
-            has_strong_name: header.skipped(cli_header::FLAGS)?.u32()? & STRONG_NAME_SIGNED != 0,
             pe,
             cli_header: header,
         })

@@ -1,6 +1,13 @@
 //! The columns of each metadata table, and how wide they are in a file (ECMA-335, II.22 and II.24.2.6).
+//!
+//! A portable PDB has tables of its own, in the same format.
 
-use super::tables::{ASSEMBLY_REF, FIELD, GENERIC_PARAM, MEMBER_REF, METHOD, TYPE_DEF, TYPE_REF, TYPE_SPEC};
+use std::ops::Range;
+
+use super::tables::{
+    ASSEMBLY_REF, DOCUMENT, FIELD, GENERIC_PARAM, IMPORT_SCOPE, LOCAL_CONSTANT, LOCAL_VARIABLE, MEMBER_REF,
+    METHOD, TYPE_DEF, TYPE_REF, TYPE_SPEC, Token,
+};
 
 #[derive(Clone, Copy)]
 pub(super) enum Column {
@@ -16,6 +23,20 @@ pub(super) enum Column {
 
 use Column::*;
 
+impl Column {
+    /// What a file has for `cell`. A row is a token everywhere else.
+    pub fn encoded(self, cell: u32) -> u32 {
+        let Row(tables) = self else { return cell };
+        let token = Token(cell);
+        let tag =
+            tables.iter().position(|&table| table == token.table()).expect("the column allows the table");
+        token.row() << tag_bits(tables) | tag as u32
+    }
+}
+
+pub(super) const ASSEMBLY_TABLES: Range<u8> = 0..0x2D;
+pub(super) const PDB_TABLES: Range<u8> = 0x30..0x38;
+
 const NO_TABLE: u8 = 0x3F;
 const SHORT: Column = Number(2);
 const LONG: Column = Number(4);
@@ -27,9 +48,14 @@ const ATTRIBUTED: Column = Row(&[
     0x06, 0x04, 0x01, 0x02, 0x08, 0x09, 0x0A, 0x00, 0x0E, 0x17, 0x14, 0x11, 0x1A, 0x1B, 0x20, 0x23, 0x26,
     0x27, 0x28, 0x2A, 0x2C, 0x2B,
 ]);
+const RECORDED: Column = Row(&[
+    0x06, 0x04, 0x01, 0x02, 0x08, 0x09, 0x0A, 0x00, 0x0E, 0x17, 0x14, 0x11, 0x1A, 0x1B, 0x20, 0x23, 0x26,
+    0x27, 0x28, 0x2A, 0x2C, 0x2B, 0x30, 0x32, 0x33, 0x34, 0x35,
+]);
+const UNUSED: (&str, &[Column]) = ("", &[]);
 
-/// The tables without columns belong to edit-and-continue images.
-pub(super) const SCHEMA: [(&str, &[Column]); 0x2D] = [
+/// The named tables without columns belong to edit-and-continue images.
+pub(super) const SCHEMA: [(&str, &[Column]); 0x38] = [
     ("Module", &[SHORT, Text, Guid, Guid, Guid]),
     ("TypeRef", &[Row(&[0x00, 0x1A, ASSEMBLY_REF, TYPE_REF]), Text, Text]),
     ("TypeDef", &[LONG, Text, Text, TYPE, Run(FIELD), Run(METHOD)]),
@@ -75,6 +101,20 @@ pub(super) const SCHEMA: [(&str, &[Column]); 0x2D] = [
     ("GenericParam", &[SHORT, SHORT, Row(&[TYPE_DEF, METHOD]), Text]),
     ("MethodSpec", &[CALLEE, Blob]),
     ("GenericParamConstraint", &[Row(&[GENERIC_PARAM]), TYPE]),
+    UNUSED,
+    UNUSED,
+    UNUSED,
+    ("Document", &[Blob, Guid, Blob, Guid]),
+    ("MethodDebugInformation", &[Row(&[DOCUMENT]), Blob]),
+    (
+        "LocalScope",
+        &[Row(&[METHOD]), Row(&[IMPORT_SCOPE]), Run(LOCAL_VARIABLE), Run(LOCAL_CONSTANT), LONG, LONG],
+    ),
+    ("LocalVariable", &[SHORT, SHORT, Text]),
+    ("LocalConstant", &[Text, Blob]),
+    ("ImportScope", &[Row(&[IMPORT_SCOPE]), Blob]),
+    ("StateMachineMethod", &[Row(&[METHOD]), Row(&[METHOD])]),
+    ("CustomDebugInformation", &[RECORDED, Guid, Blob]),
 ];
 
 /// The bits that say which heaps have indices of four bytes.
@@ -85,7 +125,7 @@ pub(super) const WIDE_BLOBS: u8 = 4;
 /// All that the widths of columns depend on.
 #[derive(Clone, Copy)]
 pub(super) struct Sizes {
-    /// How many rows each table has.
+    /// How many rows each table has. For a PDB, also those of its assembly.
     pub counts: [u32; 64],
     pub wide_heaps: u8,
 }

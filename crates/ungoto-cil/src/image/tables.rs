@@ -1,11 +1,12 @@
 //! The metadata's tables and heaps (ECMA-335, II.22 and II.24). Every index is checked as it is read.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use ungoto_ir::{Error, Location, Result};
 
 use super::schema::Column::{self, *};
-use super::schema::{SCHEMA, Sizes, tag_bits};
+use super::schema::{ASSEMBLY_TABLES, PDB_TABLES, SCHEMA, Sizes, tag_bits};
 use super::{Reader, damaged};
 
 const MODULE: u8 = 0x00;
@@ -19,11 +20,26 @@ pub(super) const CLASS_LAYOUT: u8 = 0x0F;
 pub(crate) const SIGNATURE: u8 = 0x11;
 pub(crate) const TYPE_SPEC: u8 = 0x1B;
 pub(super) const FIELD_DATA: u8 = 0x1D;
+pub(crate) const ASSEMBLY: u8 = 0x20;
 pub(crate) const ASSEMBLY_REF: u8 = 0x23;
 pub(crate) const NESTED_CLASS: u8 = 0x29;
 pub(crate) const GENERIC_PARAM: u8 = 0x2A;
 pub(crate) const METHOD_SPEC: u8 = 0x2B;
 pub(crate) const USER_STRING: u8 = 0x70;
+
+// The tables of a PDB.
+pub(super) const DOCUMENT: u8 = 0x30;
+pub(super) const METHOD_LINES: u8 = 0x31;
+pub(super) const LOCAL_SCOPE: u8 = 0x32;
+pub(super) const LOCAL_VARIABLE: u8 = 0x33;
+pub(super) const LOCAL_CONSTANT: u8 = 0x34;
+pub(super) const IMPORT_SCOPE: u8 = 0x35;
+pub(super) const STATE_MACHINE: u8 = 0x36;
+pub(super) const CUSTOM_RECORD: u8 = 0x37;
+
+/// It has the PDB's id, the token of the entry point, and the counts of the assembly's rows.
+pub(super) const PDB_STREAM: &[u8] = b"#Pdb";
+pub(super) const PDB_ID_SIZE: usize = 20;
 
 /// A table and a row, counted from 1. Row 0 is no row.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -62,6 +78,8 @@ pub(crate) struct Tables<'a> {
     pub(super) streams: Vec<Stream<'a>>,
     /// The first bytes of the stream of tables, up to the counts of rows.
     pub(super) head_of_tables: &'a [u8],
+    /// The tables whose rows may be here.
+    own: Range<u8>,
     pub(super) sizes: Sizes,
     /// For each table: its offset in the file, the size of a row, and its cells. A row's number is a [`Token`].
     cells: Vec<(usize, usize, Vec<u32>)>,
@@ -73,6 +91,23 @@ pub(crate) struct Tables<'a> {
 
 impl<'a> Tables<'a> {
     pub(super) fn read(root: Reader<'a>) -> Result<Self> {
+        let (mut tables, rows) = Self::read_streams(root, ASSEMBLY_TABLES)?;
+        tables.read_rows(rows)?;
+        Ok(tables)
+    }
+
+    pub(super) fn read_pdb(root: Reader<'a>) -> Result<Self> {
+        let (mut tables, rows) = Self::read_streams(root, PDB_TABLES)?;
+        let stream = tables.stream(PDB_STREAM).ok_or_else(|| root.error("it has no stream `#Pdb`"))?;
+        let mut counts = stream.skipped(PDB_ID_SIZE + size_of::<Token>())?;
+        let present = counts.number(8)?;
+        tables.read_counts(&mut counts, present, ASSEMBLY_TABLES)?;
+        tables.read_rows(rows)?;
+        Ok(tables)
+    }
+
+    /// Also gives the stream of tables.
+    fn read_streams(root: Reader<'a>, own: Range<u8>) -> Result<(Self, Reader<'a>)> {
         let mut header = root;
         if header.take(4)? != b"BSJB" {
             return Err(root.error("the metadata does not start with `BSJB`"));
@@ -86,6 +121,7 @@ impl<'a> Tables<'a> {
             head: &root.rest()[..header.offset() - root.offset()],
             streams: Vec::new(),
             head_of_tables: &[],
+            own,
             sizes: Sizes { counts: [0; 64], wide_heaps: 0 },
             cells: Vec::new(),
             texts: none,
@@ -118,13 +154,17 @@ impl<'a> Tables<'a> {
             }
         }
 
-        tables.read_rows(rows.ok_or_else(|| root.error("the metadata has no stream of tables"))?)?;
-        Ok(tables)
+        Ok((tables, rows.ok_or_else(|| root.error("the metadata has no stream of tables"))?))
+    }
+
+    pub(super) fn stream(&self, name: &[u8]) -> Option<Reader<'a>> {
+        self.streams.iter().find(|stream| stream.name == name).map(|stream| stream.bytes)
     }
 
     fn read_rows(&mut self, mut stream: Reader<'a>) -> Result<()> {
-        self.read_counts(&mut stream)?;
-        for (&(name, columns), count) in SCHEMA.iter().zip(self.sizes.counts) {
+        self.read_head(&mut stream)?;
+        for (&(name, columns), table) in SCHEMA.iter().zip(0..) {
+            let count = if self.own.contains(&table) { self.count(table) } else { 0 };
             let widths: Vec<usize> = columns.iter().map(|&column| self.sizes.width(column)).collect();
             let start = stream.offset();
             let row_size = widths.iter().sum::<usize>();
@@ -145,16 +185,23 @@ impl<'a> Tables<'a> {
     }
 
     /// The head of the stream of tables.
-    fn read_counts(&mut self, stream: &mut Reader<'a>) -> Result<()> {
+    fn read_head(&mut self, stream: &mut Reader<'a>) -> Result<()> {
         self.head_of_tables = { *stream }.take(24)?;
         stream.take(6)?;
         self.sizes.wide_heaps = stream.number(2)? as u8;
         let present = stream.number(8)?;
         stream.take(8)?;
+        self.read_counts(stream, present, self.own.clone())?;
+        stream.take(if self.sizes.wide_heaps & HAS_EXTRA_DATA != 0 { 4 } else { 0 })?;
+        Ok(())
+    }
+
+    /// A count for each table whose bit is set in `present`.
+    fn read_counts(&mut self, stream: &mut Reader<'a>, present: u64, allowed: Range<u8>) -> Result<()> {
         for table in (0..64).filter(|table| present >> table & 1 == 1) {
             let offset = stream.offset();
             let count = stream.u32()?;
-            match SCHEMA.get(table) {
+            match SCHEMA.get(table).filter(|_| allowed.contains(&(table as u8))) {
                 None => return Err(damaged(offset, format!("there is no metadata table {table:#x}"))),
                 Some((name, _)) if count >> 24 != 0 => {
                     return Err(damaged(
@@ -170,8 +217,6 @@ impl<'a> Tables<'a> {
                 Some(_) => self.sizes.counts[table] = count,
             }
         }
-        stream.take(if self.sizes.wide_heaps & HAS_EXTRA_DATA != 0 { 4 } else { 0 })?;
-
         Ok(())
     }
 

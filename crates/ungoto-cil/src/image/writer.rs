@@ -7,8 +7,8 @@ use rustc_hash::FxHashMap;
 use ungoto_ir::{Error, Result};
 
 use super::heap::{Ending, Heap};
-use super::schema::{Column, SCHEMA, Sizes, WIDE_BLOBS, WIDE_GUIDS, WIDE_TEXTS, columns, tag_bits};
-use super::tables::{Tables, Token, USER_STRING};
+use super::schema::{ASSEMBLY_TABLES, Column, SCHEMA, Sizes, WIDE_BLOBS, WIDE_GUIDS, WIDE_TEXTS, columns};
+use super::tables::{PDB_ID_SIZE, PDB_STREAM, Tables, Token, USER_STRING};
 
 /// A token has three bytes for a row, or for the index of a string literal.
 const MAX_ROW: usize = 0xFF_FFFF;
@@ -37,6 +37,8 @@ pub(crate) struct Writer<'w> {
     blobs: Heap,
     user_strings: Heap,
     is_changed: bool,
+    /// If this is a PDB, how many rows each table of its assembly has.
+    assembly_counts: Option<Vec<u32>>,
 }
 
 fn all_tables() -> impl Iterator<Item = u8> {
@@ -53,6 +55,7 @@ impl<'w> Writer<'w> {
             blobs: Heap::new(old.blobs.rest(), Ending::LengthFirst),
             user_strings: Heap::new(old.user_strings.rest(), Ending::LengthFirst),
             is_changed: false,
+            assembly_counts: None,
         };
 
         writer.user_strings.learn_all();
@@ -62,6 +65,22 @@ impl<'w> Writer<'w> {
             }
         }
         writer
+    }
+
+    /// A PDB for `assembly` that has the names and GUIDs of `old`, but as yet no rows and no blobs.
+    pub(super) fn for_pdb(old: &'w Tables<'w>, assembly: &Writer<'_>) -> Self {
+        // The old rows stay valid even if the PDB knows of more than the assembly has.
+        let count = |table| assembly.count(table).max(old.count(table));
+        Writer {
+            old,
+            cells: vec![Vec::new(); SCHEMA.len()],
+            rows: FxHashMap::default(),
+            texts: Heap::new(old.texts.rest(), Ending::Zero),
+            blobs: Heap::new(&[0], Ending::LengthFirst),
+            user_strings: Heap::new(&[], Ending::LengthFirst),
+            is_changed: true,
+            assembly_counts: Some(ASSEMBLY_TABLES.map(count).collect()),
+        }
     }
 
     /// Whether anything was added or set.
@@ -110,7 +129,12 @@ impl<'w> Writer<'w> {
         }
     }
 
-    fn append(&mut self, table: u8, row: &[u32]) -> Token {
+    pub(super) fn add_blob(&mut self, content: &[u8]) -> u32 {
+        self.blobs.add(content)
+    }
+
+    /// Adds a row whose cells are as [`Tables::row`] gives them.
+    pub(super) fn append(&mut self, table: u8, row: &[u32]) -> Token {
         self.cells[usize::from(table)].extend(row);
         self.is_changed = true;
         Token::new(table, self.count(table).min(MAX_ROW as u32))
@@ -164,12 +188,17 @@ impl<'w> Writer<'w> {
         }
 
         let tables = self.encode_tables();
+        let pdb_stream = self.encode_pdb_stream();
         let heaps: [(&[u8], &[u8]); 3] =
             [(b"#Strings", self.texts.bytes()), (b"#US", user_strings), (b"#Blob", self.blobs.bytes())];
         let mut streams: Vec<(&[u8], &[u8])> = Vec::new();
         for stream in &self.old.streams {
-            let is_tables = matches!(stream.name, b"#~" | b"#-");
-            streams.push((stream.name, if is_tables { &tables } else { stream.bytes.rest() }));
+            let bytes = match (stream.name, &pdb_stream) {
+                (b"#~" | b"#-", _) => &tables,
+                (PDB_STREAM, Some(bytes)) => bytes,
+                _ => stream.bytes.rest(),
+            };
+            streams.push((stream.name, bytes));
         }
         for (name, bytes) in heaps.into_iter().filter(|(_, bytes)| !bytes.is_empty()) {
             match streams.iter_mut().find(|stream| stream.0 == name) {
@@ -180,10 +209,24 @@ impl<'w> Writer<'w> {
         Ok(encode_root(self.old.head, &streams))
     }
 
+    /// With zeros for the id.
+    fn encode_pdb_stream(&self) -> Option<Vec<u8>> {
+        let counts = self.assembly_counts.as_ref()?;
+        let present = || counts.iter().zip(0..).filter(|&(&count, _)| count > 0);
+        let mut out = self.old.stream(PDB_STREAM)?.rest()[..PDB_ID_SIZE + size_of::<Token>()].to_vec();
+        out[..PDB_ID_SIZE].fill(0);
+        out.extend(present().map(|(_, table)| 1u64 << table).sum::<u64>().to_le_bytes());
+        out.extend(present().flat_map(|(count, _)| count.to_le_bytes()));
+        Some(out)
+    }
+
     fn sizes(&self) -> Sizes {
         let mut sizes = Sizes { counts: [0; 64], wide_heaps: 0 };
         for table in all_tables() {
             sizes.counts[usize::from(table)] = self.count(table);
+        }
+        if let Some(counts) = &self.assembly_counts {
+            sizes.counts[..counts.len()].copy_from_slice(counts);
         }
         let heaps = [
             (WIDE_TEXTS, self.texts.bytes()),
@@ -212,18 +255,11 @@ impl<'w> Writer<'w> {
         for table in present() {
             let layout: Vec<_> = columns(table).iter().map(|&column| (column, sizes.width(column))).collect();
             for (&(column, width), &cell) in layout.iter().cycle().zip(&self.cells[usize::from(table)]) {
-                let raw = if let Column::Row(tables) = column { coded(tables, Token(cell)) } else { cell };
-                out.extend(&raw.to_le_bytes()[..width]);
+                out.extend(&column.encoded(cell).to_le_bytes()[..width]);
             }
         }
         out
     }
-}
-
-/// `token` as a cell of a column that chooses among `tables`.
-fn coded(tables: &[u8], token: Token) -> u32 {
-    let tag = tables.iter().position(|&table| table == token.table()).expect("the column allows the table");
-    token.row() << tag_bits(tables) | tag as u32
 }
 
 /// Each of `streams` is a name and its content.

@@ -30,6 +30,16 @@ pub(crate) struct Lifted<'a> {
     pub func: Function<'a>,
     /// How many of the first blocks are numbered in the order of the input's code.
     pub ordered_blocks: usize,
+    /// In the order of the code, if the method has lines.
+    pub boundaries: Vec<Boundary>,
+}
+
+/// An instruction of the input that finds the stack empty, or starts a block.
+#[derive(Clone, Copy)]
+pub(crate) struct Boundary {
+    pub position: Position,
+    /// The last instruction so far that found the stack empty.
+    pub statement: Position,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -53,6 +63,7 @@ struct Lifter<'l, 'a> {
     /// Where the instruction being lifted is in the file.
     offset: usize,
     carry_budget: usize,
+    boundaries: Option<Vec<Boundary>>,
     /// What meets in each parameter of a nameless type. A box or a cast goes by its token.
     merged_types: FxHashMap<Value, Vec<(Type, Token)>>,
 }
@@ -81,6 +92,7 @@ pub(crate) fn lift<'a>(set: &Cil<'a>, method: &Method<'a>) -> Result<Lifted<'a>,
         merged_types: FxHashMap::default(),
         offset: method.body.span.start,
         carry_budget: CARRIED_PER_INSTRUCTION * code.len(),
+        boundaries: method.lines.as_ref().map(|_| Vec::new()),
     };
 
     lifter.prologue(method, &code)?;
@@ -90,8 +102,9 @@ pub(crate) fn lift<'a>(set: &Cil<'a>, method: &Method<'a>) -> Result<Lifted<'a>,
         }
     }
 
+    let boundaries = lifter.boundaries.unwrap_or_default();
     edit::remove_trivial_params(&mut func);
-    Ok(Lifted { func, ordered_blocks })
+    Ok(Lifted { func, ordered_blocks, boundaries })
 }
 
 /// Such a `box` is valid only in a few exact sequences of instructions, which the runtime matches.
@@ -179,6 +192,9 @@ impl Lifter<'_, '_> {
             let (offset, instruction) = &code[place];
             self.offset = base + *offset as usize;
             self.builder.set_position(Position(self.offset as u32));
+            if self.stack.is_empty() || place == self.outline.pieces[piece].instructions.start {
+                self.note_boundary();
+            }
             if let Instruction::TailCall(_) = instruction
                 && !matches!(code.get(place + 1), Some((_, Instruction::Return)))
             {
@@ -191,6 +207,16 @@ impl Lifter<'_, '_> {
             self.jump(piece + 1, Transfer::Branch)?;
         }
         Ok(())
+    }
+
+    fn note_boundary(&mut self) {
+        let Some(boundaries) = &mut self.boundaries else { return };
+        let position = Position(self.offset as u32);
+        let statement = match boundaries.last() {
+            Some(last) if !self.stack.is_empty() => last.statement,
+            _ => position,
+        };
+        boundaries.push(Boundary { position, statement });
     }
 
     /// Gives the piece a parameter for each value on its stack, and ends the blocks that wait for it.

@@ -72,7 +72,12 @@ impl<'a> Inliner<'a> {
 
         // The last first, so that each split moves little.
         for &(inst, callee) in calls.iter().rev() {
+            let first_copy = func.inst_count() as u32;
             edit::replace_with_graph(set, func, inst, &callee.func);
+            // A stack trace shows the caller, so the copy has the line of the call.
+            for copy in first_copy..func.inst_count() as u32 {
+                func.set_position(Inst::from_u32(copy), func.position(inst));
+            }
         }
         if !calls.is_empty() {
             edit::remove_trivial_params(func);

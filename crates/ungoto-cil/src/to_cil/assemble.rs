@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use ungoto_ir::{Block, Region, SecondaryMap};
 
-use super::chunks::{Chunks, Exit};
+use super::chunks::{Chunk, Chunks, Exit};
+use super::marks::Mark;
 use super::regions::{Handlers, ends_filter, is_guard};
 use super::tails::{Tail, Tails};
 use crate::image::body::{Clause, Handles};
@@ -25,7 +26,8 @@ type Labels = SecondaryMap<Block, usize>;
 
 enum Piece<'c> {
     Label(Block),
-    Bytes(&'c [u8]),
+    /// With the marks that count from its start.
+    Bytes(&'c [u8], &'c [Mark]),
     /// With its short opcode.
     Branch {
         opcode: u8,
@@ -37,7 +39,17 @@ enum Piece<'c> {
     Table(&'c [Block]),
 }
 
-impl Piece<'_> {
+impl<'c> Piece<'c> {
+    /// The first `size` bytes of `chunk`.
+    fn start_of(chunk: &'c Chunk, size: usize) -> Self {
+        let count = chunk.marks.partition_point(|mark| mark.offset <= size);
+        Piece::Bytes(&chunk.bytes[..size], &chunk.marks[..count])
+    }
+
+    fn whole(chunk: &'c Chunk) -> Self {
+        Piece::Bytes(&chunk.bytes, &chunk.marks)
+    }
+
     fn branch(opcode: u8, target: Block) -> Self {
         Piece::Branch { opcode, target, skipped: 0, is_long: false }
     }
@@ -45,7 +57,7 @@ impl Piece<'_> {
     fn size(&self) -> usize {
         match *self {
             Piece::Label(_) => 0,
-            Piece::Bytes(bytes) => bytes.len(),
+            Piece::Bytes(bytes, _) => bytes.len(),
             Piece::Branch { is_long, .. } => {
                 if is_long {
                     LONG_SIZE
@@ -58,20 +70,38 @@ impl Piece<'_> {
     }
 }
 
+pub(super) struct Assembled {
+    pub code: Vec<u8>,
+    pub clauses: Vec<Clause>,
+    pub marks: Vec<Mark>,
+}
+
 pub(super) fn assemble(
     func: &Function<'_>,
     chunks: &Chunks,
     handlers: &Handlers,
     order: &[Block],
     tails: &Tails,
-) -> Result<(Vec<u8>, Vec<Clause>), Kept> {
+) -> Result<Assembled, Kept> {
     let mut pieces = pieces(func, chunks, order, tails)?;
     let labels = relax(&mut pieces);
     let code = encode(&pieces, &labels);
 
     let ends = order[1..].iter().map(|&next| labels[next]).chain([code.len()]);
     let extents = order.iter().zip(ends).map(|(&block, end)| (block, labels[block] as u32..end as u32));
-    Ok((code, clauses(func, handlers, extents)))
+    Ok(Assembled { code, clauses: clauses(func, handlers, extents), marks: marks(&pieces) })
+}
+
+fn marks(pieces: &[Piece<'_>]) -> Vec<Mark> {
+    let mut all = Vec::new();
+    let mut start = 0;
+    for piece in pieces {
+        if let Piece::Bytes(_, marks) = *piece {
+            all.extend(marks.iter().map(|&mark| Mark { offset: start + mark.offset, ..mark }));
+        }
+        start += piece.size();
+    }
+    all
 }
 
 /// Lengthens each branch that doesn't reach its target. Gives the offset of each block.
@@ -116,7 +146,7 @@ fn encode(pieces: &[Piece<'_>], labels: &Labels) -> Vec<u8> {
             |target: Block| ((labels[target] + skipped) as u32).wrapping_sub(end as u32).to_le_bytes();
         match *piece {
             Piece::Label(_) => {}
-            Piece::Bytes(bytes) => code.extend(bytes),
+            Piece::Bytes(bytes, _) => code.extend(bytes),
             Piece::Branch { opcode, target, is_long: false, .. } => {
                 code.extend([opcode, distance(target)[0]])
             }
@@ -160,17 +190,17 @@ fn pieces<'c>(
         }
         // The `leave` may come from the region that starts here, which it would then not leave.
         if is_bare_landing && is_guard(func, block) {
-            pieces.push(Piece::Bytes(&[NOP]));
+            pieces.push(Piece::Bytes(&[NOP], &[]));
         }
 
         if let Some(Tail { kept, target, skipped }) = tails[block] {
-            pieces.extend([Piece::Label(block), Piece::Bytes(&chunk.bytes[..kept])]);
+            pieces.extend([Piece::Label(block), Piece::start_of(chunk, kept)]);
             pieces.push(Piece::Branch { opcode: BR_S, target, skipped, is_long: false });
             is_bare_landing = false;
             continue;
         }
 
-        pieces.extend([Piece::Label(block), Piece::Bytes(&chunk.bytes)]);
+        pieces.extend([Piece::Label(block), Piece::whole(chunk)]);
         let count = pieces.len();
         let last = push_exit(&chunk.exit, next, &mut pieces);
         if let Some(target) = last.filter(|&target| Some(target) != next) {
@@ -179,7 +209,7 @@ fn pieces<'c>(
                 && tail.bytes.len() <= SHORT_SIZE
                 && func.region(target) == func.region(block)
                 && !ends_filter(func, target);
-            pieces.push(if is_short { Piece::Bytes(&tail.bytes) } else { Piece::branch(BR_S, target) });
+            pieces.push(if is_short { Piece::whole(tail) } else { Piece::branch(BR_S, target) });
         }
 
         is_bare_landing = (is_bare_landing || is_left_to[block])

@@ -4,25 +4,38 @@ use rustc_hash::FxHashMap;
 use ungoto_ir::Result;
 use ungoto_opt::{Level, Progress, for_each_function};
 
+use super::local_signature;
 use super::written::{NEW_SIGNATURE, Written};
-use super::{local_signature, symbols};
-use crate::image::body::{Frame, is_tiny};
+use crate::image::body::{Frame, is_tiny, locals_of};
+use crate::image::pdb::NewBody;
 use crate::image::tables::SIGNATURE;
-use crate::image::{Bodies, Cell, Writer, rebuild};
+use crate::image::{Bodies, Cell, StrongNameKey, Writer, rebuild};
 use crate::metadata::Metadata;
 use crate::method::{Method, Methods, SharedBody};
 use crate::outcome::{Failure, Kept, Stats, sorted_out};
 use crate::stored::Origin;
+use crate::symbols::{PdbFile, Symbols};
+
+/// What comes with an assembly, and has to be made again once its code has changed.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Packaging<'p> {
+    /// Without it, only an embedded PDB is kept.
+    pub pdb: Option<PdbFile<'p>>,
+    /// The key of its strong name.
+    pub key: Option<&'p StrongNameKey>,
+}
 
 /// An optimized assembly.
 #[non_exhaustive]
 pub struct Output {
     /// The file.
     pub bytes: Vec<u8>,
+    /// The PDB that goes beside it, if one was given and could be used.
+    pub pdb: Option<Vec<u8>>,
     /// What became of its methods.
     pub stats: Stats,
     /// What the change has cost: signatures that no longer match, and debug information.
-    pub warnings: Vec<&'static str>,
+    pub warnings: Vec<String>,
 }
 
 /// What became of one method.
@@ -44,11 +57,18 @@ impl Outcome<'_, '_> {
 /// The file with the bodies that `compile` gives. At a level that favors size, only an edit can make it longer.
 pub(crate) fn rewrite<'a>(
     metadata: &Metadata<'a>,
-    methods: &Methods<'a>,
+    mut methods: Methods<'a>,
+    packaging: Packaging<'_>,
     level: Level,
     progress: Progress<'_>,
     compile: impl Fn(&Method<'a>, SharedBody<'_, 'a>) -> Result<(Written, Origin), Failure> + Sync,
 ) -> Result<Output> {
+    let image = &metadata.image;
+    if let Some(key) = packaging.key {
+        key.check(image)?;
+    }
+    let symbols = Symbols::read(image, packaging.pdb, &mut methods);
+
     let groups = for_each_function(methods.bodies(), SharedBody::size, progress, |shared| {
         let mut group = Vec::new();
         for method in shared.methods {
@@ -64,14 +84,22 @@ pub(crate) fn rewrite<'a>(
 
     // Each body has paid for itself. But one more row can widen a column in all rows, and padding can grow.
     let retreats: [fn(&Written) -> bool; 2] = [|written| written.metadata_size > 0, |_| true];
-    let mut output = link(metadata, &outcomes)?;
+    let mut output = link(metadata, &symbols, &outcomes)?;
     for is_suspect in retreats {
-        if level.favors_size() && output.bytes.len() > metadata.image.bytes.len() {
+        if level.favors_size() && output.bytes.len() > image.bytes.len() {
             for outcome in outcomes.iter_mut().filter(|outcome| outcome.body.as_ref().is_ok_and(is_suspect)) {
                 outcome.give_up(Kept::NotSmaller);
             }
-            output = link(metadata, &outcomes)?;
+            output = link(metadata, &symbols, &outcomes)?;
         }
+    }
+
+    if let Some(key) = packaging.key {
+        key.sign(&mut output.bytes)?;
+    } else if output.bytes != image.bytes && image.is_signed()? {
+        output
+            .warnings
+            .push("the strong name signature no longer matches; `--key` signs the output again".into());
     }
     Ok(output)
 }
@@ -107,19 +135,26 @@ fn keep_together(group: &mut [Outcome<'_, '_>]) {
 }
 
 /// Makes the file, on one thread and in the order of the methods, so that new rows always get the same numbers.
-fn link(metadata: &Metadata<'_>, outcomes: &[Outcome<'_, '_>]) -> Result<Output> {
+fn link(metadata: &Metadata<'_>, symbols: &Symbols<'_>, outcomes: &[Outcome<'_, '_>]) -> Result<Output> {
     let image = &metadata.image;
     let mut writer = Writer::new(&image.tables);
     let mut bodies = Bodies::default();
     let mut stats = Stats::default();
     // By its old offset, so that a body that many methods share is copied once.
     let mut kept_places = FxHashMap::default();
+    let mut new_bodies = FxHashMap::default();
 
     for Outcome { method, body, .. } in outcomes {
         let old = &method.body;
         let place = match body {
             Ok(written) => {
                 let body = finish(metadata, written, &mut writer);
+                let new = NewBody {
+                    points: &written.points,
+                    locals: locals_of(&body),
+                    code_size: written.code.len(),
+                };
+                new_bodies.insert(method.token, new);
                 stats.count_rewritten(old, written.code.len(), body.len());
                 bodies.add(body)
             }
@@ -131,24 +166,24 @@ fn link(metadata: &Metadata<'_>, outcomes: &[Outcome<'_, '_>]) -> Result<Output>
         bodies.assign(method.token, place, old.span.clone());
     }
 
-    let mut warnings = Vec::new();
-    let bytes = if stats.rewritten == 0 && !writer.is_changed() {
-        image.bytes.to_vec()
+    let mut output = Output { bytes: Vec::new(), pdb: None, stats, warnings: Vec::new() };
+    if new_bodies.is_empty() && !writer.is_changed() {
+        output.bytes = image.bytes.to_vec();
+        output.pdb = symbols.unchanged_file();
     } else {
-        if image.has_strong_name {
-            warnings
-                .push("the strong name signature no longer matches; sign the output again, as with `sn -R`");
-        }
-        if image.has_certificates {
-            warnings
-                .push("the Authenticode signature was removed, since it can't match; sign the output again");
-        }
         let mut debug_entries = image.debug_entries()?;
-        warnings.extend(symbols::detach(&mut debug_entries));
-        rebuild(image, bodies, writer, &debug_entries)?
-    };
-    stats.file_bytes.add(image.bytes.len(), bytes.len());
-    Ok(Output { bytes, stats, warnings })
+        let updated = symbols.update(&mut debug_entries, &new_bodies, &writer);
+        output.bytes = rebuild(image, bodies, writer, &debug_entries)?;
+        output.pdb = updated.file;
+        output.warnings.extend(updated.warning);
+        if image.has_certificates {
+            let warning =
+                "the Authenticode signature was removed, since it can't match; sign the output again";
+            output.warnings.push(warning.into());
+        }
+    }
+    output.stats.file_bytes.add(image.bytes.len(), output.bytes.len());
+    Ok(output)
 }
 
 /// The bytes of a new body. Adds the rows that it needs.

@@ -7,7 +7,9 @@ use super::check_homes::{Access, Accesses};
 use super::encode::{self, Use};
 use super::homes::{Home, Homes};
 use super::machine::{Item, Machine, Node};
+use super::marks::{Event, Mark};
 use super::regions::leaves;
+use super::statements::{Statements, last_inst};
 use crate::ir::{Code, Constant, Function, Op, is_alloca, is_zero, narrowing, source};
 use crate::metadata::Kind;
 use crate::opcodes::*;
@@ -57,6 +59,8 @@ pub(super) struct Chunk {
     pub depth: u32,
     /// The offsets of its instructions that find the stack empty.
     pub statements: Vec<usize>,
+    /// Empty unless the method has lines.
+    pub marks: Vec<Mark>,
 }
 
 pub(super) type Chunks = SecondaryMap<Block, Chunk>;
@@ -66,12 +70,15 @@ pub(super) fn write(
     func: &Function<'_>,
     machine: &Machine,
     homes: &Homes,
+    statements: &Statements,
     zeroes_locals: bool,
 ) -> Result<(Chunks, u32, Accesses), Kept> {
     let mut writer = Writer {
         func,
         homes,
+        statements,
         out: Vec::new(),
+        marks: Vec::new(),
         max_depth: 0,
         top: None,
         last_store: None,
@@ -105,7 +112,9 @@ enum Pushed {
 struct Writer<'w, 'a> {
     func: &'w Function<'a>,
     homes: &'w Homes,
+    statements: &'w Statements,
     out: Vec<u8>,
+    marks: Vec<Mark>,
     max_depth: u32,
     /// What the last instruction pushed, if it did nothing else.
     top: Option<Pushed>,
@@ -133,7 +142,13 @@ impl Writer<'_, '_> {
             self.max_depth = self.max_depth.max(node.depth);
             let stored = body.peek().and_then(|next| self.destination(next.item));
             let start = self.out.len();
+            if node.depth == 0 {
+                self.start_statement();
+            }
             is_exact = self.node(node, stored, is_exact)?;
+            if self.out.len() > start {
+                self.mark_end_of(node.item.inst());
+            }
 
             // A load may have become a `dup` before the last store.
             let is_intact = self.out.len() > start && !std::mem::take(&mut self.has_gone_back);
@@ -146,9 +161,29 @@ impl Writer<'_, '_> {
 
         let depth = machine.node(machine.end(block)).depth;
         self.max_depth = self.max_depth.max(depth);
+        if depth == 0 {
+            self.start_statement();
+        }
         let exit = self.exit(block, machine.comparisons[block], depth)?;
+        self.mark_end_of(last_inst(self.func, block).or(machine.comparisons[block]));
+
         let bytes = std::mem::take(&mut self.out);
-        Ok(Chunk { bytes, exit, statements, depth: machine.node(machine.start(block)).depth })
+        let marks = std::mem::take(&mut self.marks);
+        Ok(Chunk { bytes, exit, statements, marks, depth: machine.node(machine.start(block)).depth })
+    }
+
+    fn start_statement(&mut self) {
+        if self.statements.has_lines {
+            // A `dup` before the last store would join the two statements.
+            self.last_store = None;
+            self.marks.push(Mark { offset: self.out.len(), event: Event::StatementStarts });
+        }
+    }
+
+    fn mark_end_of(&mut self, inst: Option<Inst>) {
+        if let Some(event) = inst.and_then(|inst| self.statements.event(inst)) {
+            self.marks.push(Mark { offset: self.out.len(), event });
+        }
     }
 
     /// Writes `node`, whose result the next one may put in `stored`.
@@ -229,6 +264,9 @@ impl Writer<'_, '_> {
         match self.last_store.take() {
             Some((stored, start)) if stored == home && home.index >= 4 => {
                 self.out.insert(start, DUP);
+                for mark in self.marks.iter_mut().rev().take_while(|mark| mark.offset > start) {
+                    mark.offset += 1;
+                }
                 self.has_gone_back = true;
                 self.max_depth = self.max_depth.max(depth + 2);
             }

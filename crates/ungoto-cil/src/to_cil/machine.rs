@@ -58,6 +58,12 @@ pub(super) enum Item {
     Gone,
 }
 
+impl Item {
+    pub fn inst(self) -> Option<Inst> {
+        if let Item::Run(inst) = self { Some(inst) } else { None }
+    }
+}
+
 pub(super) type Id = usize;
 
 #[derive(Clone, Copy)]

@@ -3,6 +3,7 @@
 //! `prepare` lowers switches and splits edges. The shared scheduler nests expressions, and `carry` keeps what it
 //! can of the rest on the stack. `homes` and `locals` place what is left. `chunks` writes each block, `layout`
 //! orders them, `tails` finds their common ends, and `assemble` adds branches and exception clauses.
+//! Where there is a PDB, `statements` keeps lines apart, and `marks` finds them in the new code.
 //! `assembly` puts the bodies in the file.
 
 mod assemble;
@@ -17,19 +18,22 @@ mod layout;
 mod local_signature;
 mod locals;
 mod machine;
+mod marks;
 mod prepare;
 mod regions;
-mod symbols;
+mod statements;
 mod tails;
 mod written;
 
-pub use assembly::Output;
+use assemble::Assembled;
 pub(crate) use assembly::rewrite;
+pub use assembly::{Output, Packaging};
 pub(crate) use encode::{constant_size, operation_size};
 pub(crate) use locals::Signatures;
-use machine::{Item, Machine, Stack};
+use machine::{Machine, Stack};
 use prepare::Switches;
 use rustc_hash::FxHashSet;
+use statements::Statements;
 use ungoto_ir::{Block, Flow, edit};
 use ungoto_lower::Schedule;
 use written::Run;
@@ -64,7 +68,10 @@ impl<'a> Backend<'_, 'a> {
             regions::handlers(&func)?;
             prepare::prepare(self.set, &mut func, switches)?;
             let handlers = regions::handlers(&func)?;
-            let graph = Graph { method, func, handlers, ordered_blocks: lifted.ordered_blocks };
+            let statements = method.lines.as_ref().map_or_else(Statements::default, |lines| {
+                Statements::new(self.set, &func, lines, &lifted.boundaries)
+            });
+            let graph = Graph { method, func, handlers, statements, ordered_blocks: lifted.ordered_blocks };
             match self.write_scheduled(&graph, Stack::Nested) {
                 Ok(written) if written.locals.is_empty() => Ok(written),
                 nested => smaller(nested, self.write_scheduled(&graph, Stack::InOrder)),
@@ -78,13 +85,16 @@ impl<'a> Backend<'_, 'a> {
     }
 
     fn write_scheduled(&self, graph: &Graph<'_, 'a>, stack: Stack) -> Result<Written, Kept> {
-        let schedule = Schedule::compute(self.set, &graph.func, &stack);
+        let schedule = Schedule::compute(self.set, &graph.func, &graph.statements.evaluation(stack));
         let widths = Widths::compute(self.set, &graph.func, &graph.method.arguments);
         let mut homeless = FxHashSet::default();
         let mut best = Err(Kept::NoLocal);
         for _ in 0..=MAX_RETRIES {
-            let mut machine = Machine::new(&graph.func, &schedule);
-            let arrived = carry::carry(self.set, &graph.func, schedule.uses(), &mut machine, &homeless);
+            let (machine, arrived) = graph.statements.carry_apart(
+                &graph.func,
+                || Machine::new(&graph.func, &schedule),
+                |machine| carry::carry(self.set, &graph.func, schedule.uses(), machine, &homeless),
+            );
             assert!(
                 check_stack::is_faithful(&graph.func, &machine, &arrived),
                 "the stack code is not its function's"
@@ -111,9 +121,7 @@ impl<'a> Backend<'_, 'a> {
 /// The instructions of the blocks `order` that have an opcode of their own.
 fn runs(func: &Function<'_>, machine: &Machine, order: &[Block]) -> Vec<Run> {
     let insts = order.iter().flat_map(|&block| {
-        let body = machine
-            .body(block)
-            .filter_map(|node| if let Item::Run(inst) = node.item { Some(inst) } else { None });
+        let body = machine.body(block).filter_map(|node| node.item.inst());
         body.chain(machine.comparisons[block]).chain(func.flow(block).inst())
     });
     let runs = insts
@@ -126,6 +134,7 @@ struct Graph<'g, 'a> {
     method: &'g Method<'a>,
     func: Function<'a>,
     handlers: regions::Handlers,
+    statements: Statements,
     ordered_blocks: usize,
 }
 
@@ -147,7 +156,8 @@ impl Graph<'_, '_> {
             false => !has_no_locals && (old.zeroes_locals || old.locals.0 == 0),
         };
 
-        let (mut chunks, max_stack, accesses) = chunks::write(func, machine, homes, zeroes_locals)?;
+        let (mut chunks, max_stack, accesses) =
+            chunks::write(func, machine, homes, &self.statements, zeroes_locals)?;
         let is_sound = !backend.verifies || check_homes::are_sound(func, homes, &accesses);
         assert!(is_sound, "a variable does not hold the value that is loaded from it");
         if max_stack > u16::MAX.into() {
@@ -157,11 +167,14 @@ impl Graph<'_, '_> {
         let assemble = |chunks: &chunks::Chunks, shares_tails: bool| {
             let order = layout::order(func, chunks, &self.handlers, self.ordered_blocks);
             let tails = if shares_tails { tails::find(func, chunks, &order) } else { tails::Tails::new() };
-            let (code, clauses) = assemble::assemble(func, chunks, &self.handlers, &order, &tails)?;
+            let Assembled { code, clauses, marks } =
+                assemble::assemble(func, chunks, &self.handlers, &order, &tails)?;
             let frame = Frame { max_stack, locals: homes.signature.token, zeroes_locals, clauses };
             let runs = if backend.lists { runs(func, machine, &order) } else { Vec::new() };
             let locals = homes.signature.locals.clone();
-            Ok(Written { code, frame, locals, metadata_size: homes.signature.metadata_size, runs })
+            let points =
+                self.method.lines.as_ref().map_or(Vec::new(), |lines| marks::points(&marks, lines.first()));
+            Ok(Written { code, frame, locals, metadata_size: homes.signature.metadata_size, points, runs })
         };
 
         // The verifier follows whether a constructor has called its base's, so those paths stay apart.

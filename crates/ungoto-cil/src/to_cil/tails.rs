@@ -1,11 +1,13 @@
 //! Chunks that end alike share their last statements: one keeps them, and the others jump there.
 //!
-//! Only whole statements are shared, so that no two stacks meet. Each chunk is compared with a few others.
+//! Only whole statements are shared, so that no two stacks meet, and only if they throw on the same lines.
+//! Each chunk is compared with a few others.
 
 use rustc_hash::FxHashMap;
 use ungoto_ir::{Block, SecondaryMap};
 
 use super::chunks::{Chunk, Chunks, Exit};
+use super::marks::throwing;
 use super::regions::ends_filter;
 use crate::ir::Function;
 
@@ -57,6 +59,7 @@ fn common_tail(chunk: &Chunk, target: Block, other: &Chunk) -> Option<Tail> {
     let is_alike = |&(&kept, &skipped): &(&usize, &usize)| {
         let (end, other_end) = std::mem::replace(&mut ends, (kept, skipped));
         chunk.bytes[kept..end] == other.bytes[skipped..other_end]
+            && throwing(&chunk.marks, kept, end).eq(throwing(&other.marks, skipped, other_end))
     };
     pairs.take_while(is_alike).last().map(|(&kept, &skipped)| Tail { kept, target, skipped })
 }

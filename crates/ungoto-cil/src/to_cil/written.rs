@@ -3,6 +3,7 @@
 use ungoto_ir::Values;
 
 use crate::image::body::Frame;
+use crate::image::pdb::Point;
 use crate::image::tables::{SIGNATURE, Token};
 use crate::ir::Op;
 use crate::metadata::Local;
@@ -24,6 +25,8 @@ pub(crate) struct Written {
     pub locals: Vec<Local>,
     /// About how many bytes of new metadata it needs.
     pub metadata_size: usize,
+    /// Empty unless the method has lines.
+    pub points: Vec<Point>,
     /// In the order of the code, if the back end lists them.
     pub runs: Vec<Run>,
 }

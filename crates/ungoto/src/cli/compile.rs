@@ -7,9 +7,9 @@ use ungoto_ir::{Error, ErrorKind, Result};
 
 use super::flags::CompilerFlags;
 use super::manual::examples;
-use super::{files, overwrite};
-use crate::Target;
+use super::{files, overwrite, pdb};
 use crate::input::OFFERED_PAIRS;
+use crate::{PdbFile, StrongNameKey, Target};
 
 /// Compile a module to a file
 #[derive(clap::Args)]
@@ -34,6 +34,10 @@ pub(super) struct Args {
     /// Also write type stubs for the Python module, as a .pyi beside OUT
     #[arg(long)]
     stubs: bool,
+
+    /// Sign an assembly's strong name again, with the key pair in this .snk file
+    #[arg(long, value_name = "FILE")]
+    key: Option<PathBuf>,
 
     #[command(flatten)]
     compiler: CompilerFlags,
@@ -66,8 +70,12 @@ impl OutputKind {
 impl Args {
     pub(super) fn execute(self) -> Result<()> {
         let target = self.output_kind()?.target();
-        if self.stubs {
+        if self.key.is_some() && target != Target::Assembly {
+            return Err(Error::new(ErrorKind::Usage, "`--key` applies only when an assembly is written"));
+        } else if self.stubs {
             return self.write_with_stubs(target);
+        } else if target == Target::Assembly {
+            return self.write_assembly();
         }
 
         let (output, _) = self.compiler.compile_with(&self.input, target, |input, options| {
@@ -75,6 +83,28 @@ impl Args {
             crate::compile(input, options)
         })?;
         files::write(&self.output, &output)
+    }
+
+    fn write_assembly(&self) -> Result<()> {
+        let read_key =
+            |path: &PathBuf| StrongNameKey::read(&files::read(path)?).map_err(|error| error.in_file(path));
+        let key = self.key.as_ref().map(read_key).transpose()?;
+
+        let ((assembly, pdb), _) =
+            self.compiler.compile_with(&self.input, Target::Assembly, |input, options| {
+                overwrite::check(&self.input, input, &self.output, Some(Target::Assembly))?;
+                let options = key.into_iter().fold(options.clone(), crate::Options::key);
+                let Some(pdb) = pdb::find(&self.input, input, &self.output)? else {
+                    return Ok((crate::compile(input, &options)?, None));
+                };
+                let file = PdbFile { bytes: &pdb.old, new_name: &pdb.new_name };
+                let (assembly, new) = crate::compile_with_pdb(input, file, &options)?;
+                Ok((assembly, new.map(|bytes| (pdb.new_path, bytes))))
+            })?;
+        match pdb {
+            Some((path, pdb)) => files::write_together(&[(&path, &pdb), (&self.output, &assembly)]),
+            None => files::write(&self.output, &assembly),
+        }
     }
 
     fn write_with_stubs(&self, target: Target) -> Result<()> {

@@ -4,6 +4,7 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use tempfile::NamedTempFile;
 use ungoto_ir::limits::{MAX_INPUT_BYTES, read_at_most, too_large};
 use ungoto_ir::{Error, ErrorKind, Result};
 
@@ -38,17 +39,35 @@ pub(super) fn write(path: &Path, bytes: &[u8]) -> Result<()> {
         let outcome = stdout.write_all(bytes).and_then(|()| stdout.flush());
         return outcome.map_err(|error| io_error("write", Path::new("<stdout>"), &error));
     }
-    match fs::metadata(path) {
-        Ok(old) if !old.is_file() => fs::write(path, bytes),
+    write_together(&[(path, bytes)])
+}
+
+/// Replaces no file until all have been written.
+pub(super) fn write_together(files: &[(&Path, &[u8])]) -> Result<()> {
+    let mut drafts = Vec::new();
+    for &(path, bytes) in files {
+        let draft = draft_for(path, bytes).map_err(|error| io_error("write", path, &error))?;
+        drafts.extend(draft.map(|draft| (path, draft)));
+    }
+    for (path, draft) in drafts {
+        draft.persist(follow_links(path)).map_err(|failure| io_error("write", path, &failure.error))?;
+    }
+    Ok(())
+}
+
+/// A file with `bytes` that can take the place of `path`. A device or a pipe needs none, and gets them at once.
+fn draft_for(path: &Path, bytes: &[u8]) -> io::Result<Option<NamedTempFile>> {
+    let permissions = match fs::metadata(path) {
+        Ok(old) if !old.is_file() => return fs::write(path, bytes).map(|()| None),
         // The folder would let it be replaced, but its owner has asked that it stay as it is.
         Ok(old) if old.permissions().readonly() => {
-            Err(io::Error::new(io::ErrorKind::PermissionDenied, "it is read-only"))
+            return Err(io::Error::new(io::ErrorKind::PermissionDenied, "it is read-only"));
         }
-        Ok(old) => replace(&follow_links(path), bytes, Some(old.permissions())),
-        Err(error) if error.kind() == io::ErrorKind::NotFound => replace(&follow_links(path), bytes, None),
-        Err(error) => Err(error),
-    }
-    .map_err(|error| io_error("write", path, &error))
+        Ok(old) => Some(old.permissions()),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => None,
+        Err(error) => return Err(error),
+    };
+    draft_beside(&follow_links(path), bytes, permissions).map(Some)
 }
 
 /// The file to replace, so that a link to it stays a link. It need not exist.
@@ -62,7 +81,11 @@ fn follow_links(path: &Path) -> PathBuf {
     path
 }
 
-fn replace(path: &Path, bytes: &[u8], permissions: Option<fs::Permissions>) -> io::Result<()> {
+fn draft_beside(
+    path: &Path,
+    bytes: &[u8],
+    permissions: Option<fs::Permissions>,
+) -> io::Result<NamedTempFile> {
     let folder = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
     // Opened here to get a new file's usual permissions, and errors that don't name the draft.
     let make =
@@ -72,7 +95,7 @@ fn replace(path: &Path, bytes: &[u8], permissions: Option<fs::Permissions>) -> i
         draft.as_file().set_permissions(permissions)?;
     }
     draft.as_file_mut().write_all(bytes)?;
-    draft.persist(path).map(drop).map_err(|failure| failure.error)
+    Ok(draft)
 }
 
 pub(super) fn io_error(verb: &str, path: &Path, error: &io::Error) -> Error {

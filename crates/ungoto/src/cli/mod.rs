@@ -11,6 +11,7 @@ mod interrupt;
 mod manual;
 mod overwrite;
 mod passes;
+mod pdb;
 mod progress;
 mod run;
 mod wasm_opt;

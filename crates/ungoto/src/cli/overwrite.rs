@@ -33,6 +33,10 @@ pub(super) fn check(input: &Path, content: &[u8], output: &Path, target: Option<
     Ok(())
 }
 
+pub(super) fn is_same_file(one: &Path, other: &Path) -> bool {
+    regular_file(one).is_some_and(|one| Some(one) == regular_file(other))
+}
+
 /// The file's identity, which no link or spelling changes. Anything else is not opened, since a pipe would block.
 fn regular_file(path: &Path) -> Option<Handle> {
     if files::is_standard_stream(path) || !path.is_file() {

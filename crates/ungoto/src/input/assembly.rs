@@ -1,29 +1,38 @@
 //! A .NET assembly as input.
 
-use ungoto_cil::Module;
+use ungoto_cil::{Module, Packaging, PdbFile};
 use ungoto_ir::Result;
 use ungoto_ir::stored::Document;
 use ungoto_opt::Pipeline;
 
 use crate::{Options, Target};
 
-pub(super) fn compile(input: &[u8], is_ir: bool, options: &Options, pipeline: &Pipeline) -> Result<Vec<u8>> {
+/// Also gives what became of `pdb`.
+pub(crate) fn compile(
+    input: &[u8],
+    is_ir: bool,
+    pdb: Option<PdbFile<'_>>,
+    options: &Options,
+    pipeline: &Pipeline,
+) -> Result<(Vec<u8>, Option<Vec<u8>>)> {
     let document = is_ir.then(|| Document::read(input)).transpose()?;
     let module = document.as_ref().map_or_else(|| Ok(Module::new(input)), Module::read)?;
     match options.target {
         Target::Assembly => {
             let symbols = mono_symbols(options);
-            let output = module.to_assembly(pipeline, &|done, total| options.report_progress(done, total))?;
-            options.on_warning.iter().for_each(|report| output.warnings.iter().for_each(|&it| report(it)));
+            let packaging = Packaging { pdb, key: options.key.as_ref() };
+            let output = module
+                .to_assembly(pipeline, packaging, &|done, total| options.report_progress(done, total))?;
+            options.on_warning.iter().for_each(|report| output.warnings.iter().for_each(|it| report(it)));
             if let Some(name) = symbols.filter(|_| !is_ir && output.bytes != input) {
                 let warning = format!("`{name}` was detached, because it describes the old code");
                 options.on_warning.iter().for_each(|report| report(&warning));
             }
             options.on_stats.iter().for_each(|report| report(&output.stats.to_string()));
-            Ok(output.bytes)
+            Ok((output.bytes, output.pdb))
         }
         Target::TextIr | Target::BinaryIr => {
-            module.to_ir(pipeline, options.target == Target::BinaryIr, options.keep_names)
+            Ok((module.to_ir(pipeline, options.target == Target::BinaryIr, options.keep_names)?, None))
         }
         Target::Python | Target::Wasm => Err(super::not_offered("a .NET assembly", options.target)),
     }

@@ -1,7 +1,7 @@
 //! The kinds of input. Each has a file that joins its front end to the targets that it can reach.
 
 mod action_code;
-mod assembly;
+pub(crate) mod assembly;
 mod offers;
 mod passes;
 pub(crate) mod wasm;
@@ -73,7 +73,6 @@ impl InputKind {
         matches!(self, InputKind::Wasm | InputKind::WasmIr)
     }
 
-    #[cfg(feature = "cli")]
     pub(crate) fn is_cil(self) -> bool {
         matches!(self, InputKind::Assembly | InputKind::CilIr)
     }
@@ -99,6 +98,9 @@ impl InputKind {
             let message = "`--stats` applies only to action code (.alc), and when an assembly is written";
             return Err(Error::new(ErrorKind::Usage, message));
         }
+        if options.key.is_some() && options.target != Target::Assembly {
+            return Err(Error::new(ErrorKind::Usage, "a key applies only when an assembly is written"));
+        }
         Ok(())
     }
 
@@ -113,7 +115,7 @@ impl InputKind {
             }
             InputKind::ActionCode => action_code::compile(input, options, pipeline),
             InputKind::Assembly | InputKind::CilIr => {
-                assembly::compile(input, self == InputKind::CilIr, options, pipeline)
+                Ok(assembly::compile(input, self == InputKind::CilIr, None, options, pipeline)?.0)
             }
         }
     }

@@ -1,4 +1,4 @@
-"""Debug information of the old code gives no line to the new."""
+"""Mono's `.mdb` describes the old code, and gives no line to the new."""
 
 import re
 import shutil
@@ -39,24 +39,6 @@ def lines_in(trace):
 
 def lines_on_mono(path):
     return lines_in(output("mono", "--debug", "-O=-inline", path))
-
-
-@pytest.mark.parametrize("flags", ["-debug:embedded", "-debug:portable", "-debug:portable -platform:x64"])
-def test_a_pdb_is_detached(ungoto, dotnet, source, tmp_path, flags):
-    path = dotnet.build(source, tmp_path, *flags.split())
-    if "x64" in flags and "-x64" not in dotnet.call("--info"):
-        pytest.skip("this .NET does not run x64 assemblies")
-    assert THROWING_LINE in lines_in(dotnet.run(path))
-    assert b"warning: the PDB was detached" in ungoto("compile", path, "-o", path).stderr
-    assert lines_in(dotnet.run(path)) == []
-
-
-def test_mono_does_not_find_a_detached_pdb(ungoto, mono, dotnet, source, tmp_path):
-    compiler = (dotnet.host, dotnet.compiler, f"-r:{mono.libraries}/mscorlib.dll")
-    path = mono.build(source, tmp_path, "-debug:portable", compiler=compiler)
-    assert THROWING_LINE in lines_on_mono(path)
-    ungoto("compile", path, "-o", path)
-    assert lines_on_mono(path) == []
 
 
 @pytest.mark.parametrize("way", ["file", "stdin", "ir"])
