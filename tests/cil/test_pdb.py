@@ -116,6 +116,13 @@ def test_the_pdb_of_an_unchanged_assembly_is_copied(optimize, release):
     assert out.with_suffix(".pdb").read_bytes() == release.with_suffix(".pdb").read_bytes()
 
 
+def test_a_pdb_of_the_f_sharp_compiler_is_kept(ungoto, dotnet):
+    path = dotnet.compiler.parents[2] / "FSharp/FSharp.Build.dll"
+    ended = ungoto("compile", path, "-o", "-", "--emit", "dll", "--opt-limit=200")
+    assert b"PDB" not in ended.stderr
+    assert Pe(ended.stdout).debug_entries()[EMBEDDED] != Pe(path.read_bytes()).debug_entries()[EMBEDDED]
+
+
 def test_ir_keeps_lines_only_with_positions(ungoto, trace, builds, tmp_path):
     path, out = builds["embedded"], tmp_path / "Traces.dll"
     ungoto("compile", "-", "-o", out, stdin=ungoto("compile", path, "-o", "-", "--emit", "uirb", "-g").stdout)

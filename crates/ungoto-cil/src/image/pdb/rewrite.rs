@@ -146,9 +146,11 @@ impl Copier<'_> {
     /// The rows of `table` that belong to `scope`: from the one in its `column` up to the next scope's.
     fn run(&self, scope: Token, column: usize, table: u8) -> Result<Range<u32>> {
         let next = Token(scope.0 + 1);
-        let start = self.old.row(scope)[column];
-        let end = if self.old.has(next) { self.old.row(next)[column] } else { self.old.count(table) + 1 };
-        if start == 0 || end < start {
+        // F# has 0 for a table without rows.
+        let start_of = |scope| self.old.row(scope)[column].max(1);
+        let start = start_of(scope);
+        let end = if self.old.has(next) { start_of(next) } else { self.old.count(table) + 1 };
+        if end < start {
             return Err(damaged(self.old.offset(scope), "the locals of two scopes are out of order"));
         }
         Ok(start..end)
