@@ -30,9 +30,9 @@ pub struct Liveness {
 impl Liveness {
     /// Liveness with one point for each instruction, in the order that the blocks have them.
     pub fn compute<S: InstructionSet>(func: &Function<S>) -> Self {
-        let mut extents = Vec::new();
-        let mut definitions = Vec::new();
-        let mut uses = Vec::new();
+        let mut extents = Vec::with_capacity(func.block_count());
+        let mut definitions = Vec::with_capacity(func.value_count());
+        let mut uses = Vec::with_capacity(func.argument_count());
         let mut point = 0;
         for &block in func.loops().order() {
             let start = point;
@@ -68,9 +68,10 @@ impl Liveness {
         let mut budget = BUDGET_PER_POINT * last_point as usize;
         // Computed only once a value has run out of steps.
         let mut outermost = Vec::new();
-        // The latest value that was found live at the start of each block.
-        let mut live_in = vec![None; func.block_count()];
+        // The latest value that was found live at the start of each block, and the index of its span there.
+        let mut live_in: Vec<Option<(Value, usize)>> = vec![None; func.block_count()];
         let mut all = Vec::with_capacity(definitions.len());
+        // One for each block, the home first. Sorting them is most of the cost.
         let mut spans = Vec::new();
         // Blocks in which the value is live, each with the point up to which it is.
         let mut work = Vec::new();
@@ -85,9 +86,16 @@ impl Liveness {
                 && let Some((block, end)) = work.pop()
             {
                 steps += 1;
-                let start = if block == home { defined } else { extent(block).start };
-                spans.push(Span { start, end });
-                if block != home && live_in[block.index()].replace(value) != Some(value) {
+                if block == home {
+                    spans[0].end = end.max(spans[0].end);
+                } else if let Some((latest, index)) = live_in[block.index()]
+                    && latest == value
+                {
+                    spans[index].end = end.max(spans[index].end);
+                } else {
+                    live_in[block.index()] = Some((value, spans.len()));
+                    spans.push(Span { start: extent(block).start, end });
+
                     let predecessors = cfg.predecessors(block);
                     if steps + predecessors.len() > allowed {
                         work.push((block, end));
@@ -135,7 +143,7 @@ impl Liveness {
 
 /// Sorts `spans`, and joins those that overlap or touch.
 fn merge_touching(spans: &mut Vec<Span>) {
-    spans.sort_unstable();
+    spans.sort_unstable_by_key(|span| span.start);
     spans.dedup_by(|next, kept| {
         let touches = next.start <= kept.end;
         if touches {

@@ -24,21 +24,22 @@ impl User {
     }
 }
 
-fn visit_uses<S: InstructionSet>(func: &Function<S>, mut visit: impl FnMut(Value, User)) {
+/// `visit` also gets the block of the use, which spares looking it up.
+fn visit_uses<S: InstructionSet>(func: &Function<S>, mut visit: impl FnMut(Value, User, Block)) {
     for &block in func.cfg().blocks() {
         for inst in func.all_insts(block) {
             for &arg in func.args(inst) {
-                visit(arg, User::Inst(inst));
+                visit(arg, User::Inst(inst), block);
             }
         }
         let flow = func.flow(block);
         for &value in flow.operands() {
-            visit(value, User::Flow(block));
+            visit(value, User::Flow(block), block);
         }
         for (branch, index) in flow.branches().iter().zip(0..) {
             let edge = Edge { from: block, index };
             for (&arg, place) in branch.args.iter().zip(0..) {
-                visit(arg, User::Branch(edge, place));
+                visit(arg, User::Branch(edge, place), block);
             }
         }
     }
@@ -52,7 +53,7 @@ impl Uses {
     /// Finds the uses in `func`.
     pub fn compute<S: InstructionSet>(func: &Function<S>) -> Self {
         let mut pairs = Vec::with_capacity(func.argument_count());
-        visit_uses(func, |value, user| pairs.push((value.as_u32(), user)));
+        visit_uses(func, |value, user, _| pairs.push((value.as_u32(), user)));
         Uses(Groups::new(func.value_count(), &pairs))
     }
 
@@ -74,9 +75,9 @@ impl UseCounts {
     pub fn compute<S: InstructionSet>(func: &Function<S>) -> Self {
         let mut counts = vec![0; func.value_count()];
         let mut leaves_block = vec![false; func.value_count()];
-        visit_uses(func, |value, user| {
+        visit_uses(func, |value, _, block| {
             counts[value.index()] += 1;
-            leaves_block[value.index()] |= func.defining_block(value) != Some(user.block(func));
+            leaves_block[value.index()] |= func.defining_block(value) != Some(block);
         });
         UseCounts { counts, leaves_block }
     }
