@@ -116,7 +116,8 @@ pub trait InstructionSet: Sized + Sync {
     ///
     /// What `builder` makes goes before `load`.
     fn forward(&self, builder: &mut Builder<'_, Self>, store: Inst, load: Inst) -> Option<Value> {
-        self.access(builder.func, store)?.stored.filter(|_| self.reads_back(builder.func, store, load))
+        let stored = self.access(builder.func, store)?.stored?;
+        self.reads_back(builder.func, store, load).then_some(stored)
     }
 
     /// If `inst` only makes an aggregate or a stack slot: what a load of the `place` in it gives at first.

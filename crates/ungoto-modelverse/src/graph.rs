@@ -165,13 +165,17 @@ impl Graph {
         let records: Vec<Record> =
             serde_json::from_value(json["nodes"].take()).map_err(|error| damaged(&error))?;
         let count = records.len();
-        let nodes = records.into_iter().enumerate().map(|(index, (kind, text, entries))| {
-            let content =
-                content_from(&kind, text).filter(|_| entries.iter().all(|entry| (entry.1 as usize) < count));
+
+        let mut nodes = Vec::with_capacity(count);
+        for (index, (kind, text, entries)) in records.into_iter().enumerate() {
+            let ill_formed = || damaged(&format_args!("node {index} is ill-formed"));
+            let content = content_from(&kind, text).ok_or_else(ill_formed)?;
+            if entries.iter().any(|&(_, target)| target as usize >= count) {
+                return Err(ill_formed());
+            }
             let entries = entries.into_iter().map(|(key, target)| (key.into(), Node(target))).collect();
-            Ok((content.ok_or_else(|| damaged(&format_args!("node {index} is ill-formed")))?, entries))
-        });
-        let nodes: Vec<_> = nodes.collect::<Result<_>>()?;
+            nodes.push((content, entries));
+        }
         if nodes.is_empty() { Err(damaged(&"it has no nodes")) } else { Ok(Graph { nodes }) }
     }
 }

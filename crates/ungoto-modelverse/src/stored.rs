@@ -154,7 +154,10 @@ fn declare(set: &mut Modelverse, line: &str) -> Option<()> {
         "global" => {
             let (name, ty, is_slot): (String, String, bool) = from_value(value).ok()?;
             // A slot's name becomes part of a Python identifier.
-            let ty = set.parse_type(&ty).ok().filter(|_| !is_slot || can_be_slot(&name))?;
+            if is_slot && !can_be_slot(&name) {
+                return None;
+            }
+            let ty = set.parse_type(&ty).ok()?;
             set.globals.push(Global { name, ty, is_slot });
         }
         "literal" => set.literals.push(scalar(value.as_str()?)?),

@@ -104,7 +104,9 @@ impl Pipeline {
     /// `sight` is called only if the function [is watched](Self::is_watched).
     #[doc(hidden)]
     pub fn show<S: InstructionSet>(&self, cx: &Context<'_, S>, sight: impl FnOnce() -> Sight) {
-        if let Some(watcher) = self.watcher.as_ref().filter(|_| self.is_watched(cx)) {
+        if let Some(watcher) = &self.watcher
+            && self.is_watched(cx)
+        {
             watcher.see(cx.id, cx.name().as_deref(), sight());
         }
     }

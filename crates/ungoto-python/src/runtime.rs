@@ -135,7 +135,7 @@ fn identifiers(source: &str) -> impl Iterator<Item = &str> {
             let start = at;
             at += bytes[start..].iter().take_while(|byte| is_word(byte)).count();
             if at == start {
-                at += opaque_length(&bytes[at..]).filter(|_| at >= format_end).unwrap_or(1);
+                at += if at < format_end { 1 } else { opaque_length(&bytes[at..]).unwrap_or(1) };
             } else if &source[start..at] == "f"
                 && at >= format_end
                 && matches!(bytes.get(at), Some(b'"' | b'\''))

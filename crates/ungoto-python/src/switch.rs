@@ -36,7 +36,9 @@ pub(crate) fn write(
     let start = usize::from(runs[0].branch == 0);
     let end = runs.len() - usize::from(runs.len() > 1 && runs[runs.len() - 1].branch == 0);
     let inner = &runs[start..end];
-    if let ([only], true) = (inner, inner.len() < runs.len()) {
+    if let [only] = inner
+        && runs.len() > 1
+    {
         return push_if(out, is_within(selector, only.low, only.high, bounds), arm(only.branch), arm(0));
     }
 

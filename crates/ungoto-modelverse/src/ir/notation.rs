@@ -62,7 +62,8 @@ pub(crate) fn scalar(text: &str) -> Option<Constant> {
         "true" | "false" => Constant::Boolean(text == "true"),
         _ if text.starts_with('"') => Constant::String(serde_json::from_str::<String>(text).ok()?.into()),
         _ if is_decimal(text) => Constant::from_decimal(text),
-        _ => Constant::float(text.parse().ok().filter(|_| text.contains(['.', 'e', 'n', 'N']))?),
+        _ if text.contains(['.', 'e', 'n', 'N']) => Constant::float(text.parse().ok()?),
+        _ => return None,
     })
 }
 

@@ -256,8 +256,10 @@ impl<'a> Body<'a> {
 
     fn global(&self, variable: Node) -> Result<u32> {
         let name = text_of(self.lifter.graph, variable)?;
-        let global = self.lifter.globals.get(name).filter(|_| !self.lifter.locals.contains_key(&variable));
-        global.copied().ok_or_else(|| unliftable(format_args!("{name:?} is no variable where it is used")))
+        match self.lifter.globals.get(name) {
+            Some(&global) if !self.lifter.locals.contains_key(&variable) => Ok(global),
+            _ => Err(unliftable(format_args!("{name:?} is no variable where it is used"))),
+        }
     }
 
     fn declare(&mut self, variable: Node) {

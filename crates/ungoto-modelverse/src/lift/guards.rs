@@ -212,9 +212,10 @@ impl Body<'_> {
     }
 
     pub fn close_construct(&mut self) {
-        let (Some(guards), graph) = (&mut self.guards, self.lifter.graph) else { return };
+        let Some(guards) = &mut self.guards else { return };
+        let graph = self.lifter.graph;
         let open = guards.open.pop().expect("something is open");
-        guards.place = open.place.filter(|_| open.placed == guards.placed);
+        guards.place = if open.placed == guards.placed { open.place } else { None };
         if action_of(graph, open.node) == Some("while") && graph.get(open.node, "__debug").is_none() {
             guards.unplaced_loops -= 1;
         }

@@ -17,13 +17,15 @@ pub(crate) fn run(set: &Modelverse, func: &mut Function) {
         let mut is_at_start = true;
         for inst in func.take_insts(header) {
             func.resolve_args(inst);
-            if let (true, Op::Check(ty), &[arg]) = (is_at_start, func.op(inst), func.args(inst)) {
+            if is_at_start && let (Op::Check(ty), &[arg]) = (func.op(inst), func.args(inst)) {
                 let is_param = func.definition(arg) == Definition::Param(header);
                 if is_param && ty.is_subtype_of(func.value_type(arg)) {
                     check_on_edges(func, inst, ty, &mut edges);
                     continue;
                 }
-                if let (&[entry], false) = (&entries[..], func.defining_block(arg) == Some(header)) {
+                if let [entry] = entries[..]
+                    && func.defining_block(arg) != Some(header)
+                {
                     let block = landing(func, &mut edges[entry]);
                     func.append(block, inst);
                     continue;

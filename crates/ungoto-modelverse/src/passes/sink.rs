@@ -165,7 +165,11 @@ impl Web {
             let node = nodes.get(&user.block(func)).copied().unwrap_or_else(|| nodes[&landings[0].0]);
             let replace = |value| if value == param { node } else { value };
             match user {
-                User::Inst(inst) => func.args_mut(inst).iter_mut().for_each(|arg| *arg = replace(*arg)),
+                User::Inst(inst) => {
+                    for arg in func.args_mut(inst) {
+                        *arg = replace(*arg);
+                    }
+                }
                 _ => func.map_flow_values(user.block(func), |_, value| replace(value)),
             }
         }

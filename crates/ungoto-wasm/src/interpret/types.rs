@@ -72,7 +72,11 @@ fn map_declared(ty: &SubType, map: &dyn Fn(u32) -> UnpackedIndex) -> SubType {
             *func = FuncType::new(list(func.params()), list(func.results()));
         }
         CompositeInnerType::Array(array) => map_field(&mut array.0),
-        CompositeInnerType::Struct(record) => record.fields.iter_mut().for_each(map_field),
+        CompositeInnerType::Struct(record) => {
+            for field in &mut record.fields {
+                map_field(field);
+            }
+        }
         CompositeInnerType::Cont(_) => {}
     }
     ty

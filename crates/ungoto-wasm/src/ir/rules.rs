@@ -54,7 +54,8 @@ impl Wasm {
 
     /// A narrow store sees only the low bits of its value.
     fn drop_unstored_bits(&self, func: &mut Body, inst: Inst) -> Option<Value> {
-        let (op, &[address, value]) = (func.op(inst), func.args(inst)) else { return None };
+        let op = func.op(inst);
+        let &[address, value] = func.args(inst) else { return None };
         let bits = 8 * op.code.info().width;
         let low = u64::MAX.checked_shr(64u32.checked_sub(bits)?)?;
         let inner = match operation(self, func, value)? {
@@ -79,7 +80,8 @@ impl Wasm {
     /// A count is taken modulo the width, and a pair of shifts may be a sign extension.
     fn shift(&self, builder: &mut Builder<'_, Wasm>, inst: Inst, bits: u64) -> Option<Value> {
         let func = builder.func();
-        let (op, &[value, count]) = (func.op(inst), func.args(inst)) else { return None };
+        let op = func.op(inst);
+        let &[value, count] = func.args(inst) else { return None };
         let (op, args) = match (func.integer(self, count), operation(self, func, count)) {
             (Some(count), _) if count % bits == 0 => return Some(value),
             (Some(large), _) if large >= bits => {

@@ -39,7 +39,11 @@ impl InstructionSet for Wasm {
     }
 
     fn as_integer(&self, constant: &Constant) -> Option<u64> {
-        constant.bits().filter(|_| matches!(constant, Constant::I32(_) | Constant::I64(_)))
+        match *constant {
+            Constant::I32(bits) => Some(bits.into()),
+            Constant::I64(bits) => Some(bits),
+            _ => None,
+        }
     }
 
     fn selector(&self, index: u32) -> Constant {

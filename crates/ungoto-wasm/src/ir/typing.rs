@@ -303,9 +303,11 @@ impl Wasm {
 
     pub fn is_subtype_of(&self, actual: Type, expected: Type) -> bool {
         use AbstractHeapType::{Array, Eq, I31, Struct};
-        let (Type::Ref(actual), Type::Ref(expected), false) = (actual, expected, actual == expected) else {
-            return actual == expected;
-        };
+        if actual == expected {
+            return true;
+        }
+        let (Type::Ref(actual), Type::Ref(expected)) = (actual, expected) else { return false };
+
         let lower = actual.heap_type();
         let upper = expected.heap_type();
         let (Some((top, bottom)), Some(kind)) = (self.hierarchy(upper), self.abstracted(lower)) else {
