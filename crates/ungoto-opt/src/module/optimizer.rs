@@ -80,6 +80,11 @@ impl<'a, S: InstructionSet> Optimizer<'a, S> {
         self.lift_and_run(&self.context(function))
     }
 
+    /// Runs the pipeline on a body of `function` that the caller has lifted.
+    pub fn optimize(&self, function: FuncId, body: &mut Function<S>) -> Result<()> {
+        self.pipeline.run(body, &self.inlining_context(function))
+    }
+
     /// Every defined function, each after those that `graph` says it calls. Each body is asked for once.
     pub(super) fn all_optimized(mut self, graph: &CallGraph) -> Result<Vec<Option<Function<S>>>> {
         let mut order = graph.bottom_up().to_vec();
@@ -94,10 +99,10 @@ impl<'a, S: InstructionSet> Optimizer<'a, S> {
         for layer in order.chunk_by(|&one, &other| graph.height(one) == graph.height(other)) {
             let size = |&function: &FuncId| self.bodies.size(function).unwrap_or(0);
             let optimize = |function| {
-                let cx = self.inlining_context(function);
                 let mut body = self.bodies.body(function)?;
-                self.pipeline.run(&mut body, &cx)?;
-                Ok(Candidate { cost: Summary::of(cx.set, &body).cost, body: Arc::new(body) })
+                self.optimize(function, &mut body)?;
+                let cost = Summary::of(self.context(function).set, &body).cost;
+                Ok(Candidate { cost, body: Arc::new(body) })
             };
             let results = for_each_function(layer.iter().copied(), size, NO_PROGRESS, optimize)?;
 

@@ -3,8 +3,8 @@
 //! An engine gives a function one frame, with room for its most demanding part. So a callee that is inlined
 //! on a cold path, or a value that is now kept across a call, costs stack at every level of a recursion.
 
+use ungoto_ir::Value;
 use ungoto_ir::analysis::Liveness;
-use ungoto_ir::{Result, Value};
 
 use crate::encoded::Program;
 use crate::encoded::code::{self, Encoded, Space};
@@ -17,25 +17,40 @@ const BASELINE_WORDS: usize = 8;
 /// How many values fit in registers, where no call comes between.
 const REGISTERS: usize = 12;
 
-/// Whether `code`, which was written from `body`, needs a much larger frame than `function` has now.
+/// The frame that a function has now.
 ///
 /// A baseline compiler gives each local a place, and a register allocator only what is live.
-pub(crate) fn would_swell(program: &Program, function: u32, body: &Body, code: &Encoded) -> Result<bool> {
-    let old = program.code_of(function);
-    let old_locals = local_words(program, function, old);
-    let new_locals = local_words(program, function, code);
-    if has_many_more_locals(new_locals, old_locals) {
-        return Ok(true);
+pub(crate) struct Frame<'a> {
+    program: &'a Program,
+    function: u32,
+    local_words: usize,
+    spilled_words: usize,
+}
+
+impl<'a> Frame<'a> {
+    /// `lifted` is the function by itself, before any pass.
+    pub fn of(program: &'a Program, function: u32, lifted: &Body) -> Self {
+        let local_words = local_words(program, function, program.code_of(function));
+        Frame { program, function, local_words, spilled_words: spilled_words(lifted) }
     }
 
-    // Most functions end here, which spares lifting them again.
-    let has_inlined = sorted_callees(code) != sorted_callees(old);
-    if !has_inlined && new_locals <= old_locals {
-        return Ok(false);
+    /// Whether `code`, which was written from `body`, needs a much larger one.
+    pub fn would_swell(&self, body: &Body, code: &Encoded) -> bool {
+        let new_locals = local_words(self.program, self.function, code);
+        if has_many_more_locals(new_locals, self.local_words) {
+            return true;
+        }
+
+        let may_spill_more =
+            new_locals > self.local_words || may_have_inlined(self.program.code_of(self.function), code);
+        may_spill_more
+            && is_much_larger(LINKAGE_WORDS + spilled_words(body), LINKAGE_WORDS + self.spilled_words)
     }
-    let new_size = LINKAGE_WORDS + spilled_words(body);
-    Ok(is_much_larger(new_size, LINKAGE_WORDS)
-        && is_much_larger(new_size, LINKAGE_WORDS + spilled_words(&program.lifted(function)?)))
+}
+
+/// Whether `new` makes other calls than `old`. An indirect call may have been made direct, and then inlined.
+pub(crate) fn may_have_inlined(old: &Encoded, new: &Encoded) -> bool {
+    new.called_types.len() != old.called_types.len() || sorted_callees(new) != sorted_callees(old)
 }
 
 /// Blocks may have changed places, and their calls with them.

@@ -134,7 +134,11 @@ impl Program {
 
     /// The IR of `function`, with all that is absorbed in it.
     pub fn lifted_with_parts(&self, function: u32) -> Result<Body> {
-        let mut body = self.lifted(function)?;
+        self.with_parts(self.lifted(function)?)
+    }
+
+    /// `body`, with each call of an absorbed function replaced by that function.
+    pub fn with_parts(&self, mut body: Body) -> Result<Body> {
         let mut blocks = body.cfg().blocks().to_vec();
         while let Some(block) = blocks.pop() {
             let is_absorbed = |op: Op| op.code == Code::Call && self.is_absorbed[op.index() as usize];

@@ -1,6 +1,6 @@
 //! Chooses the functions that are inlined into their only caller, which saves a call and a function's frame.
 //!
-//! They are only marked here. [`Program::lifted_with_parts`] splices them in.
+//! They are only marked here. [`Program::with_parts`] splices them in.
 
 use ungoto_ir::FuncId;
 

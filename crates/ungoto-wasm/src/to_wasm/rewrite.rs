@@ -5,7 +5,8 @@ use ungoto_opt::watch::{Sight, Snapshot};
 use ungoto_opt::{Bodies, Goal, Level, Optimizer, Pipeline, Progress, for_each_function};
 
 use super::function;
-use crate::analysis::{frames, recursive_functions};
+use crate::analysis::frames::{self, Frame};
+use crate::analysis::recursive_functions;
 use crate::encoded::Program;
 use crate::encoded::code::{Encoded, Space};
 use crate::ir::{Body, Wasm};
@@ -18,7 +19,9 @@ enum Outcome {
     Better(Encoded),
     NoBetter,
     /// It may recurse, and its frame would be much larger.
-    Swollen,
+    Swollen {
+        may_have_inlined: bool,
+    },
 }
 
 /// When a function keeps its code, those that it would have absorbed are compiled by themselves.
@@ -46,7 +49,7 @@ pub(crate) fn functions(program: &mut Program, pipeline: &Pipeline, progress: Pr
                     continue;
                 }
                 Outcome::NoBetter => program.parts(function).split_off(1),
-                Outcome::Swollen => program.absorbed_callees(function).collect(),
+                Outcome::Swollen { .. } => program.absorbed_callees(function).collect(),
             };
             if !freed.is_empty() {
                 roots.push(function);
@@ -86,10 +89,7 @@ impl Rewriter<'_> {
                 pipeline.inspect(Some("lift"), &program.lifted(function)?, &cx)?;
                 pipeline.inspect(Some("absorb"), &program.lifted_with_parts(function)?, &cx)?;
             }
-            outcome = self.write(function, self.optimizer.optimized(cx.id)?)?;
-            if matches!(outcome, Outcome::Swollen) && program.absorbed_callees(function).next().is_none() {
-                outcome = self.write(function, self.optimizer.optimized_without_inlining(cx.id)?)?;
-            }
+            outcome = self.compile(function)?;
         }
 
         if !matches!(outcome, Outcome::Better(_)) {
@@ -102,8 +102,27 @@ impl Rewriter<'_> {
         Ok(outcome)
     }
 
-    /// Encodes `body`, and judges it against the code that `function` has.
-    fn write(&self, function: u32, mut body: Body) -> Result<Outcome> {
+    fn compile(&self, function: u32) -> Result<Outcome> {
+        let Rewriter { program, optimizer, pipeline, .. } = self;
+        let cx = program.set.context(function);
+        let (mut body, frame) = pipeline.phase("lift", &cx, || {
+            let body = program.lifted(function)?;
+            let frame = self.is_recursive[function as usize].then(|| Frame::of(program, function, &body));
+            Ok((program.with_parts(body)?, frame))
+        })?;
+        optimizer.optimize(cx.id, &mut body)?;
+
+        let outcome = self.write(function, body, frame.as_ref())?;
+        // One that has absorbed others gives those up first, in the next round.
+        let is_alone = program.absorbed_callees(function).next().is_none();
+        if is_alone && matches!(outcome, Outcome::Swollen { may_have_inlined: true }) {
+            return self.write(function, optimizer.optimized_without_inlining(cx.id)?, frame.as_ref());
+        }
+        Ok(outcome)
+    }
+
+    /// Encodes `body`, and judges it against the code that `function` has, and its `frame` if it may recurse.
+    fn write(&self, function: u32, mut body: Body, frame: Option<&Frame<'_>>) -> Result<Outcome> {
         let Rewriter { program, pipeline, .. } = self;
         let set = &program.set;
         let cx = set.context(function);
@@ -120,8 +139,9 @@ impl Rewriter<'_> {
             if !is_better(program, function, &code, pipeline.level()) {
                 return Ok(Outcome::NoBetter);
             }
-            if self.is_recursive[function as usize] && frames::would_swell(program, function, &body, &code)? {
-                return Ok(Outcome::Swollen);
+            if frame.is_some_and(|frame| frame.would_swell(&body, &code)) {
+                let may_have_inlined = frames::may_have_inlined(program.code_of(function), &code);
+                return Ok(Outcome::Swollen { may_have_inlined });
             }
         }
 
