@@ -34,6 +34,11 @@ impl<'a> Frame<'a> {
         Frame { program, function, local_words, spilled_words: spilled_words(lifted) }
     }
 
+    /// Whether parameters and locals of these types would not swell it.
+    pub fn has_room_for(&self, types: &[Type]) -> bool {
+        !has_many_more_locals(types.iter().map(|&ty| words(ty)).sum(), self.local_words)
+    }
+
     /// Whether `code`, which was written from `body`, needs a much larger one.
     pub fn would_swell(&self, body: &Body, code: &Encoded) -> bool {
         let new_locals = local_words(self.program, self.function, code);

@@ -20,10 +20,11 @@ pub(super) fn program(module: &Module, map: impl Fn(Space, u32) -> u32 + Sync) -
     }
     let is_added = |space, index: u32| space == Space::Type && index as usize >= module.set.types.len();
     let encode = |index: u32| {
-        let code = function::write(&program.set, &mut module.lifted(index)?, Level::O0, &mut Vec::new())
-            .ok_or_else(|| {
-                Error::unsupported(format!("function {index} needs more locals than engines allow"))
-            })?;
+        let code =
+            function::write(&program.set, &mut module.lifted(index)?, Level::O0, None, &mut Vec::new())
+                .ok_or_else(|| {
+                    Error::unsupported(format!("function {index} needs more locals than engines allow"))
+                })?;
         Ok(Encoded::renumbered(
             &code.bytes,
             |space, index| if is_added(space, index) { index } else { map(space, index) },

@@ -127,8 +127,9 @@ impl Rewriter<'_> {
         let set = &program.set;
         let cx = set.context(function);
         let mut order = Vec::new();
-        let code = pipeline
-            .phase("write", &cx, || Ok(function::write(set, &mut body, pipeline.level(), &mut order)))?;
+        let code = pipeline.phase("write", &cx, || {
+            Ok(function::write(set, &mut body, pipeline.level(), frame, &mut order))
+        })?;
         pipeline.show(&cx, || Sight::Snapshot(Some("write"), Snapshot::take(&body, &cx)));
         let Some(code) = code.filter(|code| code.bytes.len() <= MAX_BYTES) else {
             return Ok(Outcome::NoBetter);
