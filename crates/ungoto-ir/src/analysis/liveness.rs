@@ -118,8 +118,11 @@ impl Liveness {
                 work.clear();
             }
 
-            merge_touching(&mut spans);
-            all.extend(spans.drain(..).map(|span| (value.as_u32(), span)));
+            if spans.len() > 1 {
+                merge_touching(&mut spans);
+            }
+            all.extend(spans.iter().map(|&span| (value.as_u32(), span)));
+            spans.clear();
         }
         Liveness { spans: Groups::new(func.value_count(), &all) }
     }

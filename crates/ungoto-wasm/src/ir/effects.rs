@@ -86,15 +86,18 @@ impl Wasm {
     /// What is possible, less what the arguments and the module rule out.
     pub(super) fn effects_of(&self, func: &Body, inst: Inst) -> Effects {
         let op = func.op(inst);
-        let args = func.args(inst);
         let info = op.code.info();
+        // Most instructions end here, and every pass asks.
+        if info.kind == Kind::Numeric && !info.may_trap {
+            return Effects::NONE;
+        }
+
+        let args = func.args(inst);
         let index = op.index() as usize;
         let is_non_null = |value| matches!(func.value_type(value), Type::Ref(ty) if !ty.is_nullable());
 
         let ruled_out = match (info.kind, op.code) {
-            (Kind::Numeric, _) if info.may_trap && is_safe_division(func, info.arithmetic, args) => {
-                Effects::TRAPS
-            }
+            (Kind::Numeric, _) if is_safe_division(func, info.arithmetic, args) => Effects::TRAPS,
             (Kind::Numeric, _) => Effects::NONE,
             (Kind::Load | Kind::Store, _) if self.is_in_bounds(func, inst) => Effects::TRAPS_ALIKE,
             (_, Code::GlobalGet) if self.globals[index].is_fixed => reads(GLOBALS),
