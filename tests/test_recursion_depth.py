@@ -53,10 +53,8 @@ def deepest(binary):
     return reached
 
 
-@pytest.mark.parametrize("level", "23sz")
-@pytest.mark.parametrize("shape", SHAPES)
-def test_frames_stay_small(ungoto, wat, shape, level):
-    text = f"""(module
+def module_text(functions):
+    return f"""(module
       (type $step (func (param i32) (result i32)))
       (import "env" "outside" (func $outside))
       (memory (export "memory") 1)
@@ -64,6 +62,25 @@ def test_frames_stay_small(ungoto, wat, shape, level):
       (global $slot (export "slot") (mut i32) (i32.const 0))
       (global $result (export "result") (mut i64) (i64.const 0))
       (func $cold (result i64) {juggling(16)})
-      {SHAPES[shape]})"""
+      {functions})"""
+
+
+@pytest.mark.parametrize("level", "23sz")
+@pytest.mark.parametrize("shape", SHAPES)
+def test_frames_stay_small(ungoto, wat, shape, level):
+    text = module_text(SHAPES[shape])
     optimized = ungoto("compile", wat(text), f"-O{level}", "-o", "-", "--emit", "wasm").stdout
     assert deepest(optimized) >= 0.9 * deepest(wasmtime.wat2wasm(text))
+
+
+def test_counters_share_a_local_so_that_the_new_code_is_kept(ungoto, wat):
+    countdown = """(call $outside) (local.set 0 (i32.const 3))
+      (loop (call $outside) (br_if 0 (local.tee 0 (i32.sub (local.get 0) (i32.const 1)))))"""
+    foldable = "(global.set $slot (i32.add (i32.const 40) (i32.const 2)))"
+    text = module_text(walker("walk", countdown * 20 + foldable, "(call $walk)"))
+    optimized = ungoto("compile", wat(text), "-O2", "-o", "-", "--emit", "wasm").stdout
+
+    i32_const, global_set = 0x41, 0x24
+    assert bytes([i32_const, 42, global_set]) in optimized
+    # A frame may grow by half.
+    assert 1.5 * deepest(optimized) >= deepest(wasmtime.wat2wasm(text))
