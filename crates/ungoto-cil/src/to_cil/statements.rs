@@ -14,7 +14,7 @@ use crate::ir::{Cil, Function};
 use crate::lift::Boundary;
 use crate::lines::Lines;
 
-/// After this many tries, nothing stays on the stack into any statement that may throw.
+/// After this many tries, nothing stays on the stack into a statement that may throw, or past a test.
 const MAX_ROUNDS: usize = 3;
 
 /// A document, and a line of it.
@@ -136,9 +136,13 @@ impl Statements {
         loop {
             let mut machine = fresh();
             if round > 0 {
-                let is_barred =
-                    |inst| barred.contains(&inst) || round == MAX_ROUNDS && self.line(inst).is_some();
-                bar(func, &mut machine, is_barred);
+                let is_last_resort = |barrier| match barrier {
+                    Barrier::Before(inst) => self.line(inst).is_some(),
+                    Barrier::AtEnd(block) => matches!(func.flow(block), Flow::Switch { .. }),
+                };
+                bar(func, &mut machine, |it| {
+                    barred.contains(&it) || round == MAX_ROUNDS && is_last_resort(it)
+                });
             }
             let carried = carry(&mut machine);
 
@@ -153,11 +157,13 @@ impl Statements {
         }
     }
 
-    /// Adds to `found` the instructions for which a trace could show another line than it did for the input.
-    fn find_misshown(&self, func: &Function<'_>, machine: &Machine, found: &mut FxHashSet<Inst>) {
+    /// Adds to `found` the places where a trace could show another line than it did for the input.
+    fn find_misshown(&self, func: &Function<'_>, machine: &Machine, found: &mut FxHashSet<Barrier>) {
         // No value stays on the stack round a loop, so one walk is enough.
         let mut at_start = SecondaryMap::<Block, Thrown>::new();
-        for &block in func.cfg().blocks() {
+        let cfg = func.cfg();
+        for &block in cfg.blocks() {
+            let is_merge = cfg.predecessors(block).len() > 1;
             let mut thrown = at_start[block];
             // The JIT then takes the line of whichever code it has put before this.
             let mut follows_branch = true;
@@ -169,20 +175,54 @@ impl Statements {
                 if let Some(inst) = inst
                     && let Some(shown @ Shown { line: Some(line), .. }) = self.shown[inst]
                 {
-                    if thrown.or(Thrown::On(line)) == Thrown::OnSeveral
-                        || follows_branch && !shown.follows_branch
-                    {
-                        found.insert(inst);
+                    let is_as_in_input = shown.follows_branch && (is_merge || thrown == Thrown::On(line));
+                    if thrown.or(Thrown::On(line)) == Thrown::OnSeveral || follows_branch && !is_as_in_input {
+                        found.insert(Barrier::Before(inst));
                         follows_branch = false;
                     }
                     thrown = Thrown::On(line);
                 }
+            }
+
+            if self.leaves_work_under_test(func, machine, block) {
+                found.insert(Barrier::AtEnd(block));
             }
             for branch in func.flow(block).branches() {
                 at_start[branch.target] = at_start[branch.target].or(thrown);
             }
         }
     }
+
+    /// Whether the result of what may throw lies under the condition of `block`.
+    ///
+    /// The JIT computes it only at the branch, and by then has spent the statement's offset on that.
+    fn leaves_work_under_test(&self, func: &Function<'_>, machine: &Machine, block: Block) -> bool {
+        // The lowest place on the stack that has such a result.
+        let mut lowest = u32::MAX;
+        for node in machine.body(block) {
+            let place = node.depth - node.pops;
+            match node.item {
+                Item::Run(inst) if func.results(inst).len() > 0 => {
+                    if self.line(inst).is_some() || lowest >= place && lowest < node.depth {
+                        lowest = lowest.min(place);
+                    }
+                }
+                Item::Get(_) => {}
+                // All else makes the JIT compute what is on the stack.
+                _ => lowest = u32::MAX,
+            }
+        }
+        let end = machine.node(machine.end(block));
+        matches!(func.flow(block), Flow::Switch { .. }) && lowest < end.depth - end.pops
+    }
+}
+
+/// A place that no value may pass on the stack.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Barrier {
+    /// The start of the statement that has this instruction.
+    Before(Inst),
+    AtEnd(Block),
 }
 
 /// Each step of `block`, with the depth of the stack before it and the instruction that it runs.
@@ -191,8 +231,8 @@ fn steps(func: &Function<'_>, machine: &Machine, block: Block) -> impl Iterator<
     body.chain([(machine.node(machine.end(block)).depth, last_inst(func, block))])
 }
 
-/// Lets no value stay on the stack into the statements that have an instruction that `is_barred`.
-fn bar(func: &Function<'_>, machine: &mut Machine, is_barred: impl Fn(Inst) -> bool) {
+/// Puts up each barrier that `is_wanted`.
+fn bar(func: &Function<'_>, machine: &mut Machine, is_wanted: impl Fn(Barrier) -> bool) {
     for &block in func.cfg().blocks() {
         let mut id = machine.start(block);
         let mut first = id;
@@ -203,9 +243,12 @@ fn bar(func: &Function<'_>, machine: &mut Machine, is_barred: impl Fn(Inst) -> b
                 first = id;
             }
             let inst = if node.item == Item::End { last_inst(func, block) } else { node.item.inst() };
-            if inst.is_some_and(&is_barred) {
+            if inst.is_some_and(|inst| is_wanted(Barrier::Before(inst))) {
                 machine.edit(first).is_barrier = true;
             }
+        }
+        if is_wanted(Barrier::AtEnd(block)) {
+            machine.edit(id).is_barrier = true;
         }
     }
     machine.commit();
