@@ -2,13 +2,15 @@
 
 They mix what an optimizer of CIL can get wrong: integers of each width, effects in the middle of expressions,
 values on the stack at branches, aliases, structs, boxes, and handlers that see variables change.
-`random_generics.py` adds generic methods whose arguments alias.
+The other `random_` files add generic methods whose arguments alias, small objects, and LINQ queries.
 """
 
 import random
 import sys
 
 import random_generics
+import random_objects
+import random_queries
 
 INTEGERS = ["int", "int", "int", "long", "uint", "ulong", "byte", "sbyte", "short", "ushort", "char"]
 NUMBERS = [*INTEGERS, "float", "double"]
@@ -22,6 +24,9 @@ EXCEPTIONS = ["ArithmeticException", "IndexOutOfRangeException", "NullReferenceE
 
 PRELUDE = """
 using System;
+using System.Collections.Generic;
+using System.Linq;
+using System.Runtime.CompilerServices;
 using System.Security.AccessControl;
 enum Small : sbyte { A, B }
 interface IShape { int Area(); }
@@ -269,17 +274,19 @@ class Method:
         return f"    static int {name}({signature}) {{\n        {body}\n    }}\n", calls
 
 
-def program(seed, methods=60, generic_methods=40):
+def program(seed):
     rng = random.Random(seed)
-    written = [Method(rng).write(f"M{index}") for index in range(methods)]
-    generic = [random_generics.Method(rng).write(f"G{index}") for index in range(generic_methods)]
-    declarations = (
-        "".join(text for text, _ in written) + random_generics.PRELUDE + "".join(text for text, _ in generic)
-    )
+    kinds = [
+        (Method, "M", 60),
+        (random_generics.Method, "G", 40),
+        (random_objects.Method, "O", 40),
+        (random_queries.Method, "Q", 20),
+    ]
+    written = [kind(rng).write(f"{letter}{index}") for kind, letter, count in kinds for index in range(count)]
+    preludes = random_generics.PRELUDE + random_objects.PRELUDE + random_queries.PRELUDE
+    declarations = preludes + "".join(text for text, _ in written)
     calls = "".join(
-        f"        Run({index}, () => {call});\n"
-        for index, (_, calls) in enumerate(written + generic)
-        for call in calls
+        f"        Run({index}, () => {call});\n" for index, (_, calls) in enumerate(written) for call in calls
     )
     return f"""{PRELUDE}{declarations}
     static void Run(int index, Func<int> call) {{

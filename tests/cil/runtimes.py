@@ -36,6 +36,9 @@ class Mono:
     def run(self, path):
         return output("mono", path)
 
+    def interpret(self, path):
+        return output("mono", "--interpreter", path)
+
     def unverifiable(self, path):
         """The methods that `peverify` does not accept."""
         text = subprocess.run(["peverify", path], capture_output=True, text=True, errors="replace").stdout
@@ -59,6 +62,11 @@ class Dotnet:
         self.host = root / "dotnet"
         self.compiler = max(root.glob("sdk/*/Roslyn/bincore/csc.dll"))
         self.references = max(root.glob("packs/Microsoft.NETCore.App.Ref/*/ref/net*"))
+
+    def compiler_for(self, mono):
+        """The command with which this SDK's compiler builds for Mono."""
+        references = [f"-r:{mono.libraries}/{name}.dll" for name in ("mscorlib", "System", "System.Core")]
+        return (self.host, self.compiler, *references)
 
     def call(self, *arguments, **variables):
         return output(self.host, *arguments, **variables)

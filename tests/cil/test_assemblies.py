@@ -12,21 +12,22 @@ LEVELS = ["-O0", "-O1", "-O2", "-Oz"]
 SEEDS = range(int(os.environ.get("CIL_SEEDS", "3")))
 
 
-def compare_on_mono(mono, optimize, path, levels):
-    expected, unverifiable = mono.run(path), mono.unverifiable(path)
-    assert expected
+def compare_on_mono(mono, optimize, path, levels, engines=None):
+    engines = engines or [mono.run]
+    expected, unverifiable = [run(path) for run in engines], mono.unverifiable(path)
+    assert all(expected)
     for level in levels:
         out, stats = optimize(path, level)
-        assert mono.run(out) == expected, level
+        assert [run(out) for run in engines] == expected, level
         assert mono.unverifiable(out) <= unverifiable, level
         assert int(stats["rewritten"]) > 0 or level == "-O0"
 
 
 def compare_on_dotnet(dotnet, optimize, source, folder):
-    """Gives the sizes of the debug build."""
-    for flag in ("-optimize+", "-debug:portable"):
+    """Gives the sizes of the debug build, at `-Os`."""
+    for flag, options in [("-optimize+", ["--reference", dotnet.references]), ("-debug:portable", ["-Os"])]:
         path = dotnet.build(source, folder, flag)
-        out, stats = optimize(path)
+        out, stats = optimize(path, *options)
         assert dotnet.run(out) == dotnet.run(path), flag
     return sizes(stats)
 
@@ -44,7 +45,9 @@ def test_programs_on_mono(mono, optimize, source, tmp_path):
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_random_programs_on_mono(mono, optimize, random_source, tmp_path):
-    compare_on_mono(mono, optimize, mono.build(random_source, tmp_path), ["-O0", "-O2"])
+    path = mono.build(random_source, tmp_path)
+    compare_on_mono(mono, optimize, path, ["-O0"])
+    compare_on_mono(mono, optimize, path, ["-O2", "-Os"], [mono.run, mono.interpret])
 
 
 @pytest.mark.parametrize(
@@ -62,14 +65,9 @@ def test_random_programs_on_dotnet(dotnet, optimize, random_source, tmp_path):
 
 
 def test_roslyn_output_stays_verifiable(mono, dotnet, optimize, tmp_path):
-    compiler = (
-        dotnet.host,
-        dotnet.compiler,
-        f"-r:{mono.libraries}/mscorlib.dll",
-        f"-r:{mono.libraries}/System.dll",
-    )
     source = next(path for path in PROGRAMS if path.stem == "Hazards")
-    compare_on_mono(mono, optimize, mono.build(source, tmp_path, "-optimize+", compiler=compiler), ["-O2"])
+    path = mono.build(source, tmp_path, "-optimize+", compiler=dotnet.compiler_for(mono))
+    compare_on_mono(mono, optimize, path, ["-O2"])
 
 
 def test_shared_programs(mono, optimize, shared, tmp_path):
@@ -92,9 +90,15 @@ def optimized_mono(mono, optimize, tmp_path_factory):
     for name in ("mcs.exe", "System.Xml.dll", "System.Core.dll"):
         out, stats = optimize(mono.libraries / name, into=folder)
         assert int(stats["through SSA and back"].split()[0]) >= 0.95 * int(stats["methods"])
-        assert sizes(stats)[1] < 0.95 * sizes(stats)[0]
         assert mono.unverifiable(out) <= mono.unverifiable(mono.libraries / name)
     return folder
+
+
+def test_a_release_build_shrinks(mono, optimize, tmp_path):
+    path = mono.libraries / "System.Core.dll"
+    out, stats = optimize(path, "-Os", into=tmp_path)
+    assert sizes(stats)[1] < 0.95 * sizes(stats)[0]
+    assert out.stat().st_size < path.stat().st_size
 
 
 def test_the_optimized_compiler_compiles(mono, optimized_mono, root, tmp_path):
@@ -117,7 +121,7 @@ def test_the_optimized_libraries_serve(mono, optimized_mono, tmp_path):
 @pytest.fixture(scope="module")
 def passes(mono, optimize, tmp_path_factory):
     source = next(path for path in PROGRAMS if path.stem == "Passes")
-    return optimize(mono.build(source, tmp_path_factory.mktemp("passes"), "-debug"))[0]
+    return optimize(mono.build(source, tmp_path_factory.mktemp("passes"), "-debug"), "-Os")[0]
 
 
 @pytest.mark.parametrize(

@@ -13,12 +13,24 @@ PROJECT = """<Project Sdk="Microsoft.NET.Sdk">
     <TargetFramework>{framework}</TargetFramework>
     <UseAppHost>false</UseAppHost>
     <EnableNETAnalyzers>false</EnableNETAnalyzers>
+    <NoWarn>CS8002</NoWarn>
     <SignAssembly>true</SignAssembly>
     <AssemblyOriginatorKeyFile>the key.snk</AssemblyOriginatorKeyFile>
   </PropertyGroup>
+  <ItemGroup>
+    <ProjectReference Include="../Lib/Lib.csproj" />
+  </ItemGroup>
   <Import Project="{targets}" />
 </Project>
 """
+LIBRARY_PROJECT = """<Project Sdk="Microsoft.NET.Sdk">
+  <PropertyGroup>
+    <TargetFramework>{framework}</TargetFramework>
+    <EnableNETAnalyzers>false</EnableNETAnalyzers>
+  </PropertyGroup>
+</Project>
+"""
+LIBRARY = "public static class Lib { public static int Answer() => 42; }"
 NO_FEEDS = "<configuration><packageSources><clear /></packageSources></configuration>"
 SOURCE = """class App {
     static bool Verbose => false;
@@ -29,6 +41,7 @@ SOURCE = """class App {
     static void Main() {
         System.Console.WriteLine(((System.Delegate)Work).Method.GetMethodBody().GetILAsByteArray().Length);
         try { Work("x"); } catch (System.FormatException error) { System.Console.Write(error.StackTrace); }
+        System.Console.Write(" " + Lib.Answer());
     }
 }
 """
@@ -44,7 +57,11 @@ def project(dotnet, root, tmp_path_factory):
     folder.mkdir()
     targets = root / "msbuild/Ungoto.targets"
     (folder / "App.csproj").write_text(PROJECT.format(framework=dotnet.references.name, targets=targets))
-    (folder / "nuget.config").write_text(NO_FEEDS)
+    library = folder.parent / "Lib"
+    library.mkdir()
+    (library / "Lib.csproj").write_text(LIBRARY_PROJECT.format(framework=dotnet.references.name))
+    (library / "Lib.cs").write_text(LIBRARY)
+    (folder.parent / "nuget.config").write_text(NO_FEEDS)
     (folder / "App.cs").write_text(SOURCE)
     output("sn", "-k", folder / "the key.snk")
     return folder
@@ -89,6 +106,16 @@ def test_a_release_build_is_optimized_once(dotnet, project, sdk):
         assert "--wrong" in sdk("build", "-c", "Release", "--no-restore", "-p:UngotoFlags=--wrong", status=1)
     sdk("build", "-c", "Release", "--no-restore", "-p:UngotoEnabled=false")
     assert dotnet.call(built).split()[0] == COMPILED_SIZE
+
+
+def test_a_library_that_ships_is_inlined_anew_when_it_changes(dotnet, project, sdk):
+    built = project / "bin/Release" / dotnet.references.name / "App.dll"
+    sdk("build", "-c", "Release", "-p:UngotoShipsWith=Lib")
+    (project.parent / "Lib/Lib.cs").write_text(LIBRARY.replace("42", "43"))
+    sdk("build", "-c", "Release", "-p:UngotoShipsWith=Lib", "--no-restore")
+    built.with_name("Lib.dll").unlink()
+    assert dotnet.call(built).endswith(" 43")
+    assert "names Typo" in sdk("build", "-c", "Release", "-p:UngotoShipsWith=Typo", "--no-restore", status=1)
 
 
 def test_a_debug_build_is_left_alone(sdk):

@@ -45,6 +45,10 @@ def optimize(path: Path, folder: Path, flags: list[str]) -> None:
     print(f"{path.name}: {sizes} in {time.monotonic() - start:.0f} s", flush=True)
 
 
+def shipped(folder: Path, names: list[str]) -> list[str]:
+    return [f"--ships-with={folder / name}" for name in names]
+
+
 def sources(folders: list[Path], seeds: int, scratch: Path) -> list[Path]:
     found = [path for folder in [TESTS / "programs", *folders] for path in sorted(folder.glob("*.cs"))]
     sys.path.append(str(TESTS))
@@ -71,10 +75,11 @@ def check_roslyn(programs: list[Path], scratch: Path, flags: list[str]) -> None:
     for path in original.glob("csc.*"):
         shutil.copy(path, optimized)
     # The compiler's own copies are precompiled. Those of `dotnet format` are the same code, as CIL only.
-    for name in ROSLYN:
-        optimize(original.parents[1] / "DotnetTools/dotnet-format" / name, optimized, flags)
-
+    libraries = original.parents[1] / "DotnetTools/dotnet-format"
     pack = max(root.glob("packs/Microsoft.NETCore.App.Ref/*/ref/net*"))
+    for name in ROSLYN:
+        optimize(libraries / name, optimized, [f"--reference={pack}", *shipped(libraries, ROSLYN), *flags])
+
     common = ["-nologo", "-unsafe", "-warn:0", "-deterministic", "-debug:embedded", "-target:library"]
     common += [f"-r:{path}" for path in sorted(pack.glob("*.dll"))]
     out = scratch / "compiled.dll"
@@ -99,7 +104,7 @@ def check_mono(programs: list[Path], scratch: Path, flags: list[str]) -> None:
     optimized = scratch / "mono"
     optimized.mkdir(exist_ok=True)
     for name in MONO:
-        optimize(original / name, optimized, flags)
+        optimize(original / name, optimized, [f"--reference={original}", *shipped(original, MONO), *flags])
 
     def on_optimized(*arguments: str | Path) -> bytes:
         return output("mono", *arguments, MONO_PATH=str(optimized))

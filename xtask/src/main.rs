@@ -60,6 +60,9 @@ enum Task {
     /// Compare the WebAssembly target with wasm-opt
     #[command(disable_help_flag = true)]
     BenchWasm(ScriptArgs),
+    /// Compare release builds of .NET programs with their optimized selves
+    #[command(disable_help_flag = true)]
+    BenchCil(ScriptArgs),
     /// Time action code on the graph interpreter, the baseline and one level
     #[command(disable_help_flag = true)]
     BenchModelverse(ScriptArgs),
@@ -168,6 +171,7 @@ fn main() -> ExitCode {
         Task::CilSelfCheck(args) => args.run("cil_self_check.py", "dev"),
         Task::Bench(args) => args.run("bench.py", "release"),
         Task::BenchWasm(args) => args.run("bench_wasm.py", "release"),
+        Task::BenchCil(args) => args.run("bench_cil.py", "dev"),
         Task::BenchModelverse(args) => args.run("bench_modelverse.py", "dev"),
         Task::BenchJit(args) => args.run("bench_jit.py"),
         Task::BenchLoad(args) => args.run("bench_load.py"),

@@ -1,48 +1,34 @@
-//! Optimizes one method in several ways, and takes the smallest result.
+//! Optimizes one method in several ways, and takes the best result.
 //!
-//! An optimization that makes a value live longer can need a local that the method can't have, and one that
-//! saves steps can cost bytes. So each [`Effort`] is tried, down to one that leaves all variables where they are.
+//! A body that has become faster wins, whatever its size. Otherwise the smallest does: an optimization that saves
+//! steps can cost bytes, so each [`Effort`] is tried, down to one that leaves all variables where they are.
 
+use std::cell::Cell;
+
+use rustc_hash::FxHashSet;
 use ungoto_ir::Result;
 use ungoto_opt::watch::Sight;
-use ungoto_opt::{Context, Level, NamedPass, Pipeline};
+use ungoto_opt::{Context, Level, Levels, NamedPass, Pipeline};
 
+use crate::inlining::{Callees, Rights, Trials};
 use crate::ir::{Cil, Function};
 use crate::lift::{Lifted, lift};
-use crate::listing;
 use crate::metadata::Metadata;
 use crate::method::{Method, implementation};
 use crate::outcome::{Failure, Kept, sorted_out, unsupported};
-use crate::passes::inline_leaves::Inliner;
-use crate::passes::narrowings;
+use crate::passes::{narrowings, null_checks};
+use crate::scope::Scope;
+use crate::steps::{Effort, Run, Steps};
 use crate::to_cil::{Backend, Signatures, Written, fits, smaller};
+use crate::{listing, rounds};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Effort {
-    /// No pass runs. It is tried only if nothing else can be written.
-    Literal,
-    /// Variables stay in memory, but for conditions.
-    InPlace,
-    /// Variables become values, but no value replaces another that is computed or loaded alike.
-    Registers,
-    Full,
-}
+/// How often a method is optimized again, with fewer [`Trials`] each time.
+const MAX_RETRIALS: usize = 3;
 
-/// What a pass may know beside the function.
-pub(crate) struct Scope<'s, 'a> {
-    pub set: &'s Cil<'a>,
-    pub method: &'s Method<'a>,
-    pub inliner: &'s Inliner<'a>,
-}
-
-/// How one of CIL's own passes is run.
-pub(crate) struct Run {
-    /// Says whether it changed the function. After an error, the function is broken.
-    pub work: for<'a> fn(&Scope<'_, 'a>, &mut Function<'a>) -> Result<bool, Kept>,
-    /// An attempt with less effort leaves the pass out.
-    pub least_effort: Effort,
-    /// The generic passes that follow if it changed the function, unless passes were chosen by name.
-    pub then: &'static [&'static str],
+pub(crate) struct Compiled {
+    pub written: Written,
+    /// Whether it is worth having even if it is longer than the old body.
+    pub is_faster: bool,
 }
 
 pub(crate) struct Optimizer<'a> {
@@ -51,7 +37,7 @@ pub(crate) struct Optimizer<'a> {
     /// The same, without the passes that make values live longer.
     frugal: Pipeline,
     passes: &'static [NamedPass<Run>],
-    inliner: Inliner<'a>,
+    callees: Callees<'a>,
     signatures: Signatures,
 }
 
@@ -71,7 +57,7 @@ impl<'a> Optimizer<'a> {
             pipeline: pipeline.clone(),
             frugal: pipeline.with_passes(&pipeline.names().filter_map(frugal).collect::<Vec<_>>())?,
             passes,
-            inliner: Inliner::new(metadata),
+            callees: Callees::new()?,
             signatures: Signatures::new(metadata),
         })
     }
@@ -102,38 +88,65 @@ impl<'a> Optimizer<'a> {
         }
     }
 
-    /// The smallest body for `lifted`, whatever the size of the one that `method` has.
-    pub fn compile(&self, method: &Method<'a>, lifted: &Lifted<'a>) -> Result<Result<Written, Kept>> {
-        let efforts: &[Effort] = match self.pipeline.level() {
-            Level::O0 => &[Effort::Literal],
-            _ if self.pipeline.is_custom() => &[Effort::Full, Effort::Literal],
+    /// The most that the level, or the list of passes, asks for.
+    pub fn greatest_effort(&self) -> Effort {
+        let pipeline = &self.pipeline;
+        if pipeline.level() == Level::O0 {
+            Effort::Literal
+        } else if rounds::all_passes().any(|pass| pipeline.selects(pass)) {
+            Effort::Speed
+        } else {
+            Effort::Full
+        }
+    }
+
+    /// The best body for `lifted`, whatever the size of the one that `method` has.
+    pub fn compile(&self, method: &Method<'a>, lifted: &Lifted<'a>) -> Result<Result<Compiled, Kept>> {
+        let efforts: &[Effort] = match self.greatest_effort() {
+            Effort::Literal => &[Effort::Literal],
+            greatest if self.pipeline.is_custom() => &[greatest, Effort::Literal],
+            Effort::Speed => {
+                &[Effort::Speed, Effort::Full, Effort::Registers, Effort::InPlace, Effort::Literal]
+            }
             _ => &[Effort::Full, Effort::Registers, Effort::InPlace, Effort::Literal],
         };
         let pipeline = &self.pipeline;
         let cx = self.context(method);
-        let backend = Backend {
+        let backend = |favors_speed| Backend {
             set: &self.set,
             signatures: &self.signatures,
             lists: pipeline.is_watched(&cx),
             verifies: pipeline.verifies_each(),
             favors_size: pipeline.level().favors_size(),
+            favors_speed,
         };
 
         let mut best = Err(Kept::NoLocal);
         let mut chosen = 0;
-        for (number, &effort) in efforts.iter().enumerate() {
+        let mut number = 0;
+        for &effort in efforts {
             if best.as_ref().is_ok_and(|best: &Written| best.locals.is_empty() || effort == Effort::Literal) {
                 break;
-            }
-            let mut attempt = lifted.clone();
-            if let Err(reason) = sorted_out(self.optimize(method, &mut attempt.func, effort))? {
-                return Ok(Err(reason));
+            } else if best.is_ok() && effort == Effort::Full {
+                // The rounds have found nothing, so this would come out the same.
+                continue;
             }
 
-            let written = pipeline.phase("write", &cx, || Ok(backend.write(method, &attempt)))?;
+            let mut attempt = lifted.clone();
+            let is_faster = match sorted_out(self.optimize(method, &mut attempt.func, effort))? {
+                Ok(is_faster) => is_faster,
+                Err(_) if effort == Effort::Speed => {
+                    number += 1;
+                    continue;
+                }
+                Err(reason) => return Ok(Err(reason)),
+            };
+            let written = pipeline.phase("write", &cx, || Ok(backend(is_faster).write(method, &attempt)))?;
             // Half-optimized code stays although it is longer, or a bisection would blame a later step.
-            if pipeline.is_cut_short() && written.as_ref().is_ok_and(|written| fits(method, written)) {
-                return Ok(written);
+            let is_final = |written: &Written| is_faster || pipeline.is_cut_short() && fits(method, written);
+            if written.as_ref().is_ok_and(is_final) {
+                pipeline.show(&cx, || Sight::Chosen(number));
+                return Ok(written.map(|written| Compiled { written, is_faster }));
             }
 
             let size = best.as_ref().map(Written::size).ok();
@@ -141,9 +154,10 @@ impl<'a> Optimizer<'a> {
             if best.as_ref().map(Written::size).ok() != size {
                 chosen = number;
             }
+            number += 1;
         }
         pipeline.show(&cx, || Sight::Chosen(chosen));
-        Ok(best)
+        Ok(best.map(|written| Compiled { written, is_faster: false }))
     }
 
     /// Shows the body that `method` came with.
@@ -163,35 +177,88 @@ impl<'a> Optimizer<'a> {
         });
     }
 
+    /// Says whether the function has become faster by enough to be worth a longer body.
     pub fn optimize(
         &self,
         method: &Method<'a>,
         func: &mut Function<'a>,
         effort: Effort,
-    ) -> Result<(), Failure> {
+    ) -> Result<bool, Failure> {
         let cx = self.context(method);
-        let pipeline = if effort == Effort::Full { &self.pipeline } else { &self.frugal };
         self.show_input(method);
-        pipeline.inspect(Some("lift"), func, &cx)?;
-        if pipeline.level() == Level::O0 || effort == Effort::Literal {
-            return Ok(());
-        }
-
-        let scope = Scope { set: &self.set, method, inliner: &self.inliner };
-        for pass in
-            self.passes.iter().filter(|pass| pipeline.selects(pass) && effort >= pass.run.least_effort)
-        {
-            let mut outcome = Ok(false);
-            let changed = pipeline.step(pass.name, func, &cx, |func| {
-                outcome = (pass.run.work)(&scope, func);
-                // A broken function must not be verified or shown.
-                outcome == Ok(true)
-            })?;
-            outcome?;
-            if changed && !pass.run.then.is_empty() && !pipeline.is_custom() {
-                pipeline.with_passes(pass.run.then)?.run(func, &cx)?;
+        self.pipeline.inspect(Some("lift"), func, &cx)?;
+        match effort {
+            Effort::Literal => Ok(false),
+            Effort::Speed => self.optimize_for_speed(method, func),
+            _ => {
+                let steps = self.steps(method, effort, &Trials::Nowhere);
+                steps.run(self.passes, func)?;
+                steps.pipeline.run(func, &cx)?;
+                Ok(false)
             }
         }
-        Ok(pipeline.run(func, &cx)?)
+    }
+
+    /// Starts again where inlined code is left that names what the method may not.
+    fn optimize_for_speed(&self, method: &Method<'a>, func: &mut Function<'a>) -> Result<bool, Failure> {
+        let mut banned = FxHashSet::default();
+        for retrial in 0..=MAX_RETRIALS {
+            let trials =
+                if retrial < MAX_RETRIALS { Trials::AnywhereBut(banned.clone()) } else { Trials::Nowhere };
+            let steps = self.steps(method, Effort::Speed, &trials);
+            let mut attempt = func.clone();
+            steps.run(self.passes, &mut attempt)?;
+            let mut has_gained = rounds::run(&steps, &mut attempt)?;
+            steps.pipeline.run(&mut attempt, &steps.cx)?;
+            has_gained |= steps.run(rounds::CLOSING, &mut attempt)?;
+            let has_hoisted = self.hoist(method, &mut attempt)?;
+
+            let failed = steps.scope.rights.settle(&mut attempt);
+            if failed.is_empty() {
+                if has_gained && !self.pipeline.is_custom() {
+                    let run = |func: &mut _| null_checks::run(&self.set, func);
+                    self.pipeline.step("null-checks", &mut attempt, &steps.cx, run)?;
+                }
+                self.pipeline.inspect(Some("settle"), &attempt, &steps.cx)?;
+                *func = attempt;
+                return Ok(has_gained || has_hoisted);
+            }
+            banned.extend(failed);
+        }
+        unsupported("inlined code that names what its new method may not")
+    }
+
+    /// Moves loop-invariant code, which the generic passes leave where they favor size. Says whether any moved.
+    fn hoist(&self, method: &Method<'a>, func: &mut Function<'a>) -> Result<bool> {
+        if !Levels::ForSpeed.contains(self.pipeline.level()) {
+            return Ok(false);
+        }
+        let in_loops = |func: &Function<'a>| {
+            let loops = func.loops();
+            let blocks = func.cfg();
+            blocks
+                .blocks()
+                .iter()
+                .map(|&block| loops.depth(block) as usize * func.insts(block).len())
+                .sum::<usize>()
+        };
+        let before = in_loops(func);
+        if before > 0 {
+            self.pipeline.with_passes(&["licm"])?.run(func, &Context::new(&self.set, method.id()))?;
+        }
+        Ok(in_loops(func) < before)
+    }
+
+    fn steps<'s>(&'s self, method: &'s Method<'a>, effort: Effort, trials: &'s Trials) -> Steps<'s, 'a> {
+        let scope = Scope {
+            set: &self.set,
+            method,
+            level: self.pipeline.level(),
+            callees: &self.callees,
+            rights: Rights::new(&self.set, method, &self.callees.accessors, trials),
+            growth: Cell::new(0),
+        };
+        let pipeline = if effort >= Effort::Full { &self.pipeline } else { &self.frugal };
+        Steps { scope, pipeline, cx: self.context(method), effort }
     }
 }

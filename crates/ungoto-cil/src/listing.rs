@@ -6,7 +6,7 @@ use ungoto_ir::{InstructionSet, Listing, Position};
 use crate::image::Reader;
 use crate::image::body::{Body, Clause, Handles};
 use crate::ir::{Cil, Code, Op};
-use crate::lift::decode::{Instruction, Variable, decode};
+use crate::lift::decode::{Instruction, Variable, decode_renamed};
 use crate::metadata::{Kind, Local};
 use crate::method::Method;
 use crate::to_cil::Written;
@@ -89,7 +89,7 @@ fn list(
         listing.push(&clause_text(set, clause), Position::default());
     }
     // Lifting reports code that is damaged.
-    let code = decode(set, body.code).unwrap_or_default();
+    let code = decode_renamed(set, body.code, &|_, token| Some(token)).unwrap_or_default();
     for (offset, instruction) in &code {
         let position = Position(body.code.offset() as u32 + offset);
         listing.push(&format!("{}: {}", label(*offset), text_of(set, instruction)), position);
@@ -98,7 +98,7 @@ fn list(
 }
 
 pub(crate) fn of_input(set: &Cil<'_>, method: &Method<'_>) -> Listing {
-    list(set, method, &method.body, method.locals).0
+    list(set, method, &method.body, &method.locals).0
 }
 
 pub(crate) fn of_output(set: &Cil<'_>, method: &Method<'_>, written: &Written) -> Listing {

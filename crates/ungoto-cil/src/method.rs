@@ -1,5 +1,7 @@
 //! A method that has a body of CIL.
 
+use std::borrow::Cow;
+
 use ungoto_ir::{FuncId, Result};
 
 use crate::image::body::Body;
@@ -8,21 +10,16 @@ use crate::image::tables::{METHOD, Token};
 use crate::lines::Lines;
 use crate::metadata::{Callable, Kind, Local, Metadata, Type};
 
-/// The bits of a method's two words of flags that matter here.
+/// The bits of a method's flags of implementation that matter here.
 pub(crate) mod implementation {
     pub const NOT_CIL: u32 = 0x0007;
     pub const NO_INLINING: u32 = 0x0008;
     pub const SYNCHRONIZED: u32 = 0x0020;
     pub const NO_OPTIMIZATION: u32 = 0x0040;
+    pub const AGGRESSIVE_INLINING: u32 = 0x0100;
+    pub const INTERNAL_CALL: u32 = 0x1000;
     /// The runtime makes a state machine of it, and its `ret` does not follow its signature.
     pub const ASYNC: u32 = 0x2000;
-}
-
-pub(crate) mod attributes {
-    pub const FINAL: u32 = 0x0020;
-    pub const VIRTUAL: u32 = 0x0040;
-    pub const CONSTRUCTOR: u32 = 0x1000;
-    pub const SECURED: u32 = 0xC000;
 }
 
 pub(crate) struct Method<'a> {
@@ -34,7 +31,7 @@ pub(crate) struct Method<'a> {
     /// `this` first.
     pub arguments: Vec<Type>,
     pub result: Type,
-    pub locals: &'a [Local],
+    pub locals: Cow<'a, [Local]>,
     pub body: Body<'a>,
     /// From a PDB, for a method that is to be written.
     pub lines: Option<Lines>,
@@ -74,7 +71,7 @@ impl<'a> Method<'a> {
             has_this,
             arguments,
             result,
-            locals,
+            locals: locals.into(),
             body,
             lines: None,
         }))

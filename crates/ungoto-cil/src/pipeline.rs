@@ -4,20 +4,23 @@
 //! |---|---|---|
 //! | Load | `image/`, `metadata/` | What each token means, and each method's bytes |
 //! | Lift | `lift/`, or `stored.rs` for IR | Typed SSA, with variables still in memory |
-//! | Optimize | [`PASSES`], then the generic passes | SSA at each [`Effort`] that `attempts.rs` tries |
-//! | Write | `to_cil/` | A body for each attempt. The smallest replaces the old one |
+//! | Optimize | [`PASSES`], `rounds.rs`, then the generic passes | SSA at each [`Effort`] that `attempts.rs` tries |
+//! | Write | `to_cil/` | A body for each attempt. The best replaces the old one |
 
 use ungoto_ir::Result;
 use ungoto_ir::stored::Style;
 use ungoto_opt::{Level, Levels, NO_PROGRESS, NamedPass, PassList, Pipeline, Progress, for_each_function};
 
-use crate::attempts::{Effort, Optimizer, Run, Scope};
-use crate::ir::Function;
+use crate::attempts::{Compiled, Optimizer};
+use crate::ir::{Function, has_lost_call, names_added_rows};
 use crate::lift::{Lifted, lift};
 use crate::method::{Method, SharedBody};
 use crate::outcome::{Failure, Kept, sorted_out};
 use crate::passes::registers::{self, Variables};
-use crate::passes::{boxes, dead_fields, direct_tests, narrowings, null_checks};
+use crate::passes::{boxes, dead_fields, direct_tests, inline, narrowings, null_checks};
+use crate::rounds;
+use crate::scope::Scope;
+use crate::steps::{Effort, Run};
 use crate::stored::{Module, Origin, Printed};
 use crate::to_cil::{Output, Packaging, Written, fits, rewrite};
 
@@ -76,11 +79,7 @@ const PASSES: &[NamedPass<Run>] = &[
         name: "inline-leaves",
         summary: "Replaces calls of tiny methods, such as getters, by their bodies",
         levels: Levels::FromO2,
-        run: Run {
-            work: |scope, func| Ok(scope.inliner.run(scope.set, func, scope.method)),
-            least_effort: Effort::InPlace,
-            then: &[],
-        },
+        run: Run { work: inline::run_on_leaves, least_effort: Effort::InPlace, then: &[] },
     },
     // After inlining, which turns calls on a struct's address into uses of its fields.
     NamedPass {
@@ -118,7 +117,7 @@ const PASSES: &[NamedPass<Run>] = &[
 
 /// The passes that only assemblies have.
 pub fn passes() -> PassList {
-    PassList::new(".NET assemblies", PASSES)
+    PassList::new(".NET assemblies", PASSES).and(rounds::all_passes())
 }
 
 fn promote<'a>(scope: &Scope<'_, 'a>, func: &mut Function<'a>, which: Variables) -> Result<bool, Kept> {
@@ -135,12 +134,11 @@ impl Module<'_> {
     ) -> Result<Output> {
         let metadata = self.metadata()?;
         let methods = self.methods(&metadata)?;
+        self.mark_edits(&metadata, &methods)?;
         let optimizer = Optimizer::new(&metadata, pipeline, PASSES)?;
 
         rewrite(&metadata, methods, packaging, pipeline.level(), progress, |method, shared| {
-            if shared.is_too_costly()
-                && !matches!(self.stored(&optimizer.set, method)?, Some((_, Origin::Edited)))
-            {
+            if shared.is_too_costly() && !metadata.is_edited(method.token) {
                 return Err(Kept::SharedBody.into());
             }
             optimizer.show_input(method);
@@ -162,7 +160,11 @@ impl Module<'_> {
             return Err(Kept::PastLimit.into());
         }
 
-        match optimizer.compile(method, &lifted)?.and_then(|written| judge(method, origin, written)) {
+        let judged = optimizer.compile(method, &lifted)?.and_then(|mut compiled| {
+            compiled.is_faster |= self.was_made_faster(optimizer, method, &lifted.func);
+            judge(method, origin, compiled)
+        });
+        match judged {
             Ok(written) => Ok((written, origin)),
             Err(reason) if origin == Origin::Edited => {
                 let message = format!("this edited function can't be written: {reason}");
@@ -172,10 +174,23 @@ impl Module<'_> {
         }
     }
 
+    /// Whether `func` was optimized for speed before it was stored, and this level may keep that.
+    fn was_made_faster<'a>(
+        &self,
+        optimizer: &Optimizer<'a>,
+        method: &Method<'a>,
+        func: &Function<'a>,
+    ) -> bool {
+        self.is_stored()
+            && optimizer.greatest_effort() == Effort::Speed
+            && lift(&optimizer.set, method).is_ok_and(|image| has_lost_call(&image.func, func))
+    }
+
     /// Optimizes each function, and writes a `.uirb` file or else the text of a `.uir` file.
     pub fn to_ir(&self, pipeline: &Pipeline, is_binary: bool, keeps_positions: bool) -> Result<Vec<u8>> {
         let metadata = self.metadata()?;
         let methods = self.methods(&metadata)?;
+        self.mark_edits(&metadata, &methods)?;
         let optimizer = Optimizer::new(&metadata, pipeline, PASSES)?;
         let mut style = Style::default();
         style.positions = keeps_positions;
@@ -190,10 +205,7 @@ impl Module<'_> {
                 let Ok((lifted, origin)) = sorted_out(self.function(&optimizer, method))? else {
                     return Ok(None);
                 };
-                let mut func = lifted.func.clone();
-                if sorted_out(optimizer.optimize(method, &mut func, Effort::Full))?.is_err() {
-                    func = lifted.func;
-                }
+                let func = storable(&optimizer, method, lifted.func)?;
                 Ok(Some(Printed::new(&optimizer.set, method.token, &func, origin, style)))
             },
         )?;
@@ -240,9 +252,23 @@ impl Module<'_> {
     }
 }
 
-/// `written`, if it is to replace the body of `method`.
-fn judge(method: &Method<'_>, origin: Origin, written: Written) -> Result<Written, Kept> {
+/// `func`, optimized as far as can be said with the tokens of the image.
+fn storable<'a>(optimizer: &Optimizer<'a>, method: &Method<'a>, func: Function<'a>) -> Result<Function<'a>> {
+    let greatest = optimizer.greatest_effort();
+    for effort in [greatest, greatest.min(Effort::Full)] {
+        let mut attempt = func.clone();
+        let is_done = sorted_out(optimizer.optimize(method, &mut attempt, effort))?.is_ok();
+        if is_done && !names_added_rows(optimizer.set.metadata, &attempt) {
+            return Ok(attempt);
+        }
+    }
+    Ok(func)
+}
+
+/// The new body, if it is to replace that of `method`.
+fn judge(method: &Method<'_>, origin: Origin, compiled: Compiled) -> Result<Written, Kept> {
+    let Compiled { written, is_faster } = compiled;
     // An equal size may still have lost a call or a null check.
     let is_no_longer = written.code.len() <= method.body.code.rest().len() && fits(method, &written);
-    if origin == Origin::Edited || is_no_longer { Ok(written) } else { Err(Kept::NotSmaller) }
+    if origin == Origin::Edited || is_faster || is_no_longer { Ok(written) } else { Err(Kept::NotSmaller) }
 }

@@ -8,12 +8,14 @@ use std::borrow::Cow;
 use rustc_hash::{FxHashMap, FxHashSet};
 use ungoto_ir::stored::{self, Document, Draft, Style};
 use ungoto_ir::{Error, Inst, Result};
+use ungoto_opt::{NO_PROGRESS, for_each_function};
 
 use crate::image::tables::Token;
 use crate::ir::hex::{from_hex, write_hex};
 use crate::ir::{Cil, Code, Function};
 use crate::metadata::Metadata;
 use crate::method::{Method, Methods};
+use crate::references::{Reference, References};
 
 /// The name of the instruction set in stored IR.
 pub const SET_NAME: &str = "cil";
@@ -29,6 +31,7 @@ fn fingerprint<'a>(set: &Cil<'a>, func: &Function<'a>) -> u64 {
 /// An assembly, with the stored functions that stand for its methods if it was read from IR.
 pub struct Module<'d> {
     image: Cow<'d, [u8]>,
+    references: References,
     document: Option<&'d Document<'d>>,
     drafts: FxHashMap<Token, &'d Draft<'d>>,
     fingerprints: FxHashMap<Token, u64>,
@@ -39,6 +42,7 @@ impl<'d> Module<'d> {
     pub fn new(image: &'d [u8]) -> Self {
         Module {
             image: Cow::Borrowed(image),
+            references: References::default(),
             document: None,
             drafts: FxHashMap::default(),
             fingerprints: FxHashMap::default(),
@@ -68,6 +72,15 @@ impl<'d> Module<'d> {
         Ok(module)
     }
 
+    /// Reads those of `references` that the assembly needs, for their types and their code.
+    pub fn with_references(self, references: &[Reference]) -> Result<Self> {
+        Ok(Module { references: References::read(&self.image, references)?, ..self })
+    }
+
+    pub(crate) fn is_stored(&self) -> bool {
+        self.document.is_some()
+    }
+
     fn declare(&mut self, line: &[u8]) -> Option<()> {
         let text = std::str::from_utf8(line).ok()?.split(';').next()?;
         match text.split_ascii_whitespace().collect::<Vec<_>>()[..] {
@@ -83,7 +96,7 @@ impl<'d> Module<'d> {
     }
 
     pub(crate) fn metadata(&self) -> Result<Metadata<'_>> {
-        Metadata::load(&self.image).map_err(|error| self.about_image(error))
+        Metadata::load(&self.image, &self.references).map_err(|error| self.about_image(error))
     }
 
     /// The image's methods, among which each stored function must have its own.
@@ -96,6 +109,18 @@ impl<'d> Module<'d> {
             }
         }
         Ok(methods)
+    }
+
+    /// Tells `metadata` which methods no longer do what their bodies do, so that those are not inlined.
+    pub(crate) fn mark_edits<'a>(&self, metadata: &'a Metadata<'a>, methods: &Methods<'a>) -> Result<()> {
+        let stored = methods.iter().filter(|method| self.drafts.contains_key(&method.token));
+        let find_edit = |method: &Method<'a>| {
+            let is_edited = matches!(self.stored(&Cil { metadata }, method)?, Some((_, Origin::Edited)));
+            Ok(is_edited.then_some(method.token))
+        };
+        let edited = for_each_function(stored, |method| method.body.span.len(), NO_PROGRESS, find_edit)?;
+        metadata.edited.get_or_init(|| edited.into_iter().flatten().collect());
+        Ok(())
     }
 
     /// An error in the stored function of `method`.

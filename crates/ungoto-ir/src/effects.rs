@@ -185,6 +185,8 @@ pub struct Access {
     pub space: u32,
     /// The pointer or object, if there is one.
     pub base: Option<Value>,
+    /// Which element of `base` it is, if that is an array.
+    pub index: Option<Value>,
     /// What is added to `base`, without wrapping.
     pub offset: u64,
     /// How many units are touched.
@@ -196,12 +198,17 @@ pub struct Access {
 impl Access {
     /// A load of one unit, from `space` of `heap`, through `base`.
     pub fn load(heap: Heap, space: u32, base: Option<Value>) -> Self {
-        Access { heap, space, base, offset: 0, size: 1, stored: None }
+        Access { heap, space, base, index: None, offset: 0, size: 1, stored: None }
     }
 
     /// A store of one unit.
     pub fn store(heap: Heap, space: u32, base: Option<Value>, value: Value) -> Self {
         Access { stored: Some(value), ..Self::load(heap, space, base) }
+    }
+
+    /// The same, for the element at `index`. Every access of its space must have an index.
+    pub fn indexed(self, index: Value) -> Self {
+        Access { index: Some(index), ..self }
     }
 
     /// The same, for `size` units from `offset`.

@@ -210,6 +210,21 @@ impl<S: InstructionSet> Function<S> {
         self.regions.iter().map(|(region, data)| (region, *data))
     }
 
+    /// Dissolves the regions that `keep` refuses: what was in one is then in the one around it.
+    ///
+    /// The others are numbered anew.
+    pub fn retain_regions(&mut self, mut keep: impl FnMut(Region) -> bool) {
+        let mut renamed = crate::SecondaryMap::<Region, Option<Region>>::new();
+        for (region, data) in std::mem::take(&mut self.regions) {
+            let parent = data.parent.and_then(|parent| renamed[parent]);
+            renamed[region] =
+                if keep(region) { Some(self.regions.push(RegionData { parent, ..data })) } else { parent };
+        }
+        for block in self.blocks.values_mut() {
+            block.region = block.region.and_then(|region| renamed[region]);
+        }
+    }
+
     /// What `region` is.
     pub fn region_data(&self, region: Region) -> RegionData {
         self.regions[region]

@@ -3,6 +3,7 @@
 //! The cases are cut into clusters, each a range with one destination, a table, or a set of bit tests. A few
 //! clusters are tested in a chain, and more in a search tree.
 
+use ungoto_ir::analysis::operation;
 use ungoto_ir::{
     Arithmetic, Block, Branch, Builder, Case, Comparison, Flow, Function, InstructionSet, Value,
 };
@@ -16,7 +17,7 @@ pub struct SwitchCosts {
     pub max_table_size: u64,
     /// The most entries that a table may spend for each of its ranges.
     pub table_entries_per_range: u64,
-    /// The most leading entries that a table wastes to save a subtraction.
+    /// The most leading entries that a table or a mask wastes to save a subtraction.
     pub max_table_padding: u64,
     /// The most destinations that bit tests may have; 0 for no bit tests.
     pub max_bit_test_branches: usize,
@@ -229,14 +230,23 @@ impl<S: InstructionSet> Lowering<'_, S> {
     }
 
     fn test_bits(&mut self, runs: &[Run], miss: Branch) {
-        let low = runs[0].low;
-        let high = runs[runs.len() - 1].high;
-        let offset = self.offset(low);
-        let inside = self.builder.add_block(&[]);
-        let is_inside = self.at_most(offset, high - low);
-        self.fork(is_inside, inside.into(), miss);
+        let (set, func) = (self.builder.set(), self.builder.func());
+        let width = set.integer_bits(func.value_type(self.selector)).map_or(0, u64::from);
+        let is_masked = matches!(operation(set, func, self.selector), Some((Arithmetic::And, &[_, mask]))
+            if func.integer(set, mask).is_some_and(|mask| mask < width));
 
-        self.builder.switch_to(inside);
+        let high = runs[runs.len() - 1].high;
+        let is_padded = high < width && (is_masked || runs[0].low <= self.costs.max_table_padding);
+        let low = if is_padded { 0 } else { runs[0].low };
+        let offset = self.offset(low);
+        // Without a test of the range, all that misses goes to the default.
+        if !(is_padded && is_masked && miss == self.branches[0]) {
+            let inside = self.builder.add_block(&[]);
+            let is_inside = self.at_most(offset, high - low);
+            self.fork(is_inside, inside.into(), miss);
+            self.builder.switch_to(inside);
+        }
+
         let one = self.constant(1);
         let bit = self
             .builder

@@ -12,6 +12,8 @@ pub enum Levels {
     FromO2,
     /// [`Level::Os`] and [`Level::Oz`].
     ForSize,
+    /// [`Level::O2`] and [`Level::O3`].
+    ForSpeed,
 }
 
 impl Levels {
@@ -21,6 +23,7 @@ impl Levels {
             Levels::FromO1 => level != Level::O0,
             Levels::FromO2 => !matches!(level, Level::O0 | Level::O1),
             Levels::ForSize => level.favors_size(),
+            Levels::ForSpeed => matches!(level, Level::O2 | Level::O3),
         }
     }
 }

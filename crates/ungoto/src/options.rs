@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use ungoto_cil::StrongNameKey;
+use ungoto_cil::{Reference, StrongNameKey};
 use ungoto_ir::Result;
 use ungoto_modelverse::Options as ActionOptions;
 use ungoto_opt::{Level, Pipeline};
@@ -54,6 +54,7 @@ pub struct Options {
     pub(crate) file_name: Option<PathBuf>,
     pub(crate) action_code: ActionOptions,
     pub(crate) key: Option<StrongNameKey>,
+    pub(crate) references: Vec<Reference>,
     on_progress: Option<Arc<ProgressFn>>,
     pub(crate) on_timings: Option<Arc<TimingsFn>>,
 }
@@ -78,6 +79,7 @@ impl Options {
             file_name: None,
             action_code: ActionOptions::default(),
             key: None,
+            references: Vec::new(),
             on_progress: None,
             on_timings: None,
         }
@@ -159,6 +161,18 @@ impl Options {
     /// Signs an assembly's strong name again. It must be the key that the assembly was built with.
     pub fn key(self, key: StrongNameKey) -> Self {
         Options { key: Some(key), ..self }
+    }
+
+    /// Reads the types of an assembly that the input uses, or of those in a folder. The first of a name counts.
+    pub fn reference(mut self, path: impl Into<PathBuf>) -> Self {
+        self.references.push(Reference { path: path.into(), is_shipped: false });
+        self
+    }
+
+    /// The same, with the promise that the output always runs with just these files, so their code may be inlined.
+    pub fn ships_with(mut self, path: impl Into<PathBuf>) -> Self {
+        self.references.push(Reference { path: path.into(), is_shipped: true });
+        self
     }
 
     /// Calls `report(done, total)` as the work goes on, from any thread. The unit is arbitrary.

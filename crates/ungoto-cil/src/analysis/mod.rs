@@ -1,5 +1,9 @@
-//! Facts that both the passes and the back end ask for. Those of a whole assembly are in `metadata/`.
+//! Facts about one function, for the passes and the back end. Those of a whole assembly are in `metadata/`.
 
+pub(crate) mod containment;
+pub(crate) mod delegates;
+pub(crate) mod paths;
+pub(crate) mod receivers;
 mod widths;
 
 pub(crate) use widths::{Fits, Widths};

@@ -53,7 +53,15 @@ pub(crate) struct Image<'a> {
 }
 
 impl<'a> Image<'a> {
+    /// An assembly that can be written again.
     pub fn read(bytes: &'a [u8]) -> Result<Self> {
+        let image = Self::read_reference(bytes)?;
+        refuse_native_code(image.cli_header)?;
+        Ok(image)
+    }
+
+    /// Any assembly, with or without native code.
+    pub fn read_reference(bytes: &'a [u8]) -> Result<Self> {
         let pe = Pe::read(bytes)?;
         let start = pe.headers.start;
         let Some(directory) = pe.directory(IMAGE_DIRECTORY_ENTRY_COM_DESCRIPTOR) else {
@@ -65,7 +73,6 @@ impl<'a> Image<'a> {
         };
         let header =
             pe.at(directory.address, "the CLI header", start)?.part(cli_header::SIZE, "the CLI header")?;
-        refuse_native_code(header)?;
 
         let field = header.skipped(cli_header::METADATA)?;
         let directory = Directory::read(field)?.ok_or_else(|| field.error("the metadata has no address"))?;

@@ -14,14 +14,17 @@ pub(crate) const TYPE_REF: u8 = 0x01;
 pub(crate) const TYPE_DEF: u8 = 0x02;
 pub(crate) const FIELD: u8 = 0x04;
 pub(crate) const METHOD: u8 = 0x06;
+pub(crate) const INTERFACE_IMPL: u8 = 0x09;
 pub(crate) const MEMBER_REF: u8 = 0x0A;
 pub(crate) const CUSTOM_ATTRIBUTE: u8 = 0x0C;
-pub(super) const CLASS_LAYOUT: u8 = 0x0F;
+pub(crate) const CLASS_LAYOUT: u8 = 0x0F;
 pub(crate) const SIGNATURE: u8 = 0x11;
+pub(crate) const METHOD_IMPL: u8 = 0x19;
 pub(crate) const TYPE_SPEC: u8 = 0x1B;
 pub(super) const FIELD_DATA: u8 = 0x1D;
 pub(crate) const ASSEMBLY: u8 = 0x20;
 pub(crate) const ASSEMBLY_REF: u8 = 0x23;
+pub(crate) const EXPORTED_TYPE: u8 = 0x27;
 pub(crate) const NESTED_CLASS: u8 = 0x29;
 pub(crate) const GENERIC_PARAM: u8 = 0x2A;
 pub(crate) const METHOD_SPEC: u8 = 0x2B;
@@ -60,7 +63,7 @@ impl Token {
 }
 
 /// Longer names are cut off.
-const MAX_NAME: usize = 1024;
+pub(crate) const MAX_NAME: usize = 1024;
 pub(super) const GUID_SIZE: usize = 16;
 const MAX_STREAMS: u16 = 32;
 const HAS_EXTRA_DATA: u8 = 0x40;
@@ -288,11 +291,15 @@ impl<'a> Tables<'a> {
         sized(self.blobs, index, "a signature")
     }
 
-    /// The start of what `ldstr` loads.
-    pub fn user_string(&self, token: Token) -> String {
+    /// The UTF-16 units that `ldstr` loads.
+    pub fn user_string(&self, token: Token) -> impl Iterator<Item = u16> + use<'a> {
         let bytes = sized(self.user_strings, token.row(), "a string").map_or(&[][..], |string| string.rest());
-        let units = bytes.as_chunks().0.iter().take(40).map(|&pair| u16::from_le_bytes(pair));
-        String::from_utf16_lossy(&units.collect::<Vec<_>>())
+        bytes.as_chunks().0.iter().map(|&pair| u16::from_le_bytes(pair))
+    }
+
+    /// The least row that no table and no string has.
+    pub fn first_free_row(&self) -> u32 {
+        self.sizes.counts.into_iter().fold(self.user_strings.rest().len() as u32, u32::max) + 1
     }
 }
 

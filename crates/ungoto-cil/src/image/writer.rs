@@ -18,7 +18,6 @@ const SORTED_OFFSET: usize = 16;
 
 /// The content of one column of a row.
 #[derive(Clone, Copy, Debug)]
-#[allow(dead_code)]
 pub(crate) enum Cell<'c> {
     /// Also an index of a GUID, and the first row of a run.
     Number(u32),
@@ -103,7 +102,6 @@ impl<'w> Writer<'w> {
     }
 
     /// The token by which `ldstr` loads these UTF-16 units.
-    #[allow(dead_code)]
     pub fn add_user_string(&mut self, units: &[u16]) -> Token {
         // ECMA-335, II.24.2.4: a last byte says whether there is more to the string than plain ASCII.
         let is_special = |&unit: &u16| matches!(unit, 0x01..=0x08 | 0x0E..=0x1F | 0x27 | 0x2D | 0x7F..);
@@ -313,7 +311,7 @@ mod tests {
             assert_eq!(writer.add_row(MEMBER_REF, &cells), token);
         }
         let literal = writer.add_user_string(&Vec::from_iter("zero".encode_utf16()));
-        assert_eq!(tables.user_string(literal), "zero");
+        assert!(tables.user_string(literal).eq("zero".encode_utf16()));
         assert!(!writer.is_changed());
         Ok(())
     }
@@ -340,7 +338,7 @@ mod tests {
         let row = new.row(last);
         assert_eq!([new.text(new.row(Token(row[0]))[1]), new.text(row[1])], ["T19999", "Last"]);
         assert_eq!(new.blob(row[2])?.rest(), 19_999u32.to_le_bytes());
-        assert_eq!(new.user_string(literal), "é");
+        assert!(new.user_string(literal).eq("é".encode_utf16()));
         Ok(())
     }
 }

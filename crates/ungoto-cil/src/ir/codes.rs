@@ -94,6 +94,8 @@ macro_rules! codes {
 
 codes! {
     Break "break" 0x01 Nothing 0 Void, Anything;
+    /// A method's last call, of itself, which may become a jump. It stands first, so that its opcode reads as `call`.
+    CallSelf "call.self" 0x28 Method 0 Returned, Anything;
     Call "call" 0x28 Method 0 Returned, Anything;
     CallIndirect "calli" 0x29 Signature 1 Returned, Anything;
     CallVirtual "callvirt" 0x6F Method 0 Returned, Anything;
@@ -248,6 +250,8 @@ codes! {
     LeUn "le.un" 0 Nothing 2 Is(I32), Pure;
     LtUn "lt.un" 0 Nothing 2 Is(I32), Pure;
     IsZero "eqz" 0 Nothing 1 Is(I32), Pure;
+    /// Throws if its object is null, as `callvirt` does.
+    CheckNull "check-null" 0 Nothing 1 Void, Throws;
     /// The same bits under another type. It takes no code.
     As "as" 0 Nothing 1 Declared, Pure;
     /// What a local variable of the type gives back, where only the runtime knows what that is.
@@ -283,6 +287,34 @@ pub(crate) const COMPARISONS: [(Code, Comparison); 10] = [
     (Code::LeUn, Comparison::LessOrEqual { signed: false }),
     (Code::LtUn, Comparison::Less { signed: false }),
 ];
+
+/// The operations on one kind of value, through a pointer and in an array.
+pub(crate) struct KindCodes {
+    pub kind: Kind,
+    pub load: Code,
+    pub store: Code,
+    pub element: Code,
+    pub set_element: Code,
+}
+
+pub(crate) const KIND_CODES: [KindCodes; 10] = {
+    use Code::*;
+    const fn row(kind: Kind, [load, store, element, set_element]: [Code; 4]) -> KindCodes {
+        KindCodes { kind, load, store, element, set_element }
+    }
+    [
+        row(Kind::I8, [LoadI1, StoreI1, ElementI1, SetElementI1]),
+        row(Kind::U8, [LoadU1, StoreI1, ElementU1, SetElementI1]),
+        row(Kind::I16, [LoadI2, StoreI2, ElementI2, SetElementI2]),
+        row(Kind::U16, [LoadU2, StoreI2, ElementU2, SetElementI2]),
+        row(Kind::I32, [LoadI4, StoreI4, ElementI4, SetElementI4]),
+        row(Kind::I64, [LoadI8, StoreI8, ElementI8, SetElementI8]),
+        row(Kind::Native, [LoadI, StoreI, ElementI, SetElementI]),
+        row(Kind::F32, [LoadR4, StoreR4, ElementR4, SetElementR4]),
+        row(Kind::F64, [LoadR8, StoreR8, ElementR8, SetElementR8]),
+        row(Kind::Object, [LoadRef, StoreRef, ElementRef, SetElementRef]),
+    ]
+};
 
 const fn opcode_index(opcode: u16) -> usize {
     opcode as usize & 0x1FF | if opcode > 0xFF { 0x100 } else { 0 }
@@ -329,11 +361,31 @@ impl Code {
         (Code::Length as usize..=Code::SetElement as usize).contains(&(self as usize))
     }
 
+    /// Whether it names a field of its first argument.
+    pub fn takes_instance(self) -> bool {
+        matches!(self, Code::LoadField | Code::StoreField | Code::FieldAddress)
+    }
+
+    /// The kind of number or reference that it loads from an array or stores in one, without naming a type.
+    pub fn element_kind(self) -> Option<Kind> {
+        let code = if self == Code::ElementU4 { Code::ElementI4 } else { self };
+        KIND_CODES
+            .iter()
+            .find(|codes| codes.element == code || codes.set_element == code)
+            .map(|codes| codes.kind)
+    }
+
+    /// The same, through a pointer.
+    pub fn pointee_kind(self) -> Option<Kind> {
+        let code = if self == Code::LoadU4 { Code::LoadI4 } else { self };
+        KIND_CODES.iter().find(|codes| codes.load == code || codes.store == code).map(|codes| codes.kind)
+    }
+
     pub fn is_alloca(self) -> bool {
         matches!(self, Code::Alloca | Code::Argument)
     }
 
     pub fn is_call(self) -> bool {
-        matches!(self, Code::Call | Code::CallVirtual | Code::CallIndirect)
+        matches!(self, Code::Call | Code::CallSelf | Code::CallVirtual | Code::CallIndirect)
     }
 }

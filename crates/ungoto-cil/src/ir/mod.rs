@@ -3,6 +3,7 @@
 //! A value has the type that CIL's verifier gives it, as far as this assembly's own metadata tells. Types must
 //! match exactly where values meet, so each implicit conversion of CIL is an instruction: see [`coerce`].
 
+pub(crate) mod build;
 mod codes;
 mod coerce;
 mod effects;
@@ -14,11 +15,12 @@ mod set;
 mod small_integers;
 mod typing;
 
-pub(crate) use codes::{COMPARISONS, Code, Does, Gives, Names};
+pub(crate) use codes::{COMPARISONS, Code, Does, Gives, KIND_CODES, Names};
 pub(crate) use coerce::{coerce, retype, truncate};
 pub(crate) use regions::{MAX_REGION_DEPTH, enclosing, is_handler_entry, tags, unseen_region};
+use rustc_hash::FxHashMap;
 pub(crate) use small_integers::narrowing;
-use ungoto_ir::{Comparison, Value};
+use ungoto_ir::{Comparison, Inst, Value};
 
 use crate::image::tables::Token;
 use crate::metadata::{Kind, Metadata, Type};
@@ -66,6 +68,10 @@ impl Op {
 
     pub fn typed(code: Code, ty: Type) -> Self {
         Op { ty, ..Op::new(code) }
+    }
+
+    pub fn naming(code: Code, token: Token) -> Self {
+        Op { token, ..Op::new(code) }
     }
 
     pub fn has(self, flag: u8) -> bool {
@@ -124,9 +130,50 @@ pub(crate) fn is_zero(func: &Function<'_>, value: Value) -> bool {
     func.constant(value).is_some_and(|constant| constant.bits == 0 && !constant.ty.kind.is_float())
 }
 
-/// `value` without the nearest few casts that change nothing.
-pub(crate) fn uncast(func: &Function<'_>, value: Value) -> Value {
+/// `value`, and then what it is a cast of, through the nearest few casts that change nothing.
+pub(crate) fn casts_of<'f>(func: &'f Function<'_>, value: Value) -> impl Iterator<Item = Value> + 'f {
     let inner =
         |&value: &Value| source(func, value).filter(|(op, _)| op.code == Code::As).map(|(_, args)| args[0]);
-    std::iter::successors(Some(value), inner).take(4).last().unwrap_or(value)
+    std::iter::successors(Some(value), inner).take(8)
+}
+
+/// `value` without those casts.
+pub(crate) fn uncast(func: &Function<'_>, value: Value) -> Value {
+    casts_of(func, value).last().unwrap_or(value)
+}
+
+/// Every instruction of the reachable blocks, in reverse postorder.
+pub(crate) fn all_insts(func: &Function<'_>) -> Vec<Inst> {
+    func.cfg().blocks().iter().flat_map(|&block| func.all_insts(block)).collect()
+}
+
+/// Whether `func` names a row that the input does not have.
+pub(crate) fn names_added_rows(metadata: &Metadata<'_>, func: &Function<'_>) -> bool {
+    let is_added_type = |ty| metadata.tokens_in(ty).into_iter().any(|token| metadata.is_added(token));
+    let is_added_value = |value: Value| match func.constant(value) {
+        Some(string) if string.ty == metadata.string => metadata.is_added(Token(string.bits as u32)),
+        _ => is_added_type(func.value_type(value)),
+    };
+    let is_added_inst = |inst: Inst| {
+        let op = func.op(inst);
+        metadata.is_added(op.token)
+            || metadata.is_added(op.constraint)
+            || is_added_type(op.ty)
+            || func.args(inst).iter().copied().any(is_added_value)
+    };
+    func.cfg().blocks().iter().any(|&block| {
+        func.all_insts(block).any(is_added_inst) || func.flow(block).values().any(is_added_value)
+    })
+}
+
+/// Whether `new` calls some method less often than `old` does, constructors included.
+pub(crate) fn has_lost_call<'a>(old: &Function<'a>, new: &Function<'a>) -> bool {
+    let mut balance = FxHashMap::<Token, i32>::default();
+    for (func, sign) in [(old, -1), (new, 1)] {
+        let ops = all_insts(func).into_iter().map(|inst| func.op(inst));
+        for op in ops.filter(|op| op.code.row().names == Names::Method) {
+            *balance.entry(op.token).or_default() += sign;
+        }
+    }
+    balance.into_values().any(i32::is_negative)
 }

@@ -70,7 +70,8 @@ pub(super) fn write_constant(metadata: &Metadata<'_>, constant: Constant, out: &
         Kind::I64 | Kind::Native => write!(out, "{}{}", constant.signed(), KIND_NAMES[ty.kind as usize]),
         Kind::Object if bits != 0 => {
             let _ = write!(out, "string[{bits:#x}");
-            return write_comment(&metadata.image.tables.user_string(Token(bits as u32)), out);
+            let start: Vec<u16> = metadata.image.tables.user_string(Token(bits as u32)).take(40).collect();
+            return write_comment(&String::from_utf16_lossy(&start), out);
         }
         Kind::F32 | Kind::F64 => {
             let number =
@@ -153,7 +154,8 @@ impl<'a> Notation for Cil<'a> {
         if needs_type == (op.ty.kind == Kind::Void) {
             return Err(format!("`{name}` {} a `type`", if needs_type { "needs" } else { "can't have" }));
         }
-        self.has_tokens(op)
+        let is_loaded = !self.metadata.is_added(op.token) && !self.metadata.is_added(op.constraint);
+        (is_loaded && self.has_tokens(op))
             .then_some(op)
             .ok_or_else(|| format!("the token names nothing that `{name}` can use"))
     }
@@ -161,7 +163,7 @@ impl<'a> Notation for Cil<'a> {
     fn parse_type(&self, text: &str) -> Result<Type, String> {
         let found = match bracketed(text) {
             Some((_, signature)) => {
-                from_hex(signature.as_bytes()).and_then(|it| self.metadata.types.find(&it))
+                from_hex(signature.as_bytes()).and_then(|it| self.metadata.read_type(&it))
             }
             None => {
                 KIND_NAMES.iter().position(|&name| name == text).map(|index| Type::nameless(Kind::ALL[index]))
@@ -188,6 +190,7 @@ impl<'a> Notation for Cil<'a> {
 
         let is_variable =
             || is_alloca(func, args[0]) && source(func, args[0]).is_some_and(|it| it.0.ty == op.ty);
+        let type_of = |&value: &Value| func.value_type(value);
         let is_exception = |arg: &Value| matches!(func.definition(*arg), Definition::Exception(_));
         let is_caught = || {
             func.params(block) == args
@@ -209,6 +212,9 @@ impl<'a> Notation for Cil<'a> {
             }
             code if code.is_alloca() && block != func.entry() => {
                 Err("an `alloca` must be in the first block".into())
+            }
+            Code::CallSelf if !func.params(func.entry()).iter().map(type_of).eq(args.iter().map(type_of)) => {
+                Err("its arguments must have the types of the function's parameters".into())
             }
             Code::ConvI8 if func.value_type(args[0]) == Type::I64 => {
                 Err("the argument is an `i64` already".into())

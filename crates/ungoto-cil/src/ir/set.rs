@@ -94,11 +94,21 @@ impl<'a> InstructionSet for Cil<'a> {
 
     fn forward(&self, builder: &mut Builder<'_, 'a>, store: Inst, load: Inst) -> Option<Value> {
         let func = builder.func();
-        let stored = *func.args(store).get(1)?;
+        let stored = *func.args(store).last()?;
         match func.op(load) {
-            op if op.code == Code::LoadField => coerce(builder, stored, self.stored_result(op)?),
-            _ => self.reads_back(func, store, load).then_some(stored),
+            op if op.code == Code::Load => self.reads_back(func, store, load).then_some(stored),
+            op => coerce(builder, stored, self.stored_result(op)?),
         }
+    }
+
+    fn callee(&self, op: Op) -> Option<FuncId> {
+        // Other calls convert their arguments, which generic code would not do.
+        let member = if op.code == Code::CallSelf { self.metadata.member(op.token) } else { None };
+        member.map(|member| FuncId::from_u32(member.defined.token.row()))
+    }
+
+    fn may_become_tail_call(&self, op: Op) -> bool {
+        op.code == Code::CallSelf
     }
 
     fn exception_type(&self) -> Option<Type> {

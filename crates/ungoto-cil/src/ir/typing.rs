@@ -9,15 +9,15 @@ impl Cil<'_> {
     pub fn has_tokens(&self, op: Op) -> bool {
         let metadata = self.metadata;
         let token = op.token;
-        let is_type = |token: Token| metadata.named.contains_key(&token);
-        let is_callable = || metadata.callables.contains_key(&token);
+        let is_type = |token: Token| metadata.named.get(&token).is_some();
+        let is_callable = || metadata.callables.get(&token).is_some();
         let is_named = match op.code.row().names {
             Names::Nothing => token.0 == 0,
             Names::Type => is_type(token),
-            Names::Field => metadata.fields.contains_key(&token),
+            Names::Field => metadata.fields.get(&token).is_some(),
             Names::Method => is_callable() && token.table() != SIGNATURE,
             Names::Signature => is_callable() && token.table() == SIGNATURE,
-            Names::Member => is_type(token) || metadata.fields.contains_key(&token) || is_callable(),
+            Names::Member => is_type(token) || metadata.fields.get(&token).is_some() || is_callable(),
         };
         is_named && (op.constraint.0 == 0 || is_type(op.constraint))
     }
@@ -67,6 +67,8 @@ impl Cil<'_> {
             return Err("the value does not have the variable's type");
         } else if op.ty == Type::ANY || args.contains(&Type::ANY) != (op.code == Code::Capture) {
             return Err("`capture` takes a value of type `any`, and nothing else does");
+        } else if op.code == Code::CheckNull && !matches!(args[0].kind, Kind::Object | Kind::Unknown) {
+            return Err("`check-null` takes an object");
         } else if op.code == Code::IsZero && !op.has(flags::INTEGER) {
             return Err("`eqz` takes an `i32` or an `i64`");
         }

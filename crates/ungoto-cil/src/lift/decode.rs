@@ -58,17 +58,39 @@ impl Instruction {
     }
 }
 
-/// Each instruction with its offset.
-pub(crate) fn decode(set: &Cil<'_>, mut code: Reader<'_>) -> Result<Vec<(u32, Instruction)>> {
+/// What the token at an offset in the file stands for in this assembly, if anything.
+pub(crate) type Rename<'r> = &'r dyn Fn(usize, Token) -> Option<Token>;
+
+/// Each instruction of the input's `code`, with its offset.
+pub(crate) fn decode(set: &Cil<'_>, code: Reader<'_>) -> Result<Vec<(u32, Instruction)>> {
+    decode_renamed(set, code, &|_, token| (!set.metadata.is_added(token)).then_some(token))
+}
+
+/// The same for code from elsewhere.
+pub(crate) fn decode_renamed(
+    set: &Cil<'_>,
+    mut code: Reader<'_>,
+    rename: Rename<'_>,
+) -> Result<Vec<(u32, Instruction)>> {
     let start = code.offset();
     let mut all = Vec::with_capacity(code.rest().len() / 2);
     while !code.rest().is_empty() {
-        all.push(((code.offset() - start) as u32, instruction(set, &mut code, start)?));
+        all.push(((code.offset() - start) as u32, instruction(set, &mut code, start, rename)?));
     }
     Ok(all)
 }
 
-fn instruction(set: &Cil<'_>, code: &mut Reader<'_>, start: usize) -> Result<Instruction> {
+/// One that names nothing comes out as a token that no table has.
+fn read_token(code: &mut Reader<'_>, rename: Rename<'_>) -> Result<Token> {
+    Ok(rename(code.offset(), Token(code.u32()?)).unwrap_or(Token(u32::MAX)))
+}
+
+fn instruction(
+    set: &Cil<'_>,
+    code: &mut Reader<'_>,
+    start: usize,
+    rename: Rename<'_>,
+) -> Result<Instruction> {
     let offset = code.offset();
     let constant = |kind, bits| Instruction::Constant(Constant { ty: Type::nameless(kind), bits });
     let target = |code: &mut Reader<'_>, is_short: bool| -> Result<u32> {
@@ -109,8 +131,11 @@ fn instruction(set: &Cil<'_>, code: &mut Reader<'_>, start: usize) -> Result<Ins
                 table.as_chunks().0.iter().map(|&it| end.wrapping_add(u32::from_le_bytes(it))).collect(),
             )
         }
-        LDSTR => match Token(code.u32()?) {
-            token if token.table() == USER_STRING && set.metadata.image.tables.has(token) => {
+        LDSTR => match read_token(code, rename)? {
+            token
+                if token.table() == USER_STRING
+                    && (set.metadata.is_added(token) || set.metadata.image.tables.has(token)) =>
+            {
                 Instruction::Constant(Constant { ty: set.metadata.string, bits: token.0.into() })
             }
             _ => return Err(damaged(offset, "`ldstr` names a string that does not exist")),
@@ -126,7 +151,7 @@ fn instruction(set: &Cil<'_>, code: &mut Reader<'_>, start: usize) -> Result<Ins
         }
         _ => {
             *code = before;
-            operation(set, code)?
+            operation(set, code, rename)?
         }
     })
 }
@@ -137,7 +162,7 @@ fn access(place: u8, index: usize) -> Instruction {
     [Instruction::Load, Instruction::Address, Instruction::Store][usize::from(place % 3)](variable)
 }
 
-fn operation(set: &Cil<'_>, code: &mut Reader<'_>) -> Result<Instruction> {
+fn operation(set: &Cil<'_>, code: &mut Reader<'_>, rename: Rename<'_>) -> Result<Instruction> {
     let mut prefixes = 0;
     let mut constraint = Token(0);
     let mut is_tail = false;
@@ -152,7 +177,7 @@ fn operation(set: &Cil<'_>, code: &mut Reader<'_>) -> Result<Instruction> {
             [LONG, LONG_VOLATILE] => prefixes |= flags::VOLATILE,
             [LONG, LONG_READONLY] => prefixes |= flags::READ_ONLY,
             [LONG, LONG_TAIL] => is_tail = true,
-            [LONG, LONG_CONSTRAINED] => constraint = Token(code.u32()?),
+            [LONG, LONG_CONSTRAINED] => constraint = read_token(code, rename)?,
             [LONG, LONG_NO] => is_unchecked = code.u8().map(|_| true)?,
             [LONG, LONG_UNALIGNED] => match code.u8()? {
                 alignment @ (1 | 2 | 4) => prefixes |= flags::UNALIGNED * alignment,
@@ -163,7 +188,8 @@ fn operation(set: &Cil<'_>, code: &mut Reader<'_>) -> Result<Instruction> {
                 let found = Code::from_opcode(opcode).ok_or_else(|| {
                     damaged(offset, format!("the opcode {opcode:#04x} is unknown, or takes no prefix"))
                 })?;
-                let token = Token(if found.row().names == Names::Nothing { 0 } else { code.u32()? });
+                let token =
+                    if found.row().names == Names::Nothing { Token(0) } else { read_token(code, rename)? };
                 let op = Op { flags: prefixes, token, constraint, ..Op::new(found) };
                 return match () {
                     _ if !set.has_tokens(op) => Err(damaged(

@@ -69,7 +69,14 @@ struct Lifter<'l, 'a> {
 }
 
 pub(crate) fn lift<'a>(set: &Cil<'a>, method: &Method<'a>) -> Result<Lifted<'a>, Failure> {
-    let code = decode::decode(set, method.body.code)?;
+    lift_decoded(set, method, decode::decode(set, method.body.code)?)
+}
+
+pub(crate) fn lift_decoded<'a>(
+    set: &Cil<'a>,
+    method: &Method<'a>,
+    code: Vec<(u32, Instruction)>,
+) -> Result<Lifted<'a>, Failure> {
     if may_box_ref_struct(set, method, &code) {
         return unsupported("a `box` of what may be a ref struct");
     }

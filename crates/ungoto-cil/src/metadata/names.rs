@@ -1,13 +1,14 @@
-//! Names for people to read. Nothing is looked up by them.
+//! Names for people to read.
 
 use std::fmt::Write;
 
 use ungoto_ir::Result;
 
-use super::signatures::{self, primitive, read_token};
+use super::codes::{self, read_token};
+use super::types::primitive;
 use super::{Metadata, Type};
 use crate::image::Reader;
-use crate::image::tables::{FIELD, MEMBER_REF, METHOD, METHOD_SPEC, TYPE_DEF, TYPE_REF, TYPE_SPEC, Token};
+use crate::image::tables::{TYPE_DEF, TYPE_REF, TYPE_SPEC, Token};
 
 /// Past this many bytes, a type's name is left unfinished. That also bounds the recursion.
 const MAX_LENGTH: usize = 120;
@@ -16,20 +17,17 @@ const MAX_DEPTH: u32 = 8;
 impl Metadata<'_> {
     /// A type's name, or a member's with that of its type; empty for any other token.
     pub fn name(&self, token: Token) -> String {
-        let tables = &self.image.tables;
-        let Some(row) = tables.has(token).then(|| tables.row(token)) else { return String::new() };
-        let member = |owner: Token, name| match owner.table() {
-            TYPE_DEF | TYPE_REF | TYPE_SPEC => format!("{}.{}", self.name(owner), tables.text(name)),
-            _ => tables.text(name).into_owned(),
-        };
-        match token.table() {
-            TYPE_DEF | TYPE_REF => tables.text(row[1]).into_owned(),
-            TYPE_SPEC => self.type_name(self.named[&token].ty),
-            FIELD => member(self.definitions.owner(token), row[1]),
-            METHOD => member(self.definitions.owner(token), row[3]),
-            MEMBER_REF => member(Token(row[0]), row[1]),
-            METHOD_SPEC => self.name(Token(row[0])),
-            _ => String::new(),
+        if let Some(class) = self.class_name(token) {
+            class.name.into_owned()
+        } else if let Some(named) = self.named.get(&token) {
+            self.type_name(named.ty)
+        } else if let Some(member) = self.member_name(token) {
+            match member.owner.table() {
+                TYPE_DEF | TYPE_REF | TYPE_SPEC => format!("{}.{}", self.name(member.owner), member.name),
+                _ => member.name.into_owned(),
+            }
+        } else {
+            String::new()
         }
     }
 
@@ -52,28 +50,28 @@ impl Metadata<'_> {
 
         let code = reader.u8()?;
         let suffix = match code {
-            signatures::CLASS | signatures::VALUE_TYPE | signatures::UNKNOWN => {
+            codes::CLASS | codes::VALUE_TYPE | codes::UNKNOWN => {
                 let token = read_token(reader)?;
                 if token.table() != TYPE_SPEC {
                     out.push_str(&self.name(token));
                 }
                 return Ok(true);
             }
-            signatures::TYPE_PARAMETER | signatures::METHOD_PARAMETER => {
-                let mark = if code == signatures::TYPE_PARAMETER { "!" } else { "!!" };
+            codes::TYPE_PARAMETER | codes::METHOD_PARAMETER => {
+                let mark = if code == codes::TYPE_PARAMETER { "!" } else { "!!" };
                 return Ok(write!(out, "{mark}{}", reader.compressed()?).is_ok());
             }
-            signatures::INSTANCE => ">",
-            signatures::POINTER => "*",
-            signatures::BY_REF => "&",
-            signatures::VECTOR => "[]",
+            codes::INSTANCE => ">",
+            codes::POINTER => "*",
+            codes::BY_REF => "&",
+            codes::VECTOR => "[]",
             _ => return Ok(primitive(code).inspect(|found| out.push_str(found.0)).is_some()),
         };
 
         if !self.write_name(reader, out, depth + 1)? {
             return Ok(false);
         }
-        if code == signatures::INSTANCE {
+        if code == codes::INSTANCE {
             for index in 0..reader.compressed()? {
                 out.push_str(if index == 0 { "<" } else { ", " });
                 if !self.write_name(reader, out, depth + 1)? {

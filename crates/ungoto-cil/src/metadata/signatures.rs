@@ -1,64 +1,13 @@
 //! Reads signatures (ECMA-335, II.23.2) into interned types, with generic arguments put in.
 
-use rustc_hash::FxHashMap;
 use ungoto_ir::{Error, Location, Result};
 
-use super::types::{Kind, Type, Types};
+use super::codes::*;
+use super::types::{Type, Types, primitive};
 use super::{Callable, Local};
 use crate::image::Reader;
-use crate::image::tables::{TYPE_DEF, TYPE_REF, TYPE_SPEC, Tables, Token};
+use crate::image::tables::{TYPE_DEF, TYPE_REF, Token};
 pub(super) use crate::image::write_compressed as write_number;
-
-pub(super) const STRING: u8 = 0x0E;
-pub(super) const POINTER: u8 = 0x0F;
-pub(super) const BY_REF: u8 = 0x10;
-pub(super) const VALUE_TYPE: u8 = 0x11;
-pub(super) const CLASS: u8 = 0x12;
-pub(super) const TYPE_PARAMETER: u8 = 0x13;
-pub(super) const ARRAY: u8 = 0x14;
-pub(super) const INSTANCE: u8 = 0x15;
-pub(super) const FUNCTION_POINTER: u8 = 0x1B;
-pub(super) const OBJECT: u8 = 0x1C;
-pub(super) const VECTOR: u8 = 0x1D;
-pub(super) const METHOD_PARAMETER: u8 = 0x1E;
-/// Our own mark, for a token that may be a class or a value type.
-pub(super) const UNKNOWN: u8 = 0x00;
-const MODIFIERS: [u8; 2] = [0x1F, 0x20];
-const SENTINEL: u8 = 0x41;
-const PINNED: u8 = 0x45;
-
-pub(super) const FIELD_MARK: u8 = 0x06;
-pub(super) const LOCALS_MARK: u8 = 0x07;
-const VARARG: u8 = 0x05;
-const GENERIC: u8 = 0x10;
-const HAS_THIS: u8 = 0x20;
-const EXPLICIT_THIS: u8 = 0x40;
-
-/// The types that have a code of their own, with their names in `System`.
-pub(super) const PRIMITIVES: [(u8, &str, Kind); 18] = [
-    (0x01, "Void", Kind::Void),
-    (0x02, "Boolean", Kind::U8),
-    (0x03, "Char", Kind::U16),
-    (0x04, "SByte", Kind::I8),
-    (0x05, "Byte", Kind::U8),
-    (0x06, "Int16", Kind::I16),
-    (0x07, "UInt16", Kind::U16),
-    (0x08, "Int32", Kind::I32),
-    (0x09, "UInt32", Kind::I32),
-    (0x0A, "Int64", Kind::I64),
-    (0x0B, "UInt64", Kind::I64),
-    (0x0C, "Single", Kind::F32),
-    (0x0D, "Double", Kind::F64),
-    (STRING, "String", Kind::Object),
-    (0x16, "TypedReference", Kind::Value),
-    (0x18, "IntPtr", Kind::Native),
-    (0x19, "UIntPtr", Kind::Native),
-    (OBJECT, "Object", Kind::Object),
-];
-
-const MAX_DEPTH: u32 = 256;
-/// Signatures can share their bytes and their arguments, so their total is bounded apart from the file's size.
-const BYTES_PER_FILE_BYTE: usize = 64;
 
 /// The arguments of a generic type and of a generic method. A parameter without one stays as it is.
 #[derive(Clone, Copy, Default)]
@@ -67,29 +16,43 @@ pub(super) struct Arguments<'a> {
     pub of_method: &'a [Type],
 }
 
-pub(super) struct Signatures<'a> {
-    tables: &'a Tables<'a>,
-    pub types: Types,
-    /// [`CLASS`] or [`VALUE_TYPE`] for each token that a signature has named.
-    pub marks: FxHashMap<Token, u8>,
-    /// The width of each enum defined here.
-    pub enums: FxHashMap<Token, Kind>,
+/// What becomes of the tokens in a signature that is read.
+pub(super) trait Rename {
+    /// `mark` is the code before `token`. `None` refuses the signature.
+    fn rename(&mut self, mark: u8, token: Token) -> Option<Token>;
+}
+
+impl<F: FnMut(Token) -> Option<Token>> Rename for F {
+    fn rename(&mut self, _: u8, token: Token) -> Option<Token> {
+        self(token)
+    }
+}
+
+pub(super) struct Signatures<'a, R> {
+    types: &'a Types,
+    pub tokens: R,
+    keeps_modifiers: bool,
+    /// How many more bytes may be read or put in.
     budget: usize,
 }
 
-pub(super) fn primitive(code: u8) -> Option<(&'static str, Kind)> {
-    PRIMITIVES.iter().find(|entry| entry.0 == code).map(|entry| (entry.1, entry.2))
+fn write_token(token: Token, out: &mut Vec<u8>) {
+    let tag = match token.table() {
+        TYPE_DEF => 0,
+        TYPE_REF => 1,
+        _ => 2,
+    };
+    write_number(token.row() << 2 | tag, out);
 }
 
-pub(super) fn read_token(reader: &mut Reader<'_>) -> Result<Token> {
-    let coded = reader.compressed()?;
-    Ok(Token::new([TYPE_DEF, TYPE_REF, TYPE_SPEC, 0xFF][coded as usize & 3], (coded >> 2).min(0xFF_FFFF)))
-}
-
-/// The signature of a definition or a reference.
-pub(super) fn marked(mark: u8, token: Token) -> Vec<u8> {
-    let mut out = vec![mark];
-    write_number(token.row() << 2 | u32::from(token.table() == TYPE_REF), &mut out);
+/// The signature of a definition or a reference, or of its instance over `arguments`.
+pub(super) fn marked(mark: u8, token: Token, arguments: &[&[u8]]) -> Vec<u8> {
+    let mut out = if arguments.is_empty() { vec![mark] } else { vec![INSTANCE, mark] };
+    write_token(token, &mut out);
+    if !arguments.is_empty() {
+        write_number(arguments.len() as u32, &mut out);
+        out.extend(arguments.concat());
+    }
     out
 }
 
@@ -108,36 +71,34 @@ fn copy_number(reader: &mut Reader<'_>, out: &mut Vec<u8>) -> Result<u32> {
     reader.compressed().inspect(|&number| write_number(number, out))
 }
 
-impl<'a> Signatures<'a> {
-    pub fn new(tables: &'a Tables<'a>, file_size: usize) -> Self {
-        let budget = file_size.saturating_mul(BYTES_PER_FILE_BYTE);
-        Signatures {
-            tables,
-            types: Types::default(),
-            marks: Default::default(),
-            enums: Default::default(),
-            budget,
-        }
+impl<'a, R: Rename> Signatures<'a, R> {
+    pub fn new(types: &'a Types, tokens: R, budget: usize) -> Self {
+        Signatures { types, tokens, keeps_modifiers: false, budget }
     }
 
     pub fn ty(&mut self, reader: &mut Reader<'_>, arguments: Arguments<'_>) -> Result<Type> {
+        Ok(self.types.intern(&self.bytes(reader, arguments)?))
+    }
+
+    /// The signature of one type.
+    pub fn bytes(&mut self, reader: &mut Reader<'_>, arguments: Arguments<'_>) -> Result<Vec<u8>> {
         let mut signature = Vec::new();
         self.copy(reader, arguments, &mut signature, 0)?;
-        Ok(self.intern(&signature))
+        Ok(signature)
     }
 
     /// A count, and that many types.
-    pub fn list(&mut self, reader: &mut Reader<'_>) -> Result<Vec<Type>> {
-        (0..reader.compressed()?).map(|_| self.ty(reader, Arguments::default())).collect()
+    pub fn list(&mut self, reader: &mut Reader<'_>, arguments: Arguments<'_>) -> Result<Vec<Type>> {
+        (0..reader.compressed()?).map(|_| self.ty(reader, arguments)).collect()
     }
 
-    pub fn locals(&mut self, mut reader: Reader<'_>) -> Result<Vec<Local>> {
+    pub fn locals(&mut self, mut reader: Reader<'_>, arguments: Arguments<'_>) -> Result<Vec<Local>> {
         reader.u8()?;
         let count = reader.compressed()?;
         let local = |_| {
             skip_modifiers(&mut reader)?;
             let is_pinned = eat(&mut reader, PINNED);
-            Ok(Local { is_pinned, ty: self.ty(&mut reader, Arguments::default())? })
+            Ok(Local { is_pinned, ty: self.ty(&mut reader, arguments)? })
         };
         (0..count).map(local).collect()
     }
@@ -167,39 +128,26 @@ impl<'a> Signatures<'a> {
         })
     }
 
-    /// The type that `code` makes of `inner`.
-    pub fn wrapped(&mut self, code: u8, inner: Type) -> Type {
-        self.intern(&[&[code], self.types.signature(inner)].concat())
+    /// The whole signature of a field or a method. A runtime finds a member by it, so its modifiers stay.
+    pub fn member(mut self, mut reader: Reader<'_>) -> Result<Vec<u8>> {
+        self.keeps_modifiers = true;
+        let convention = reader.u8()?;
+        let mut out = vec![convention];
+        if convention & GENERIC != 0 {
+            copy_number(&mut reader, &mut out)?;
+        }
+        let params = if convention == FIELD_MARK { 0 } else { copy_number(&mut reader, &mut out)? };
+        for _ in 0..=params {
+            self.copy(&mut reader, Arguments::default(), &mut out, 0)?;
+        }
+        Ok(out)
     }
 
-    pub fn intern(&mut self, signature: &[u8]) -> Type {
-        if let Some(ty) = self.types.find(signature) {
-            return ty;
-        }
-        // The innermost first, so that nothing recurses.
-        let wrappers =
-            signature.iter().take_while(|&&code| matches!(code, VECTOR | BY_REF)).take(MAX_DEPTH as usize);
-        (0..=wrappers.count()).rev().fold(Type::VOID, |inner, start| {
-            let signature = &signature[start..];
-            self.types
-                .find(signature)
-                .unwrap_or_else(|| self.types.add(signature, self.kind(signature), inner))
-        })
-    }
-
-    fn kind(&self, signature: &[u8]) -> Kind {
-        match *signature {
-            [CLASS | VECTOR | ARRAY, ..] | [INSTANCE, CLASS, ..] => Kind::Object,
-            [POINTER | FUNCTION_POINTER, ..] => Kind::Native,
-            [BY_REF, ..] => Kind::Address,
-            [INSTANCE, ..] => Kind::Value,
-            [VALUE_TYPE, ref token @ ..] => {
-                let token = read_token(&mut Reader::new(token, "a signature")).unwrap_or_default();
-                self.enums.get(&token).copied().unwrap_or(Kind::Value)
-            }
-            [code] => primitive(code).map_or(Kind::Unknown, |found| found.1),
-            _ => Kind::Unknown,
-        }
+    fn copy_token(&mut self, mark: u8, reader: &mut Reader<'_>, out: &mut Vec<u8>) -> Result<()> {
+        let start = *reader;
+        let token = self.tokens.rename(mark, read_token(reader)?);
+        write_token(token.ok_or_else(|| start.error("a signature names a type that does not exist"))?, out);
+        Ok(())
     }
 
     /// Recurses at most [`MAX_DEPTH`] deep.
@@ -211,6 +159,11 @@ impl<'a> Signatures<'a> {
         depth: u32,
     ) -> Result<()> {
         let start = *reader;
+        while self.keeps_modifiers && reader.rest().first().is_some_and(|code| MODIFIERS.contains(code)) {
+            let modifier = reader.u8()?;
+            out.push(modifier);
+            self.copy_token(modifier, reader, out)?;
+        }
         skip_modifiers(reader)?;
         self.budget = self.budget.saturating_sub(1 + reader.offset() - start.offset());
         if depth > MAX_DEPTH || self.budget == 0 {
@@ -237,14 +190,7 @@ impl<'a> Signatures<'a> {
         match code {
             TYPE_PARAMETER | METHOD_PARAMETER => _ = copy_number(reader, out)?,
             POINTER | BY_REF | VECTOR => self.copy(reader, arguments, out, depth + 1)?,
-            CLASS | VALUE_TYPE => {
-                let token = read_token(&mut { *reader })?;
-                if !self.tables.has(token) {
-                    return Err(reader.error("a signature names a type that does not exist"));
-                }
-                self.marks.insert(token, code);
-                copy_number(reader, out)?;
-            }
+            CLASS | VALUE_TYPE => self.copy_token(code, reader, out)?,
             ARRAY => {
                 self.copy(reader, arguments, out, depth + 1)?;
                 copy_number(reader, out)?;

@@ -1,6 +1,16 @@
 //! Types, interned by their signatures.
 
+use std::sync::{PoisonError, RwLock};
+
+use elsa::sync::FrozenVec;
 use rustc_hash::FxHashMap;
+
+use super::codes::{
+    ARRAY, BOOLEAN, BY_REF, CLASS, FUNCTION_POINTER, INSTANCE, INT32, MAX_DEPTH, OBJECT, POINTER, STRING,
+    VALUE_TYPE, VECTOR, VOID, read_token,
+};
+use crate::image::Reader;
+use crate::image::tables::Token;
 
 /// How a value is stored and computed with.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -45,6 +55,15 @@ impl Kind {
             Kind::U16 => Some((0, 0xFFFF)),
             Kind::I32 => Some((i32::MIN, i32::MAX)),
             _ => None,
+        }
+    }
+
+    /// The one kind that stands for all that are stored alike.
+    pub fn signed(self) -> Kind {
+        match self {
+            Kind::U8 => Kind::I8,
+            Kind::U16 => Kind::I16,
+            kind => kind,
         }
     }
 
@@ -96,32 +115,110 @@ impl Type {
     }
 }
 
-#[derive(Default)]
+/// The types that have a code of their own, with their names in `System`.
+pub(super) const PRIMITIVES: [(u8, &str, Kind); 18] = [
+    (VOID, "Void", Kind::Void),
+    (BOOLEAN, "Boolean", Kind::U8),
+    (0x03, "Char", Kind::U16),
+    (0x04, "SByte", Kind::I8),
+    (0x05, "Byte", Kind::U8),
+    (0x06, "Int16", Kind::I16),
+    (0x07, "UInt16", Kind::U16),
+    (INT32, "Int32", Kind::I32),
+    (0x09, "UInt32", Kind::I32),
+    (0x0A, "Int64", Kind::I64),
+    (0x0B, "UInt64", Kind::I64),
+    (0x0C, "Single", Kind::F32),
+    (0x0D, "Double", Kind::F64),
+    (STRING, "String", Kind::Object),
+    (0x16, "TypedReference", Kind::Value),
+    (0x18, "IntPtr", Kind::Native),
+    (0x19, "UIntPtr", Kind::Native),
+    (OBJECT, "Object", Kind::Object),
+];
+
+pub(super) fn primitive(code: u8) -> Option<(&'static str, Kind)> {
+    PRIMITIVES.iter().find(|entry| entry.0 == code).map(|entry| (entry.1, entry.2))
+}
+
+struct Entry {
+    signature: Box<[u8]>,
+    /// The type of its elements, or of what it points to.
+    inner: Type,
+}
+
+/// Threads add types as they need them, so the order of two types must never show in the output.
 pub(crate) struct Types {
-    /// Each signature, with the type of its elements or of what it points to.
-    entries: Vec<(Box<[u8]>, Type)>,
-    by_signature: FxHashMap<Box<[u8]>, Type>,
+    entries: FrozenVec<Box<Entry>>,
+    by_signature: RwLock<FxHashMap<Box<[u8]>, Type>>,
+    /// The width of each enum defined here.
+    enums: FxHashMap<Token, Kind>,
 }
 
 impl Types {
-    pub fn find(&self, signature: &[u8]) -> Option<Type> {
-        self.by_signature.get(signature).copied()
+    pub(super) fn new(enums: FxHashMap<Token, Kind>) -> Self {
+        Types { entries: FrozenVec::new(), by_signature: RwLock::default(), enums }
     }
 
-    pub fn add(&mut self, signature: &[u8], kind: Kind, inner: Type) -> Type {
-        self.entries.push((signature.into(), inner));
-        let ty = Type { kind, name: self.entries.len() as u32 };
-        self.by_signature.insert(signature.into(), ty);
-        ty
+    pub fn find(&self, signature: &[u8]) -> Option<Type> {
+        self.by_signature.read().unwrap_or_else(PoisonError::into_inner).get(signature).copied()
+    }
+
+    pub(super) fn intern(&self, signature: &[u8]) -> Type {
+        if let Some(ty) = self.find(signature) {
+            return ty;
+        }
+
+        // The innermost first, so that nothing recurses.
+        let mut by_signature = self.by_signature.write().unwrap_or_else(PoisonError::into_inner);
+        let wrappers = signature.iter().take_while(|&&code| matches!(code, VECTOR | BY_REF));
+        let mut inner = Type::VOID;
+        for start in (0..=wrappers.take(MAX_DEPTH as usize).count()).rev() {
+            let signature = &signature[start..];
+            inner = *by_signature.entry(signature.into()).or_insert_with(|| {
+                self.entries.push(Box::new(Entry { signature: signature.into(), inner }));
+                Type { kind: self.kind(signature), name: self.entries.len() as u32 }
+            });
+        }
+        inner
+    }
+
+    /// A managed pointer to `inner`.
+    pub fn address_of(&self, inner: Type) -> Type {
+        self.intern(&[&[BY_REF], self.signature(inner)].concat())
+    }
+
+    /// An array of `inner`, with one dimension.
+    pub fn vector_of(&self, inner: Type) -> Type {
+        self.intern(&[&[VECTOR], self.signature(inner)].concat())
     }
 
     /// Without custom modifiers; empty for a nameless type.
     pub fn signature(&self, ty: Type) -> &[u8] {
-        ty.name.checked_sub(1).map_or(&[], |index| &self.entries[index as usize].0)
+        self.entry(ty).map_or(&[], |entry| &entry.signature)
     }
 
     /// What a vector holds or an address points to; else `void`.
     pub fn inner(&self, ty: Type) -> Type {
-        ty.name.checked_sub(1).map_or(Type::VOID, |index| self.entries[index as usize].1)
+        self.entry(ty).map_or(Type::VOID, |entry| entry.inner)
+    }
+
+    fn entry(&self, ty: Type) -> Option<&Entry> {
+        self.entries.get(ty.name.checked_sub(1)? as usize)
+    }
+
+    fn kind(&self, signature: &[u8]) -> Kind {
+        match *signature {
+            [CLASS | VECTOR | ARRAY, ..] | [INSTANCE, CLASS, ..] => Kind::Object,
+            [POINTER | FUNCTION_POINTER, ..] => Kind::Native,
+            [BY_REF, ..] => Kind::Address,
+            [INSTANCE, ..] => Kind::Value,
+            [VALUE_TYPE, ref token @ ..] => {
+                let token = read_token(&mut Reader::new(token, "a signature")).unwrap_or_default();
+                self.enums.get(&token).copied().unwrap_or(Kind::Value)
+            }
+            [code] => primitive(code).map_or(Kind::Unknown, |found| found.1),
+            _ => Kind::Unknown,
+        }
     }
 }

@@ -33,7 +33,10 @@ fn contents(set: &Cil<'_>, func: &Function<'_>, uses: &UseCounts, unbox: Inst) -
     let op = Some(func.op(unbox)).filter(|op| op.code == Code::UnboxAny)?;
     let mut object = func.args(unbox)[0];
     loop {
-        let (maker, args) = source(func, object).filter(|_| uses.of(object) == 1)?;
+        let (maker, args) = source(func, object)?;
+        if uses.of(object) != 1 {
+            return None;
+        }
         match maker.code {
             Code::As => object = args[0],
             Code::Box if set.metadata.named[&maker.token].ty == set.metadata.named[&op.token].ty => {

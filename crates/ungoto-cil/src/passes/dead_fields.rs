@@ -2,7 +2,7 @@
 
 use ungoto_ir::{Inst, InstructionSet};
 
-use super::remove;
+use super::edits::remove;
 use crate::ir::{Cil, Code, Function};
 
 pub(crate) fn run<'a>(set: &Cil<'a>, func: &mut Function<'a>) -> bool {

@@ -3,7 +3,7 @@
 use ungoto_ir::Flow;
 use ungoto_ir::analysis::UseCounts;
 
-use super::remove;
+use super::edits::remove;
 use crate::ir::{Code, Function, is_zero, source};
 
 pub(crate) fn run(func: &mut Function<'_>) -> bool {
@@ -11,7 +11,8 @@ pub(crate) fn run(func: &mut Function<'_>) -> bool {
     let mut dead = Vec::new();
     for &block in func.cfg().blocks() {
         while let Some((condition, then, otherwise)) = func.flow(block).as_branch_if()
-            && let Some((op, args)) = source(func, condition).filter(|_| uses.of(condition) == 1)
+            && let Some((op, args)) = source(func, condition)
+            && uses.of(condition) == 1
             && let (Code::IsZero, &[tested]) | (Code::Eq | Code::Ne, &[tested, _]) = (op.code, args)
             && args[1..].iter().all(|&other| is_zero(func, other))
             && !func.value_type(tested).kind.is_float()

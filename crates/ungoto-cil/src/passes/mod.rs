@@ -1,28 +1,28 @@
 //! The passes that are particular to CIL. [`pipeline`](crate::pipeline) has their names and order.
 //!
-//! Each says whether it changed the function.
+//! Each says whether it changed the function. After an error, the function is broken.
 
+pub(crate) mod accessors;
+pub(crate) mod addresses;
+pub(crate) mod aggregates;
 pub(crate) mod boxes;
+pub(crate) mod casts;
+pub(crate) mod caught_throws;
 pub(crate) mod dead_fields;
+pub(crate) mod delegates;
+pub(crate) mod devirtualize;
 pub(crate) mod direct_tests;
-pub(crate) mod inline_leaves;
+mod edits;
+pub(crate) mod empty_finally;
+pub(crate) mod escapes;
+pub(crate) mod inline;
+pub(crate) mod library_calls;
+pub(crate) mod linq;
 pub(crate) mod narrowings;
 pub(crate) mod null_checks;
+pub(crate) mod objects;
 pub(crate) mod registers;
-
-use rustc_hash::FxHashSet;
-use ungoto_ir::Inst;
-
-use crate::ir::Function;
-
-/// Takes instructions whose results are unused or replaced out of their blocks. Says whether there was one.
-fn remove(func: &mut Function<'_>, dead: impl IntoIterator<Item = Inst>) -> bool {
-    let dead = FxHashSet::from_iter(dead);
-    if !dead.is_empty() {
-        for &block in func.cfg().blocks() {
-            func.retain_insts(block, |_, inst| !dead.contains(&inst));
-        }
-    }
-    func.resolve_aliases();
-    !dead.is_empty()
-}
+pub(crate) mod remainders;
+pub(crate) mod search_trees;
+pub(crate) mod self_calls;
+pub(crate) mod spill;

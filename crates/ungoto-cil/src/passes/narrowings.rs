@@ -1,6 +1,6 @@
 //! Drops each cut to a small integer that changes nothing. Linear time.
 
-use super::remove;
+use super::edits::remove;
 use crate::analysis::Widths;
 use crate::ir::{Cil, Function, narrowing};
 use crate::metadata::Type;

@@ -1,14 +1,17 @@
 //! Moves variables from `alloca`s to SSA values. A struct that is used only field by field becomes its fields.
 //!
 //! A variable stays in memory if its address goes anywhere, if it is pinned, if a handler may read what it held
-//! before, or if a `finally` or a filter shares it with other code. Near-linear time: past a budget, it stays too.
+//! before, or if a `finally` or a filter shares it with other code. [`Variables::Shared`] narrows the last two.
+//! Near-linear time: past a budget, it stays too.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use ungoto_ir::analysis::{User, Uses};
-use ungoto_ir::{Block, Inst, Value, Variable};
+use ungoto_ir::{Block, Inst, Region, Value, Variable};
 
-use crate::image::tables::Token;
-use crate::ir::{Builder, Cil, Code, Constant, Function, Op, coerce, is_handler_entry, unseen_region};
+use crate::image::tables::{FIELD, Token};
+use crate::ir::{
+    Builder, Cil, Code, Constant, Function, Op, coerce, enclosing, is_handler_entry, unseen_region,
+};
 use crate::metadata::{Kind, Type};
 use crate::outcome::{Kept, unsupported};
 
@@ -33,6 +36,8 @@ pub(crate) enum Variables {
     Whole,
     /// Also structs whose fields are read through their address.
     Split,
+    /// Also those that a handler reads, if nothing that it protects or interrupts stores them.
+    Shared,
 }
 
 /// `has_this` keeps the first argument where the runtime looks for it. After an error, `func` is broken.
@@ -56,6 +61,7 @@ pub(crate) fn run<'a>(
     let mut liveness = Liveness {
         marks: vec![None; func.block_count()],
         kills: vec![None; func.block_count()],
+        shares: which == Variables::Shared,
         budget: STEPS_PER_INSTRUCTION * func.inst_count(),
     };
 
@@ -98,7 +104,7 @@ fn parts(
     };
     let users: Vec<Inst> = uses.of(address).iter().map(user).collect::<Option<_>>()?;
 
-    let splits_structs = which == Variables::Split;
+    let splits_structs = matches!(which, Variables::Split | Variables::Shared);
     let is_whole = |&inst: &Inst| match func.op(inst) {
         Op { code: Code::Load | Code::Store, .. } => true,
         Op { code: Code::LoadField, flags: 0, token, .. } => {
@@ -134,7 +140,9 @@ fn fields(builder: &mut Builder<'_, '_>, ty: Type, users: &[Inst]) -> Option<Vec
         match op.code {
             Code::InitObject if op.flags == 0 && set.metadata.named[&op.token].ty == ty => {}
             Code::LoadField | Code::StoreField
-                if set.has_separate_field(op) && is_field_of(set, op.token, ty) =>
+                if op.token.table() == FIELD
+                    && set.has_separate_field(op)
+                    && is_field_of(set, op.token, ty) =>
             {
                 let field = (op.token, set.metadata.fields[&op.token].ty);
                 Constant::zero(field.1)?;
@@ -209,6 +217,8 @@ fn rewrite(builder: &mut Builder<'_, '_>, inst: Inst, parts: &[Part]) {
 struct Liveness {
     marks: Vec<Option<Value>>,
     kills: Vec<Option<Value>>,
+    /// Whether a value may be live into a handler.
+    shares: bool,
     budget: usize,
 }
 
@@ -219,11 +229,20 @@ impl Liveness {
             return true;
         }
         let cfg = func.cfg();
+        let shares = self.shares;
         let mut work = Vec::<Block>::new();
+        let is_store = |inst: &&Inst| !matches!(func.op(**inst).code, Code::Load | Code::LoadField);
+        let stores = || users.iter().filter(is_store).map(|&inst| func.block_of(inst));
         let mut handlers = users.iter().map(|&inst| unseen_region(func, func.block_of(inst)));
-        if handlers.next().is_some_and(|first| handlers.any(|other| other != first)) {
+        let is_shared = handlers.next().is_some_and(|first| handlers.any(|other| other != first));
+        if is_shared && (!shares || stores().any(|block| unseen_region(func, block).is_some())) {
             return false;
         }
+        let storing: FxHashSet<Region> = stores().flat_map(|block| enclosing(func, block)).collect();
+        let may_miss_store = |handler: Block| {
+            let protected = func.region(cfg.predecessors(handler)[0].from);
+            !shares || protected.is_none_or(|region| storing.contains(&region))
+        };
 
         for &inst in users {
             let block = func.block_of(inst);
@@ -239,7 +258,10 @@ impl Liveness {
         while let Some(block) = work.pop() {
             if self.marks[block.index()].replace(variable) != Some(variable) {
                 self.budget = self.budget.saturating_sub(1 + cfg.predecessors(block).len());
-                if self.budget == 0 || is_handler_entry(func, block) || block == func.entry() && !has_start {
+                if self.budget == 0
+                    || is_handler_entry(func, block) && may_miss_store(block)
+                    || block == func.entry() && !has_start
+                {
                     return false;
                 }
                 let sources = cfg.predecessors(block).iter().map(|edge| edge.from);

@@ -4,13 +4,13 @@ use rustc_hash::FxHashMap;
 use ungoto_ir::Result;
 use ungoto_opt::{Level, Progress, for_each_function};
 
-use super::local_signature;
 use super::written::{NEW_SIGNATURE, Written};
+use super::{local_signature, tokens};
 use crate::image::body::{Frame, is_tiny, locals_of};
 use crate::image::pdb::NewBody;
 use crate::image::tables::SIGNATURE;
 use crate::image::{Bodies, Cell, StrongNameKey, Writer, rebuild};
-use crate::metadata::Metadata;
+use crate::metadata::{Linker, Metadata};
 use crate::method::{Method, Methods, SharedBody};
 use crate::outcome::{Failure, Kept, Stats, sorted_out};
 use crate::stored::Origin;
@@ -138,6 +138,7 @@ fn keep_together(group: &mut [Outcome<'_, '_>]) {
 fn link(metadata: &Metadata<'_>, symbols: &Symbols<'_>, outcomes: &[Outcome<'_, '_>]) -> Result<Output> {
     let image = &metadata.image;
     let mut writer = Writer::new(&image.tables);
+    let mut linker = Linker::new(metadata);
     let mut bodies = Bodies::default();
     let mut stats = Stats::default();
     // By its old offset, so that a body that many methods share is copied once.
@@ -148,7 +149,7 @@ fn link(metadata: &Metadata<'_>, symbols: &Symbols<'_>, outcomes: &[Outcome<'_, 
         let old = &method.body;
         let place = match body {
             Ok(written) => {
-                let body = finish(metadata, written, &mut writer);
+                let body = finish(metadata, written, &mut linker, &mut writer);
                 let new = NewBody {
                     points: &written.points,
                     locals: locals_of(&body),
@@ -187,13 +188,18 @@ fn link(metadata: &Metadata<'_>, symbols: &Symbols<'_>, outcomes: &[Outcome<'_, 
 }
 
 /// The bytes of a new body. Adds the rows that it needs.
-fn finish(metadata: &Metadata<'_>, written: &Written, writer: &mut Writer<'_>) -> Vec<u8> {
+fn finish(
+    metadata: &Metadata<'_>,
+    written: &Written,
+    linker: &mut Linker<'_>,
+    writer: &mut Writer<'_>,
+) -> Vec<u8> {
     let mut frame: Frame = written.frame.clone();
     if frame.locals == NEW_SIGNATURE {
-        let signature = local_signature::encode(metadata, &written.locals);
+        let signature = local_signature::encode(&written.locals, |ty| linker.signature(writer, ty));
         frame.locals = writer.add_row(SIGNATURE, &[Cell::Blob(&signature)]);
     }
-    frame.encode(&written.code)
+    frame.encode(&tokens::linked(metadata, &written.code, |token| linker.token(writer, token)))
 }
 
 /// The old body of `method`, in a form that can move.

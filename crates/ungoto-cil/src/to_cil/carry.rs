@@ -13,7 +13,7 @@ use ungoto_ir::analysis::{Cfg, UseCounts};
 use ungoto_ir::{Block, Edge, Flow, Value};
 
 use super::machine::{Id, Item, Machine, Node};
-use crate::ir::{Cil, Code, Function, source};
+use crate::ir::{Cil, Code, Function, is_alloca, source, uncast};
 use crate::metadata::Kind;
 
 const STEPS_PER_NODE: usize = 256;
@@ -40,12 +40,24 @@ pub(super) fn carry<'a>(
 
     let cfg = func.cfg();
     let budget = STEPS_PER_NODE * machine.len();
-    let mut carrier =
-        Carrier { set, func, cfg, uses, machine, passes, last_use, budget, cost: 0, is_forced: false };
+    let mut carrier = Carrier {
+        set,
+        func,
+        cfg,
+        uses,
+        machine,
+        passes,
+        last_use,
+        budget,
+        cost: 0,
+        is_forced: false,
+        must_carry: false,
+    };
     let mut arrived = FxHashSet::default();
     for &Candidate { value, setter } in &candidates {
         carrier.cost = 0;
-        carrier.is_forced = homeless.contains(&value);
+        carrier.must_carry = homeless.contains(&value);
+        carrier.is_forced = carrier.must_carry;
         if let Some(setter) = setter {
             carrier.attempt(|carrier| carrier.keep_on_stack(value, setter));
         } else if carrier.parameter(value) {
@@ -55,6 +67,7 @@ pub(super) fn carry<'a>(
     }
 
     carrier.is_forced = true;
+    carrier.must_carry = false;
     for Candidate { value, setter } in candidates {
         if let Some(setter) = setter {
             carrier.attempt(|carrier| carrier.read_before_update(value, setter));
@@ -148,6 +161,8 @@ struct Carrier<'c, 'a> {
     /// About how many bytes the edits for the current value add.
     cost: i32,
     is_forced: bool,
+    /// Whether the current value can have no variable.
+    must_carry: bool,
 }
 
 /// Where a value is live.
@@ -197,7 +212,8 @@ impl Carrier<'_, '_> {
         let args = || edges.iter().map(|&edge| (edge.from, func.branch(edge).args[index]));
         self.budget = budget;
 
-        let has_arrived = args().all(|(_, arg)| self.merges_soundly(param, arg))
+        let has_arrived = args()
+            .all(|(from, arg)| self.merges_soundly(param, arg) && !self.misleads_mono(param, arg, from))
             && self.attempt(|carrier| carrier.arrive_on_stack(param, block, args()));
         if has_arrived {
             for (_, arg) in args() {
@@ -243,6 +259,21 @@ impl Carrier<'_, '_> {
             || ty.is_nameless()
             || ty == metadata.object
             || chain.by_ref().take(4).skip(1).all(is_subclass) && chain.next().is_none()
+    }
+
+    /// Whether Mono's verifier would lose a type if `arg` went from the block `from` to `param` on the stack.
+    ///
+    /// It merges null and an array to no array. And after a branch to a merge, it goes on with the merged type.
+    fn misleads_mono(&self, param: Value, arg: Value, from: Block) -> bool {
+        let func = self.func;
+        if func.constant(arg).is_some() {
+            return self.set.metadata.is_array(func.value_type(param));
+        }
+        let object = uncast(func, arg);
+        let &[edge] = self.cfg.predecessors(from) else { return false };
+        let is_only_a_branch = func.insts(from).iter().all(|&inst| func.op(inst).code == Code::As);
+        let tests = u32::from(func.flow(edge.from).operands() == [object]);
+        object != arg && is_only_a_branch && self.uses.of(object) > 1 + tests
     }
 
     /// How much longer it is to push `arg` at the end of `from` than to have it in the parameter's variable.
@@ -311,7 +342,10 @@ impl Carrier<'_, '_> {
         let Node { item, block, .. } = self.machine.node(setter);
         let (op, args) =
             source(func, new).filter(|_| item == Item::Set(new) && self.passes[new.index()] > 0)?;
-        let old = *args.first().filter(|_| matches!(op.code, Code::Add | Code::Sub))?;
+        let old = *args.first()?;
+        if !matches!(op.code, Code::Add | Code::Sub) {
+            return None;
+        }
         let mut later = Vec::new();
         let mut id = setter;
         while self.last_use[old.index()] == self.cfg.number(block) && id != self.machine.end(block) {
@@ -392,10 +426,37 @@ impl Carrier<'_, '_> {
         Some(life)
     }
 
+    /// Whether Mono's interpreter might push `value`, which `from` leaves, only on the way to one of `getters`.
+    ///
+    /// It joins a load of a local to the store that takes it, also across a branch, and also where it has inlined
+    /// a call that does either. A `dup` or a merge in between keeps it from that.
+    fn could_be_pushed_late(&self, value: Value, from: Id, getters: &[Id]) -> bool {
+        let machine = &*self.machine;
+        let from = machine.node(from);
+        let may_be_load = match from.item {
+            Item::Get(_) => self.func.constant(value).is_none() && !is_alloca(self.func, value),
+            _ => source(self.func, value).is_some_and(|(op, args)| {
+                op.code.is_call() || args.len() == 1 && !matches!(op.code, Code::LoadField | Code::IsInstance)
+            }),
+        };
+        let is_after_merge = |getter: Node| {
+            let is_passed_on = machine.node(getter.next).item == Item::End
+                && matches!(self.func.flow(getter.block), Flow::Jump(_));
+            is_passed_on || self.cfg.predecessors(getter.block).len() > 1
+        };
+        let getters = getters.iter().map(|&getter| machine.node(getter));
+        may_be_load
+            && getters.clone().all(|it| it.block != from.block)
+            && !getters.clone().all(is_after_merge)
+    }
+
     /// Has `value` lie at `position` on every path from the node `from` to its `getters`.
     fn thread(&mut self, value: Value, from: Id, position: u32, getters: &[Id]) -> Option<()> {
         let home = self.machine.node(from).block;
         let Life { blocks, getter_counts: live } = self.life(home, getters)?;
+        if blocks.len() > 1 && !self.must_carry && self.could_be_pushed_late(value, from, getters) {
+            return None;
+        }
         for block in blocks {
             let successors = self.func.flow(block).branches().iter().map(|branch| branch.target);
             let is_live_at = |target: &Block| *target != home && live.contains_key(target);

@@ -1,6 +1,7 @@
 //! Each block's bytes, but for its branches.
 
 use rustc_hash::FxHashSet;
+use ungoto_ir::analysis::UseCounts;
 use ungoto_ir::{Block, Branch, Flow, Inst, SecondaryMap, Value};
 
 use super::check_homes::{Access, Accesses};
@@ -8,6 +9,7 @@ use super::encode::{self, Use};
 use super::homes::{Home, Homes};
 use super::machine::{Item, Machine, Node};
 use super::marks::{Event, Mark};
+use super::prepare::method_pointer;
 use super::regions::leaves;
 use super::statements::{Statements, last_inst};
 use crate::ir::{Code, Constant, Function, Op, is_alloca, is_zero, narrowing, source};
@@ -72,11 +74,15 @@ pub(super) fn write(
     homes: &Homes,
     statements: &Statements,
     zeroes_locals: bool,
+    favors_speed: bool,
 ) -> Result<(Chunks, u32, Accesses), Kept> {
     let mut writer = Writer {
         func,
+        machine,
         homes,
+        uses: UseCounts::compute(func),
         statements,
+        favors_speed,
         out: Vec::new(),
         marks: Vec::new(),
         max_depth: 0,
@@ -97,7 +103,7 @@ pub(super) fn write(
         // From the first region on, a block may run after code that comes later.
         is_in_order &= func.region(block).is_none();
         writer.is_first_run = is_in_order && loops.depth(block) == 0;
-        chunks[block] = writer.chunk(machine, block)?;
+        chunks[block] = writer.chunk(block)?;
         accesses[block] = std::mem::take(&mut writer.accesses);
     }
     Ok((chunks, writer.max_depth, accesses))
@@ -111,8 +117,11 @@ enum Pushed {
 
 struct Writer<'w, 'a> {
     func: &'w Function<'a>,
+    machine: &'w Machine,
     homes: &'w Homes,
+    uses: UseCounts,
     statements: &'w Statements,
+    favors_speed: bool,
     out: Vec<u8>,
     marks: Vec<Mark>,
     max_depth: u32,
@@ -132,7 +141,8 @@ struct Writer<'w, 'a> {
 }
 
 impl Writer<'_, '_> {
-    fn chunk(&mut self, machine: &Machine, block: Block) -> Result<Chunk, Kept> {
+    fn chunk(&mut self, block: Block) -> Result<Chunk, Kept> {
+        let machine = self.machine;
         self.top = None;
         self.last_store = None;
         let mut body = machine.body(block).peekable();
@@ -240,6 +250,10 @@ impl Writer<'_, '_> {
             self.func.constant(value).filter(|constant| constant.bits == 0).map(|_| self.out.len());
         match self.func.constant(value) {
             _ if self.top == Some(Pushed::Other(value)) => self.out.push(DUP),
+            Some(&constant) if self.favors_speed => {
+                encode::literal(constant, &mut self.out);
+                self.max_depth = self.max_depth.max(depth + 1);
+            }
             Some(&constant) => {
                 self.max_depth = self.max_depth.max(depth + encode::constant(constant, &mut self.out))
             }
@@ -262,7 +276,8 @@ impl Writer<'_, '_> {
 
     fn load(&mut self, home: Home, depth: u32) {
         match self.last_store.take() {
-            Some((stored, start)) if stored == home && home.index >= 4 => {
+            // An interpreter takes one step for the store and the load together.
+            Some((stored, start)) if stored == home && home.index >= 4 && !self.favors_speed => {
                 self.out.insert(start, DUP);
                 for mark in self.marks.iter_mut().rev().take_while(|mark| mark.offset > start) {
                     mark.offset += 1;
@@ -305,10 +320,21 @@ impl Writer<'_, '_> {
         let converts_to = match op.code {
             // A runtime rounds the pair once.
             Code::ConvR4 if source(func, args[0]).is_some_and(|it| it.0.code == Code::ConvRUn) => None,
-            Code::ConvR4 if from.is_some_and(|ty| ty.kind.is_float()) => Some(Kind::F32),
-            Code::ConvR8 if from.is_some_and(|ty| ty.kind.is_float()) => Some(Kind::F64),
+            // Mono's interpreter does not change a float's width when it stores it.
+            Code::ConvR4 if from.is_some_and(|ty| matches!(ty.kind, Kind::F32 | Kind::Unrounded)) => {
+                Some(Kind::F32)
+            }
+            Code::ConvR8 if from.is_some_and(|ty| ty.kind == Kind::F64) => Some(Kind::F64),
             _ => narrowing(func, inst).map(|found| found.0),
         };
+
+        if let Some(pointer) = method_pointer(func, inst) {
+            let mut bytes = Vec::new();
+            encode::operation(func.op(pointer), &mut bytes);
+            if !out.ends_with(&bytes) {
+                return unsupported("a delegate whose method is not named right before it");
+            }
+        }
 
         self.top = None;
         self.last_store = None;
@@ -340,10 +366,10 @@ impl Writer<'_, '_> {
         let source = |arg: Value| homes.of(arg).filter(|_| !is_alloca(func, arg));
         let pairs = func.params(branch.target).iter().zip(&branch.args);
         let moves = pairs.filter_map(|(&param, &arg)| Some((homes.of(param)?, arg)));
-        let moves: Vec<(Home, Value)> = moves.filter(|&(home, arg)| source(arg) != Some(home)).collect();
+        let mut moves: Vec<(Home, Value)> = moves.filter(|&(home, arg)| source(arg) != Some(home)).collect();
         let sources: FxHashSet<Home> = moves.iter().filter_map(|&(_, arg)| source(arg)).collect();
         // What overwrites a source waits on the stack until all of them have been read.
-        let mut waiting = Vec::new();
+        let mut waiting = Vec::from_iter(self.take_back_store(&mut moves));
         for (home, arg) in moves {
             self.push(arg, depth + waiting.len() as u32)?;
             if sources.contains(&home) { waiting.push((home, arg)) } else { self.assign(home, arg) }
@@ -352,6 +378,20 @@ impl Writer<'_, '_> {
             self.assign(home, arg);
         }
         Ok(())
+    }
+
+    /// If the last instruction stored a value just for one of `moves`, leaves it on the stack and gives that move.
+    fn take_back_store(&mut self, moves: &mut Vec<(Home, Value)>) -> Option<(Home, Value)> {
+        let (stored, start) = self.last_store?;
+        let &Access::Define(home, value) = self.accesses.last()? else { return None };
+        if home != stored || self.uses.of(value) > 1 || !self.machine.getters(value).is_empty() {
+            return None;
+        }
+        let index = moves.iter().position(|&(_, arg)| arg == value)?;
+        self.accesses.pop();
+        self.last_store = None;
+        self.out.truncate(start);
+        Some(moves.remove(index))
     }
 
     fn assign(&mut self, home: Home, value: Value) {

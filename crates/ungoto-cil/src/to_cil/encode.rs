@@ -87,6 +87,17 @@ pub(super) fn constant(value: Constant, out: &mut Vec<u8>) -> u32 {
     1
 }
 
+/// As C# compilers write `value`. An interpreter does not fold what [`constant`] saves bytes with.
+pub(super) fn literal(value: Constant, out: &mut Vec<u8>) {
+    let bytes = value.bits.to_le_bytes();
+    match value.ty.kind {
+        Kind::F32 => out.extend([LDC_R4].iter().chain(&bytes[..4])),
+        Kind::F64 => out.extend([LDC_R8].iter().chain(&bytes)),
+        Kind::I64 if i32::try_from(value.signed()).is_err() => out.extend([LDC_I8].iter().chain(&bytes)),
+        _ => _ = constant(value, out),
+    }
+}
+
 /// `with_zero` says that the second operand is zero or null.
 pub(super) fn comparison(op: Op, with_zero: bool, out: &mut Vec<u8>) {
     let direct = |op: Op| match op.code {
@@ -118,13 +129,17 @@ pub(super) fn operation(op: Op, out: &mut Vec<u8>) {
         out.extend([LONG, LONG_UNALIGNED, 1 << (op.flags / flags::UNALIGNED).trailing_zeros()]);
     }
     for (flag, prefix) in [(flags::VOLATILE, LONG_VOLATILE), (flags::READ_ONLY, LONG_READONLY)] {
-        out.extend([LONG, prefix].into_iter().filter(|_| op.has(flag)));
+        if op.has(flag) {
+            out.extend([LONG, prefix]);
+        }
     }
     if op.constraint.0 != 0 {
         out.extend([LONG, LONG_CONSTRAINED].into_iter().chain(op.constraint.0.to_le_bytes()));
     }
     out.extend(row.opcode.to_be_bytes().into_iter().skip_while(|&byte| byte == 0));
-    out.extend(op.token.0.to_le_bytes().into_iter().filter(|_| row.names != Names::Nothing));
+    if row.names != Names::Nothing {
+        out.extend(op.token.0.to_le_bytes());
+    }
 }
 
 pub(crate) fn constant_size(value: Constant) -> usize {

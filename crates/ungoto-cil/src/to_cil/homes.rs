@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 use ungoto_ir::{Block, Region, SecondaryMap, Value};
 use ungoto_lower::{Schedule, Slot, Slots, Step, edge_copies};
 
-use super::Backend;
+use super::backend::Backend;
 use super::locals::{Need, Request, Signature};
 use super::machine::{Item, Machine};
 use crate::analysis::{Fits, Widths};

@@ -6,7 +6,9 @@ use rustc_hash::FxHashMap;
 use ungoto_ir::{Block, Region, SecondaryMap};
 
 use super::chunks::{Chunk, Chunks, Exit};
+use super::machine::Machine;
 use super::regions::{Handlers, ends_filter, is_guard};
+use super::tails::Tails;
 use crate::ir::{Function, is_handler_entry};
 
 /// What becomes of chunks with the same bytes and the same exit.
@@ -77,6 +79,41 @@ pub(super) fn order(
     layout.order
 }
 
+/// Whether a reader that goes once from start to end knows the stack at each chunk of `order`.
+///
+/// Mono's interpreter is such a reader. It merges no stack that comes by a backward branch. And where no forward
+/// branch has told it better, it takes what the chunk before has left, even under a `throw`.
+pub(super) fn reads_in_one_pass(
+    func: &Function<'_>,
+    order: &[Block],
+    chunks: &Chunks,
+    tails: &Tails,
+    machine: &Machine,
+) -> bool {
+    let mut is_placed = SecondaryMap::<Block, bool>::new();
+    let mut is_announced = SecondaryMap::<Block, bool>::new();
+    let mut has_leftovers = false;
+    for &block in order {
+        if has_leftovers && !is_announced[block] && !is_handler_entry(func, block) {
+            return false;
+        }
+        is_placed[block] = true;
+        if tails[block].is_some() {
+            has_leftovers = false;
+            continue;
+        }
+        for &target in chunks[block].exit.targets() {
+            if is_placed[target] && chunks[target].depth > 0 {
+                return false;
+            }
+            is_announced[target] = true;
+        }
+        let end = machine.node(machine.end(block));
+        has_leftovers = end.depth > end.pops;
+    }
+    true
+}
+
 /// Of the chunks that could come next, the one with the least key does.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 struct Key {
@@ -90,15 +127,15 @@ fn keys(func: &Function<'_>, chunks: &Chunks, ordered_blocks: usize) -> Secondar
     let cfg = func.cfg();
     let mut keys = SecondaryMap::<Block, Key>::new();
     for &block in cfg.blocks() {
-        let inherited = || keys[cfg.predecessors(block)[0].from].input_place;
-        let input_place = if block.index() >= ordered_blocks {
-            inherited()
-        } else if chunks[block].depth > 0 {
-            // What pushes its stack must come first.
-            block.index().max(inherited())
+        let mut earlier = cfg.predecessors(block).iter().map(|edge| keys[edge.from].input_place);
+        let own = (block.index() < ordered_blocks).then_some(block.index());
+        let input_place = if chunks[block].depth > 0 {
+            // All that pushes its stack must come first.
+            earlier.chain(own).max()
         } else {
-            block.index()
+            own.or_else(|| earlier.next())
         };
+        let input_place = input_place.unwrap_or_default();
         keys[block] = Key { input_place, number: cfg.number(block) };
     }
     keys

@@ -25,7 +25,7 @@ pub(super) fn can_name(metadata: &Metadata<'_>, ty: Type) -> bool {
 }
 
 /// Each of `locals` has a type that a signature [can name](can_name).
-pub(super) fn encode(metadata: &Metadata<'_>, locals: &[Local]) -> Vec<u8> {
+pub(super) fn encode(locals: &[Local], mut signature: impl FnMut(Type) -> Vec<u8>) -> Vec<u8> {
     let mut out = vec![LOCALS_MARK];
     write_compressed(locals.len() as u32, &mut out);
     for local in locals {
@@ -35,7 +35,7 @@ pub(super) fn encode(metadata: &Metadata<'_>, locals: &[Local]) -> Vec<u8> {
         if local.ty.is_nameless() {
             out.push(number_code(local.ty.kind).expect("only a number needs no name"));
         } else {
-            out.extend(metadata.types.signature(local.ty));
+            out.extend(signature(local.ty));
         }
     }
     out

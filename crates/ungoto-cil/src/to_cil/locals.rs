@@ -91,6 +91,10 @@ fn key(metadata: &Metadata<'_>, locals: impl Iterator<Item = Local>) -> Vec<Loca
     key
 }
 
+fn provisional_bytes(metadata: &Metadata<'_>, locals: &[Local]) -> Vec<u8> {
+    local_signature::encode(locals, |ty| metadata.types.signature(ty).to_vec())
+}
+
 impl Signatures {
     pub fn new(metadata: &Metadata<'_>) -> Self {
         let tables = &metadata.image.tables;
@@ -99,7 +103,7 @@ impl Signatures {
         for token in tables.tokens(SIGNATURE) {
             if let Some(locals) = metadata.locals.get(&token) {
                 by_types.entry(key(metadata, locals.iter().copied())).or_default().push(token);
-                let bytes = local_signature::encode(metadata, locals);
+                let bytes = provisional_bytes(metadata, locals);
                 if tables.blob(tables.row(token)[0]).is_ok_and(|blob| blob.rest() == bytes) {
                     by_bytes.entry(bytes).or_insert(token);
                 }
@@ -118,9 +122,9 @@ impl Signatures {
         if !unmet.is_empty() {
             return (None, unmet);
         }
-        let Some((locals, indices)) = make_locals(requests) else { return (None, Vec::new()) };
+        let Some((locals, indices)) = make_locals(metadata, requests) else { return (None, Vec::new()) };
 
-        let bytes = local_signature::encode(metadata, &locals);
+        let bytes = provisional_bytes(metadata, &locals);
         let (token, metadata_size) = match self.by_bytes.get(&bytes) {
             _ if locals.is_empty() => (Token(0), 0),
             Some(&token) => (token, 0),
@@ -225,7 +229,7 @@ fn by_weight(requests: &[Request<'_>]) -> Vec<usize> {
 }
 
 /// New locals, and that of each request; `None` if they are too many.
-fn make_locals(requests: &[Request<'_>]) -> Option<(Vec<Local>, Vec<u16>)> {
+fn make_locals(metadata: &Metadata<'_>, requests: &[Request<'_>]) -> Option<(Vec<Local>, Vec<u16>)> {
     struct Made {
         local: Local,
         occupancy: Occupancy,
@@ -259,7 +263,8 @@ fn make_locals(requests: &[Request<'_>]) -> Option<(Vec<Local>, Vec<u16>)> {
     // Where the order costs nothing, it goes by type, so that more methods have the same signature.
     let count = made.len();
     for class in [0..SHORTEST_INDICES, SHORTEST_INDICES..SHORT_INDICES] {
-        made[count.min(class.start)..count.min(class.end)].sort_by_key(|made| made.local);
+        made[count.min(class.start)..count.min(class.end)]
+            .sort_by_cached_key(|made| steady_order(metadata, made.local));
     }
 
     let mut indices = vec![0; requests.len()];
@@ -269,6 +274,13 @@ fn make_locals(requests: &[Request<'_>]) -> Option<(Vec<Local>, Vec<u16>)> {
         }
     }
     Some((made.iter().map(|made| made.local).collect(), indices))
+}
+
+/// A key that does not depend on which thread added a type or a row first.
+fn steady_order(metadata: &Metadata<'_>, local: Local) -> impl Ord + use<> {
+    let is_provisional = metadata.tokens_in(local.ty).into_iter().any(|token| metadata.is_added(token));
+    let signature = (!is_provisional).then(|| metadata.types.signature(local.ty).to_vec());
+    (local.ty.kind, signature, local.is_pinned)
 }
 
 fn place(

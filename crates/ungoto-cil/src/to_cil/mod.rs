@@ -8,12 +8,15 @@
 
 mod assemble;
 mod assembly;
+mod backend;
 mod carry;
 mod check_homes;
 mod check_stack;
 mod chunks;
 mod encode;
+mod handler_values;
 mod homes;
+mod hot_paths;
 mod layout;
 mod local_signature;
 mod locals;
@@ -23,17 +26,20 @@ mod prepare;
 mod regions;
 mod statements;
 mod tails;
+mod tokens;
 mod written;
 
 use assemble::Assembled;
 pub(crate) use assembly::rewrite;
 pub use assembly::{Output, Packaging};
+pub(crate) use backend::Backend;
 pub(crate) use encode::{constant_size, operation_size};
 pub(crate) use locals::Signatures;
 use machine::{Machine, Stack};
 use prepare::Switches;
 use rustc_hash::FxHashSet;
 use statements::Statements;
+use tails::Tails;
 use ungoto_ir::{Block, Flow, edit};
 use ungoto_lower::Schedule;
 use written::Run;
@@ -41,22 +47,14 @@ pub(crate) use written::{Written, fits, smaller};
 
 use crate::analysis::Widths;
 use crate::image::body::Frame;
-use crate::ir::{Cil, Code, Function, is_handler_entry};
+use crate::ir::{Code, Function, is_handler_entry};
 use crate::lift::Lifted;
-use crate::method::{Method, attributes};
+use crate::metadata::attributes;
+use crate::method::Method;
 use crate::outcome::{Kept, unsupported};
 
 /// How often values that found no local are forced onto the stack.
 const MAX_RETRIES: usize = 4;
-
-pub(crate) struct Backend<'b, 'a> {
-    pub set: &'b Cil<'a>,
-    pub signatures: &'b Signatures,
-    pub lists: bool,
-    pub verifies: bool,
-    /// Whether locals come from a signature that the assembly has, unless a new one pays for itself.
-    pub favors_size: bool,
-}
 
 impl<'a> Backend<'_, 'a> {
     /// Tries switches as they are and lowered, and instructions in their order and nested freely.
@@ -77,7 +75,9 @@ impl<'a> Backend<'_, 'a> {
                 nested => smaller(nested, self.write_scheduled(&graph, Stack::InOrder)),
             }
         };
-        if has_switch {
+        if has_switch && self.favors_speed {
+            write(Switches::LoweredForSpeed)
+        } else if has_switch {
             smaller(write(Switches::Lowered), write(Switches::AsTheyAre))
         } else {
             write(Switches::AsTheyAre)
@@ -157,7 +157,7 @@ impl Graph<'_, '_> {
         };
 
         let (mut chunks, max_stack, accesses) =
-            chunks::write(func, machine, homes, &self.statements, zeroes_locals)?;
+            chunks::write(func, machine, homes, &self.statements, zeroes_locals, backend.favors_speed)?;
         let is_sound = !backend.verifies || check_homes::are_sound(func, homes, &accesses);
         assert!(is_sound, "a variable does not hold the value that is loaded from it");
         if max_stack > u16::MAX.into() {
@@ -165,8 +165,7 @@ impl Graph<'_, '_> {
         }
 
         let assemble = |chunks: &chunks::Chunks, shares_tails: bool| {
-            let order = layout::order(func, chunks, &self.handlers, self.ordered_blocks);
-            let tails = if shares_tails { tails::find(func, chunks, &order) } else { tails::Tails::new() };
+            let (order, tails) = self.arrange(func, machine, chunks, shares_tails, backend.favors_speed);
             let Assembled { code, clauses, marks } =
                 assemble::assemble(func, chunks, &self.handlers, &order, &tails)?;
             let frame = Frame { max_stack, locals: homes.signature.token, zeroes_locals, clauses };
@@ -186,6 +185,31 @@ impl Graph<'_, '_> {
             smaller(written, assemble(&chunks, true))
         } else {
             written
+        }
+    }
+
+    /// The order of the chunks, and the tails that they share.
+    fn arrange(
+        &self,
+        func: &Function<'_>,
+        machine: &Machine,
+        chunks: &chunks::Chunks,
+        shares_tails: bool,
+        favors_speed: bool,
+    ) -> (Vec<Block>, Tails) {
+        let mut order = layout::order(func, chunks, &self.handlers, self.ordered_blocks);
+        let mut tails = Tails::new();
+        if favors_speed {
+            hot_paths::straighten(func, chunks, self.ordered_blocks, &mut order);
+        } else if shares_tails {
+            tails = tails::find(func, chunks, &order);
+        }
+
+        if layout::reads_in_one_pass(func, &order, chunks, &tails, machine) {
+            (order, tails)
+        } else {
+            // In reverse postorder, each chunk follows one that leads to it.
+            (layout::order(func, chunks, &self.handlers, 0), Tails::new())
         }
     }
 }

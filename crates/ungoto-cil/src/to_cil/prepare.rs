@@ -5,7 +5,10 @@ use ungoto_ir::{Edge, Flow, Inst, InstructionSet, edit};
 use ungoto_lower::{SwitchCosts, lower_switches};
 
 use super::encode::constant_size;
-use crate::ir::{Builder, Cil, Code, Constant, Function, Op, flags, is_handler_entry, source};
+use super::handler_values::keep_values_for_handlers;
+use crate::ir::{
+    Builder, Cil, Code, Constant, Function, Op, all_insts, build, flags, is_handler_entry, source,
+};
 use crate::metadata::{Kind, Type};
 use crate::outcome::{Kept, unsupported};
 use crate::passes::direct_tests;
@@ -20,23 +23,79 @@ const SWITCH_COSTS: SwitchCosts = SwitchCosts {
     max_chain: 6,
 };
 
+/// Each test costs an interpreter three steps, and a table two.
+const SWITCH_COSTS_FOR_SPEED: SwitchCosts =
+    SwitchCosts { table_entries_per_range: 8, max_table_padding: 4, max_chain: 3, ..SWITCH_COSTS };
+
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Switches {
     /// Each becomes one table.
     AsTheyAre,
     /// Each becomes the tests and tables that [`SWITCH_COSTS`] asks for.
     Lowered,
+    /// The same by [`SWITCH_COSTS_FOR_SPEED`].
+    LoweredForSpeed,
 }
 
 pub(super) fn prepare<'a>(set: &Cil<'a>, func: &mut Function<'a>, switches: Switches) -> Result<(), Kept> {
-    if switches == Switches::Lowered {
-        lower_switches(set, func, SWITCH_COSTS);
+    match switches {
+        Switches::AsTheyAre => {}
+        Switches::Lowered => _ = lower_switches(set, func, SWITCH_COSTS),
+        Switches::LoweredForSpeed => _ = lower_switches(set, func, SWITCH_COSTS_FOR_SPEED),
     }
     direct_tests::run(func);
+    keep_values_for_handlers(set, func)?;
+    spell_null_checks(set, func);
+    name_methods_last(set, func);
     respell(set, func)?;
     keep_merged_types(set, func);
     split_edges(func);
     Ok(())
+}
+
+/// A check becomes a test, and a `throw` of null, which gives the same exception.
+fn spell_null_checks<'a>(set: &Cil<'a>, func: &mut Function<'a>) {
+    let checks: Vec<Inst> =
+        all_insts(func).into_iter().filter(|&it| func.op(it).code == Code::CheckNull).collect();
+    let mut builder = Builder::new(set, func);
+    for check in checks.into_iter().rev() {
+        let object = builder.func().args(check)[0];
+        let rest = build::cut_out(&mut builder, check);
+        let failure = builder.add_block(&[]);
+        builder.end(Flow::branch_if(object, rest, failure));
+
+        builder.switch_to(failure);
+        let null = build::null(&mut builder);
+        let throw = builder.detached(Op::new(Code::Throw), &[null]);
+        builder.end(Flow::Throw(throw));
+    }
+}
+
+/// The `ldftn` or `ldvirtftn` of the delegate that `inst` makes, if it makes one.
+pub(super) fn method_pointer(func: &Function<'_>, inst: Inst) -> Option<Inst> {
+    let (Code::NewObject, &[_, pointer]) = (func.op(inst).code, func.args(inst)) else { return None };
+    func.defining_inst(pointer)
+        .filter(|&it| matches!(func.op(it).code, Code::FunctionPointer | Code::VirtualPointer))
+}
+
+/// The verifier wants a delegate's method right before its `newobj`. Passes may have put casts in between.
+fn name_methods_last<'a>(set: &Cil<'a>, func: &mut Function<'a>) {
+    for &block in func.cfg().blocks() {
+        let mut insts = func.take_insts(block);
+        for end in 0..insts.len() {
+            let Some(pointer) = method_pointer(func, insts[end]) else { continue };
+            let is_idle = |&&inst: &&Inst| {
+                set.effects(func, inst).is_none() && !func.args(inst).contains(&func.result(pointer))
+            };
+            let idle = insts[..end].iter().rev().take_while(is_idle).count();
+            if let Some(start) = end.checked_sub(idle + 1).filter(|&start| insts[start] == pointer) {
+                insts[start..end].rotate_left(1);
+            }
+        }
+        for inst in insts {
+            func.append(block, inst);
+        }
+    }
 }
 
 /// Gives each instruction its shortest form, and refuses those that have none.

@@ -19,6 +19,11 @@ pub fn alias<S: InstructionSet>(set: &S, func: &Function<S>, first: &Access, sec
     if first.heap != second.heap || first.space != second.space {
         return Alias::No;
     }
+    if let (Some(one), Some(other)) = (first.index, second.index)
+        && one != other
+    {
+        return if differ(set, func, one, other) { Alias::No } else { Alias::May };
+    }
     if (first.base, first.offset, first.size) == (second.base, second.offset, second.size) {
         return Alias::Must;
     }
@@ -47,6 +52,19 @@ pub fn alias<S: InstructionSet>(set: &S, func: &Function<S>, first: &Access, sec
         is_fresh(first.base) && is_fresh(second.base)
     };
     if is_apart { Alias::No } else { Alias::May }
+}
+
+/// Whether two integers are different constants, or one value with different constants added.
+fn differ<S: InstructionSet>(set: &S, func: &Function<S>, one: Value, other: Value) -> bool {
+    let split = |value| match (func.integer(set, value), as_offset(set, func, value)) {
+        (Some(constant), _) => (None, constant),
+        (None, Some((root, added))) => (Some(root), added),
+        (None, None) => (Some(value), 0),
+    };
+    let (root, added) = split(one);
+    let (other_root, other_added) = split(other);
+    let Some(bits) = set.integer_bits(func.value_type(one)) else { return false };
+    root == other_root && (added ^ other_added) << (64 - bits) != 0
 }
 
 /// What also reads a heap, as a call does, may give an object that already existed.

@@ -2,6 +2,8 @@
 //!
 //! One walk in loop order. A loop's header is a merge for the heaps that the loop writes.
 
+use rustc_hash::FxHashMap;
+
 use super::{Alias, alias};
 use crate::{Access, Block, Effects, Function, Heap, Inst, InstructionSet, SecondaryMap};
 
@@ -30,6 +32,8 @@ const MAX_MERGED_PATHS: usize = 4;
 pub struct MemorySsa {
     /// The state that an instruction finds. Only those that touch exactly one heap are recorded.
     before: SecondaryMap<Inst, MemoryState>,
+    /// The states that a store finds, if it can be seen through several heaps.
+    before_stores: FxHashMap<(Inst, Heap), MemoryState>,
     at_end: SecondaryMap<Block, States>,
 }
 
@@ -39,6 +43,7 @@ impl MemorySsa {
         let within = effects_within_loops(set, func);
         let mut ssa = MemorySsa {
             before: SecondaryMap::with_capacity(func.inst_count()),
+            before_stores: FxHashMap::default(),
             at_end: SecondaryMap::with_capacity(func.block_count()),
         };
         let cfg = func.cfg();
@@ -85,6 +90,10 @@ impl MemorySsa {
             let effects = effects_of(set, func, inst);
             if let Some(heap) = only_heap(effects) {
                 self.before[inst] = states[heap.index()];
+            } else if effects.intersects(Effects::WRITES_ALL) && set.access(func, inst).is_some() {
+                for heap in Heap::all().filter(|&heap| effects.intersects(Effects::writing(heap))) {
+                    self.before_stores.insert((inst, heap), states[heap.index()]);
+                }
             }
             if effects.intersects(Effects::WRITES_ALL) {
                 for heap in Heap::all() {
@@ -135,7 +144,14 @@ impl MemorySsa {
             *steps -= 1;
             match state {
                 MemoryState::Write(inst) => match set.access(func, inst) {
-                    Some(other) if alias(set, func, access, &other) == Alias::No => state = self.before[inst],
+                    _ if set.effects(func, inst).intersects(Effects::SYNCHRONIZES) => break,
+                    Some(other) if alias(set, func, access, &other) == Alias::No => {
+                        state = self
+                            .before_stores
+                            .get(&(inst, access.heap))
+                            .copied()
+                            .unwrap_or(self.before[inst]);
+                    }
                     _ => break,
                 },
                 MemoryState::Merge(block) if func.regions().len() == 0 => {

@@ -2,7 +2,7 @@
 //!
 //! Only blocks that run on every turn are searched, so no path gets longer. What may fail moves only from the
 //! start of the header, where it would have run anyway. Each run moves an instruction out of one loop, in
-//! linear time. A target that favors size is left alone, since a moved value needs a variable.
+//! linear time. A loop that crosses the boundary of a region keeps all. A target that favors size is left alone, since a moved value needs a variable.
 
 use ungoto_ir::{Block, Edge, Effects, Flow, Function, Inst, InstructionSet, SecondaryMap, edit};
 
@@ -15,11 +15,13 @@ struct Loop {
     /// Its first and last latch in the dominator tree's preorder; what dominates both dominates all.
     latches: Option<[Block; 2]>,
     effects: Effects,
+    /// Whether some of it is in another region than its header.
+    is_mixed: bool,
     moved: Vec<Inst>,
 }
 
 pub(super) fn run<S: InstructionSet>(func: &mut Function<S>, cx: &Context<'_, S>) -> bool {
-    if cx.favors_size || func.loops().is_empty() || func.regions().len() > 0 {
+    if cx.favors_size || func.loops().is_empty() {
         return false;
     }
 
@@ -50,15 +52,20 @@ fn survey<S: InstructionSet>(set: &S, func: &Function<S>) -> AllLoops {
         let Some(header) = loops.innermost(block) else { continue };
         all[header].effects =
             func.all_insts(block).fold(all[header].effects, |sum, inst| sum | set.effects(func, inst));
+        all[header].is_mixed |= func.region(block) != func.region(header);
         if block == header {
             let mut entries =
                 cfg.predecessors(header).iter().filter(|edge| !loops.contains(header, edge.from));
-            if let (Some(&only), None) = (entries.next(), entries.next()) {
+            let Loop { effects, is_mixed, .. } = all[header];
+            if let (Some(&only), None) = (entries.next(), entries.next())
+                && !is_mixed
+                && func.region(only.from) == func.region(header)
+            {
                 all[header].entry = Some(only);
             }
-            let effects = all[header].effects;
             if let Some(outer) = loops.enclosing(header) {
                 all[outer].effects |= effects;
+                all[outer].is_mixed |= is_mixed || func.region(header) != func.region(outer);
             }
         }
     }

@@ -122,7 +122,8 @@ fn choose<S: InstructionSet>(set: &S, func: &Function<S>) -> Vec<Place> {
         cfg.blocks().iter().flat_map(|&block| func.insts(block).iter().map(move |inst| (block, inst)))
     {
         let is_fixed = |access: &Access| {
-            access.base.and_then(|base| func.defining_block(base)).is_none_or(|home| home == func.entry())
+            let mut parts = access.base.into_iter().chain(access.index);
+            parts.all(|part| func.defining_block(part).is_none_or(|home| home == func.entry()))
         };
         if let Some(access) =
             set.access(func, inst).filter(|access| access.stored.is_none() && is_fixed(access))

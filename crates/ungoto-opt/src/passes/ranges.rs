@@ -37,7 +37,10 @@ fn known_result<S: InstructionSet>(
     ranges: &Ranges,
     inst: Inst,
 ) -> Option<Value> {
-    let arithmetic = set.arithmetic(func.op(inst)).filter(|_| set.effects(func, inst).is_none())?;
+    let arithmetic = set.arithmetic(func.op(inst))?;
+    if !set.effects(func, inst).is_none() {
+        return None;
+    }
     let result = func.result(inst);
     let args = func.args(inst);
     let ty = func.value_type(result);

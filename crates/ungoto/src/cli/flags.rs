@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::io::{self, Write};
 use std::num::NonZeroUsize;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use ungoto_ir::{Error, ErrorKind, Result};
@@ -48,6 +48,14 @@ pub(super) struct CompilerFlags {
     /// Write Python whose calls can pause, and await async imports
     #[arg(long)]
     resumable: bool,
+
+    /// An assembly that the input uses, or a folder of them, to read types from; may be repeated
+    #[arg(long, value_name = "PATH")]
+    reference: Vec<PathBuf>,
+
+    /// The same, for assemblies that always ship with the output, so that their code may be inlined
+    #[arg(long, value_name = "PATH")]
+    ships_with: Vec<PathBuf>,
 
     /// Verify the IR after each pass
     #[arg(long)]
@@ -115,6 +123,8 @@ impl CompilerFlags {
             .verify_each(self.verify_each)
             .on_warning(print_warning)
             .on_progress(progress.updater());
+        options = self.reference.iter().fold(options, Options::reference);
+        options = self.ships_with.iter().fold(options, Options::ships_with);
         if self.stats && (kind.is_wasm() || kind.is_cil()) {
             let clear_progress = progress.clearer();
             options.on_stats = Some(std::sync::Arc::new(move |stats| {

@@ -17,6 +17,7 @@ pub(crate) fn compile(
 ) -> Result<(Vec<u8>, Option<Vec<u8>>)> {
     let document = is_ir.then(|| Document::read(input)).transpose()?;
     let module = document.as_ref().map_or_else(|| Ok(Module::new(input)), Module::read)?;
+    let module = module.with_references(&options.references)?;
     match options.target {
         Target::Assembly => {
             let symbols = mono_symbols(options);
@@ -24,7 +25,10 @@ pub(crate) fn compile(
             let output = module
                 .to_assembly(pipeline, packaging, &|done, total| options.report_progress(done, total))?;
             options.on_warning.iter().for_each(|report| output.warnings.iter().for_each(|it| report(it)));
-            if let Some(name) = symbols.filter(|_| !is_ir && output.bytes != input) {
+            if let Some(name) = symbols
+                && !is_ir
+                && output.bytes != input
+            {
                 let warning = format!("`{name}` was detached, because it describes the old code");
                 options.on_warning.iter().for_each(|report| report(&warning));
             }
@@ -41,5 +45,8 @@ pub(crate) fn compile(
 /// Mono's debug information is a file beside the assembly, which the assembly does not name.
 fn mono_symbols(options: &Options) -> Option<String> {
     let path = options.file_name.as_ref()?.with_added_extension("mdb");
-    Some(path.file_name().filter(|_| path.is_file())?.to_string_lossy().into_owned())
+    if !path.is_file() {
+        return None;
+    }
+    Some(path.file_name()?.to_string_lossy().into_owned())
 }

@@ -94,6 +94,10 @@ impl InputKind {
             let message = format!("`{flag}` applies only when WebAssembly is compiled to Python");
             return Err(Error::new(ErrorKind::Usage, message));
         }
+        if !options.references.is_empty() && !self.is_cil() {
+            let message = "`--reference` and `--ships-with` apply only to .NET assemblies";
+            return Err(Error::new(ErrorKind::Usage, message));
+        }
         if options.on_stats.is_some() && options.target != Target::Assembly {
             let message = "`--stats` applies only to action code (.alc), and when an assembly is written";
             return Err(Error::new(ErrorKind::Usage, message));
