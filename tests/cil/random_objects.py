@@ -46,6 +46,7 @@ PRELUDE = """
         public X Swap(X item) { var old = Item; Item = item; return old; }
     }
     class Late { static int seen; static Late() { Log(77); } public static int Get() { return seen + 1; } }
+    struct Guard : IDisposable { public void Dispose() { } }
     class Trouble : Exception { public int Code; public Trouble(int code) { Code = code; } }
     static object kept;
     [MethodImpl(MethodImplOptions.NoInlining)] static int Keep(object value) { kept = value; return 1; }
@@ -152,6 +153,8 @@ STATEMENTS = [
     "if (Test({int})) Keep([Tally]);",
     "if (Test({int})) Keep([IShape]);",
     "if (Test({int})) Touch(ref [Vec]);",
+    "using (new Guard()) Log({int});",
+    "try { Log(Check({int})); } catch (Trouble @) { Log(@.Code); }",
     "if (Test({int})) throw new Trouble({int});",
 ]
 CATCHES = ["catch (Trouble @) { Log(@.Code); ! }", "catch (Exception) { ! }", "finally { ! }"]
@@ -181,6 +184,18 @@ class Method:
     def block(self, depth):
         return " ".join(self.statement(depth) for _ in range(self.rng.randint(1, 3)))
 
+    def cases(self):
+        """A `switch`, or the tree of tests that a compiler might make of one."""
+        rng = self.rng
+        cases = sorted(rng.sample(range(-3, 20), rng.randint(4, 10)))
+        if rng.random() < 0.5:
+            arms = [f"case {case}: " + rng.choice(["", f"Log({case % 3}); break;"]) for case in cases]
+            tests = f"switch (@) {{ {' '.join(arms)} default: shared++; break; }}"
+        else:
+            low, high = (" || ".join(f"@ == {case}" for case in half) for half in (cases[:2], cases[2:]))
+            tests = f"if (@ <= {cases[1]} ? {low} : {high}) Log(@); else shared++;"
+        return self.fill(f"for (int @ = -5; @ < 22; @++) {tests}", 0)
+
     def statement(self, depth):
         rng = self.rng
         roll = rng.random() * (1 if depth > 0 else 0.7)
@@ -193,10 +208,8 @@ class Method:
             return f"if (Test({self.value('int', 1)})) {{ {self.block(depth - 1)} }}"
         if roll < 0.88:
             return self.fill("for (int @ = 0; @ < 3; @++) ", 0) + f"{{ {self.block(depth - 1)} }}"
-        if roll < 0.92:
-            cases = rng.sample(range(-3, 20), rng.randint(4, 10))
-            arms = [f"case {case}: " + rng.choice(["", f"Log({case % 3}); break;"]) for case in cases]
-            return f"for (j = -5; j < 22; j++) switch (j) {{ {' '.join(arms)} default: i++; break; }}"
+        if roll < 0.94:
+            return self.cases()
         handler = self.fill(rng.choice(CATCHES), 0).replace("!", self.block(0))
         return f"try {{ {self.block(depth - 1)} }} {handler}"
 

@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+import random_csharp
 from runtimes import PROGRAMS, output
 
 LIBRARY = """
@@ -46,7 +47,9 @@ def speed(request, mono, optimize, tmp_path_factory):
     return optimize(mono.build(source, tmp_path_factory.mktemp("speed"), "-optimize+", compiler=compiler))[0]
 
 
-@pytest.mark.parametrize("method", ["Structs", "Floats", "Objects", "Boxes", "Unboxed", "Closures", "InTry", "Recursive"])
+@pytest.mark.parametrize(
+    "method", ["Structs", "Floats", "Objects", "Boxes", "Unboxed", "Closures", "InTry", "Recursive"]
+)
 def test_no_call_and_no_allocation_is_left(mono, speed, method):
     assert hot_calls(mono, speed, f"Speed::{method}") == []
 
@@ -60,6 +63,24 @@ def test_queries_become_loops(mono, speed):
 
 def test_a_caught_throw_becomes_a_jump(mono, speed):
     assert "throw" not in mono.listing(speed, "Speed::Caught")
+
+
+def test_newer_features_keep_their_meaning(dotnet, optimize, tmp_path):
+    path = dotnet.build(Path(__file__).with_name("Modern.cs"), tmp_path, "-optimize+")
+    expected = dotnet.run(path)
+    for flags in (["-O2"], ["-O3", "--reference", dotnet.references]):
+        assert dotnet.run(optimize(path, *flags)[0]) == expected
+
+
+def test_random_programs_give_each_pass_work(mono, ungoto, root, tmp_path):
+    (tmp_path / "random.cs").write_text(random_csharp.program(0))
+    path = mono.build(tmp_path / "random.cs", tmp_path, "-optimize+")
+    documented = re.findall(r"^\| `([a-z-]+)` \|", (root / "docs/cil-speed.md").read_text(), re.MULTILINE)
+    assert len(documented) > 10
+
+    page = ungoto("explain", path, "-o", "-").stdout.decode()
+    busy = re.findall(r'"changes":[1-9][^{}]*"step":"([a-z-]+)"', page)
+    assert set(documented) - set(busy) == set()
 
 
 def test_the_number_of_threads_changes_no_byte(mono, optimize, tmp_path):
