@@ -193,7 +193,7 @@ class Method:
             tests = f"switch (@) {{ {' '.join(arms)} default: shared++; break; }}"
         else:
             low, high = (" || ".join(f"@ == {case}" for case in half) for half in (cases[:2], cases[2:]))
-            tests = f"if (@ <= {cases[1]} ? {low} : {high}) Log(@); else shared++;"
+            tests = f"if (@ <= {cases[1]}) {{ if ({low}) Log(@); }} else if ({high}) shared++;"
         return self.fill(f"for (int @ = -5; @ < 22; @++) {tests}", 0)
 
     def statement(self, depth):

@@ -12,6 +12,8 @@ use crate::metadata::Type;
 /// Fewer tests than this take no longer than a table.
 const MIN_TESTS: usize = 4;
 const MAX_TESTS: usize = 256;
+/// A tree's first tests may be no part of the switch, such as that of a loop. It is tried again without them.
+const MAX_TRIES: u8 = 3;
 const MAX_ENTRIES: i64 = 256;
 const MAX_ENTRIES_PER_CASE: i64 = 8;
 
@@ -26,10 +28,10 @@ struct Test {
 pub(crate) fn run<'a>(set: &Cil<'a>, func: &mut Function<'a>) -> bool {
     let cfg = func.cfg();
     let uses = UseCounts::compute(func);
-    let mut is_seen = SecondaryMap::<Block, bool>::new();
+    let mut tries = SecondaryMap::<Block, u8>::new();
     let mut switches = Vec::new();
     for &root in cfg.blocks() {
-        if is_seen[root] {
+        if tries[root] >= MAX_TRIES {
             continue;
         }
         let Some(test) = test_of(set, func, root) else { continue };
@@ -45,15 +47,17 @@ pub(crate) fn run<'a>(set: &Cil<'a>, func: &mut Function<'a>) -> bool {
                     && let Some(test) = test_of(set, func, next).filter(|test| test.value == value)
                     && only_tests(func, &uses, next, &test)
                 {
-                    is_seen[next] = true;
                     tree.insert(next, test);
                     work.push(next);
                 }
             }
         }
-        if tree.len() >= MIN_TESTS {
-            switches.extend(as_switch(func, &tree, root).map(|flow| (root, flow)));
+
+        let flow = if tree.len() >= MIN_TESTS { as_switch(func, &tree, root) } else { None };
+        for &block in tree.keys() {
+            tries[block] = if flow.is_some() { MAX_TRIES } else { tries[block].saturating_add(1) };
         }
+        switches.extend(flow.map(|flow| (root, flow)));
     }
 
     let changed = !switches.is_empty();
