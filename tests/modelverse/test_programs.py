@@ -14,6 +14,11 @@ OWN_PROGRAMS = sorted((HERE / "programs").glob("*.alc"))
 SHARED_PROGRAMS = sorted((HERE.parents[2] / "shared/modelverse").glob("*.alc"))
 
 
+def skip_if_long(path):
+    if path.stem.startswith("bench_") and "LONG_PROGRAMS" not in os.environ:
+        pytest.skip("LONG_PROGRAMS is not set")
+
+
 def check(ungoto, path, engine, *flags):
     stdin, expected, errors = (
         sibling.read_bytes() if (sibling := path.with_suffix(suffix)).exists() else b""
@@ -26,12 +31,15 @@ def check(ungoto, path, engine, *flags):
 @pytest.mark.parametrize("engine", ENGINES)
 @pytest.mark.parametrize("path", OWN_PROGRAMS + SHARED_PROGRAMS, ids=lambda path: path.stem)
 def test_a_program_gives_its_output(ungoto, path, engine):
+    if engine != "O2":
+        skip_if_long(path)
     check(ungoto, path, engine)
 
 
 @on_main_engines
 @pytest.mark.parametrize("path", OWN_PROGRAMS + SHARED_PROGRAMS, ids=lambda path: path.stem)
 def test_a_program_roots_what_it_uses(ungoto, path, engine):
+    skip_if_long(path)
     check(ungoto, path, engine, "--gc-stress")
 
 
