@@ -14,7 +14,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from cil_self_check import Failed, dotnet_root, output
+from cil_self_check import Failed, dotnet_root, mono_libraries, output, reference_pack
 
 LIBRARIES = ["mcs.exe", "System.Xml.dll", "System.Core.dll"]
 # Each runtime's scale makes a kernel take some tens of milliseconds.
@@ -23,13 +23,6 @@ DOTNET_SCALE = 10_000
 JSON_ROUNDS = 3
 
 Command = list[str | Path]
-
-
-def mono_libraries() -> Path:
-    mono = shutil.which("mono")
-    if not mono:
-        raise Failed("there is no Mono: install mono-devel")
-    return Path(mono).resolve().parents[1] / "lib/mono/4.5"
 
 
 def newtonsoft() -> Path:
@@ -79,7 +72,7 @@ def kernels(source: Path, scratch: Path, level: str, repeats: int) -> None:
             ["mono", *flags, exe, str(scale)], ["mono", *flags, optimized, str(scale)], repeats
         )
 
-    pack = max(dotnet_root().glob("packs/Microsoft.NETCore.App.Ref/*/ref/net*"))
+    pack = reference_pack()
     dll = build(source, scratch / f"{source.stem}.dll", sorted(pack.glob("*.dll")))
     framework = {"name": "Microsoft.NETCore.App", "version": pack.name.removeprefix("net") + ".0"}
     commands: list[Command] = []

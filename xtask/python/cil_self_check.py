@@ -67,6 +67,17 @@ def dotnet_root() -> Path:
     return Path(root)
 
 
+def reference_pack() -> Path:
+    return max(dotnet_root().glob("packs/Microsoft.NETCore.App.Ref/*/ref/net*"))
+
+
+def mono_libraries() -> Path:
+    mono = shutil.which("mono")
+    if not mono or not shutil.which("mcs"):
+        raise Failed("there is no Mono: install mono-mcs and mono-runtime")
+    return Path(mono).resolve().parents[1] / "lib/mono/4.5"
+
+
 def check_roslyn(programs: list[Path], scratch: Path, flags: list[str]) -> None:
     root = dotnet_root()
     original = max(root.glob("sdk/*/Roslyn/bincore"))
@@ -76,7 +87,7 @@ def check_roslyn(programs: list[Path], scratch: Path, flags: list[str]) -> None:
         shutil.copy(path, optimized)
     # The compiler's own copies are precompiled. Those of `dotnet format` are the same code, as CIL only.
     libraries = original.parents[1] / "DotnetTools/dotnet-format"
-    pack = max(root.glob("packs/Microsoft.NETCore.App.Ref/*/ref/net*"))
+    pack = reference_pack()
     for name in ROSLYN:
         optimize(libraries / name, optimized, [f"--reference={pack}", *shipped(libraries, ROSLYN), *flags])
 
@@ -97,10 +108,7 @@ def check_roslyn(programs: list[Path], scratch: Path, flags: list[str]) -> None:
 
 
 def check_mono(programs: list[Path], scratch: Path, flags: list[str]) -> None:
-    mono = shutil.which("mono")
-    if not mono or not shutil.which("mcs"):
-        raise Failed("there is no Mono: install mono-mcs and mono-runtime")
-    original = Path(mono).resolve().parents[1] / "lib/mono/4.5"
+    original = mono_libraries()
     optimized = scratch / "mono"
     optimized.mkdir(exist_ok=True)
     for name in MONO:
