@@ -85,6 +85,17 @@ impl Structure {
 
     /// Nests `func`, which must be reducible.
     pub fn compute<S: InstructionSet>(func: &Function<S>, nesting: Nesting) -> Self {
+        Self::compute_with_handlers(func, nesting, |_| false)
+    }
+
+    /// The same, for a target that writes a handler's code inside its clauses.
+    ///
+    /// A block that `is_handler` is never an arm, and those that it branches to are arms wherever they can be.
+    pub fn compute_with_handlers<S: InstructionSet>(
+        func: &Function<S>,
+        nesting: Nesting,
+        is_handler: impl Fn(Block) -> bool,
+    ) -> Self {
         let cfg = func.cfg();
         let dominators = func.dominators();
         let loops = func.loops();
@@ -94,7 +105,7 @@ impl Structure {
         let heights = loop_heights(func);
         let is_too_tall =
             |header: Option<Block>| header.is_some_and(|header| heights[header] > nesting.max_loops);
-        let main_exits = main_exits(func);
+        let main_exits = main_exits(func, &is_handler);
 
         let mut tree = Structure {
             sequences: vec![Vec::new()],
@@ -128,9 +139,12 @@ impl Structure {
                 let exited = loops
                     .innermost(parent)
                     .filter(|&header| !is_kept[parent] && !loops.contains(header, block));
+                let only_from_within = |header| {
+                    cfg.predecessors(block).iter().all(|edge| loops.contains(header, edge.from))
+                };
                 let can_keep = |header| {
                     nesting.exits_in_loops
-                        && can_nest
+                        && (can_nest || is_handler(block) && only_from_within(header))
                         && !subtrees[block].has_loop
                         && main_exits[header] != Some(block)
                 };
@@ -142,7 +156,10 @@ impl Structure {
                     let begun = siblings.partition_point(|&other| loops.place(other) <= loops.place(parent));
                     home = loop_homes[siblings[begun - 1]];
                 } else if can_nest
-                    && (exited.is_some() || is_worth_nesting(func, &subtrees, nesting, parent, block))
+                    && !is_handler(block)
+                    && (exited.is_some()
+                        || is_handler(parent)
+                        || is_worth_nesting(func, &subtrees, nesting, parent, block))
                 {
                     open_arms.push(open_arms[home.0 as usize] + 1);
                     home = tree.add_sequence();
@@ -265,16 +282,21 @@ fn loop_heights<S: InstructionSet>(func: &Function<S>) -> SecondaryMap<Block, u3
 /// For each header, the one block outside its loop that should come right after it.
 ///
 /// Among those that the loop immediately dominates, that is where exits meet, or else the one with most below it.
-fn main_exits<S: InstructionSet>(func: &Function<S>) -> SecondaryMap<Block, Option<Block>> {
+/// It is never a handler's code.
+fn main_exits<S: InstructionSet>(func: &Function<S>, is_handler: impl Fn(Block) -> bool) -> SecondaryMap<Block, Option<Block>> {
     let cfg = func.cfg();
     let dominators = func.dominators();
     let loops = func.loops();
     let mut exits = SecondaryMap::<Block, Option<Block>>::new();
     let rank =
         |block| (loops.depth(block), cfg.predecessors(block).len() > 1, dominators.subtree(block).len());
+    let mut is_handling = SecondaryMap::<Block, bool>::new();
     for &block in &cfg.blocks()[1..] {
-        let header = dominators.parent(block).and_then(|parent| loops.innermost(parent));
-        if let Some(header) = header.filter(|&header| !loops.contains(header, block))
+        let parent = dominators.parent(block).expect("only the entry has no dominator");
+        // A loop inside a handler has exits of its own.
+        is_handling[block] = is_handler(block) || is_handling[parent] && !loops.is_header(block);
+        if let Some(header) = loops.innermost(parent).filter(|&header| !loops.contains(header, block))
+            && !is_handling[block]
             && exits[header].is_none_or(|best| rank(block) > rank(best))
         {
             exits[header] = Some(block);

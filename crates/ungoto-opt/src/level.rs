@@ -1,5 +1,6 @@
 //! The optimization levels, and the passes of each.
 
+use std::ops::Range;
 use std::str::FromStr;
 
 use ungoto_ir::{Error, ErrorKind};
@@ -48,32 +49,40 @@ impl Level {
 
     /// The passes in order. A pass is skipped when nothing has changed since it last found nothing to do.
     pub(crate) fn pass_names(self) -> Vec<&'static str> {
-        // Inlining exposes allocations and constants, so it comes first. Blocks are fused before values are
-        // numbered, since that makes constants of parameters. Dead code hides empty blocks from threading.
-        const OPENING: &[&str] = &["direct-calls", "tail-recursion", "inline", "tries", "fuse", "scalars"];
-        const ROUND: &[&str] = &[
-            "simplify",
-            "branches",
-            "dce",
-            "thread",
-            "fuse",
-            "params",
-            "promote",
-            "ranges",
-            "simplify",
-            "branches",
-            "dead-stores",
-        ];
-        const CLOSING: &[&str] = &["switches", "dce", "thread", "branches", "fuse", "params", "licm", "dce"];
         match self {
             Level::O0 => Vec::new(),
             Level::O1 => {
                 vec!["tries", "fuse", "scalars", "simplify", "branches", "params", "dce", "thread", "fuse"]
             }
             Level::O2 | Level::Os => [OPENING, ROUND, CLOSING].concat(),
-            Level::O3 | Level::Oz => {
-                [OPENING, ROUND, &["sccp", "direct-calls", "tries", "scalars"], ROUND, CLOSING].concat()
-            }
+            Level::O3 | Level::Oz => [OPENING, ROUND, BETWEEN_ROUNDS, ROUND, CLOSING].concat(),
+        }
+    }
+
+    /// Which of those passes are the second round.
+    pub(crate) fn second_round(self) -> Range<usize> {
+        match self {
+            Level::O3 | Level::Oz => OPENING.len() + ROUND.len()..self.pass_names().len() - CLOSING.len(),
+            _ => 0..0,
         }
     }
 }
+
+// Inlining exposes allocations and constants, so it comes first. Blocks are fused before values are numbered, since
+// that makes constants of parameters. Dead code hides empty blocks from threading.
+const OPENING: &[&str] = &["direct-calls", "tail-recursion", "inline", "tries", "fuse", "scalars"];
+const ROUND: &[&str] = &[
+    "simplify",
+    "branches",
+    "dce",
+    "thread",
+    "fuse",
+    "params",
+    "promote",
+    "ranges",
+    "simplify",
+    "branches",
+    "dead-stores",
+];
+const BETWEEN_ROUNDS: &[&str] = &["sccp", "direct-calls", "tries", "scalars"];
+const CLOSING: &[&str] = &["switches", "dce", "thread", "branches", "fuse", "params", "licm", "dce"];

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::ops::Range;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -30,6 +31,8 @@ use crate::{Context, Level, Limit, NamedPass, PassList};
 #[derive(Clone)]
 pub struct Pipeline {
     passes: Vec<Pass>,
+    /// Those of them that a target which favors size may leave out.
+    second_round: Range<usize>,
     /// The passes of an instruction set that were chosen by name.
     own_names: Vec<&'static str>,
     level: Level,
@@ -55,6 +58,7 @@ impl Pipeline {
     pub fn for_level(level: Level) -> Self {
         Pipeline {
             level,
+            second_round: level.second_round(),
             is_custom: false,
             ..Self::from_names(&level.pass_names()).expect("levels name real passes")
         }
@@ -84,6 +88,7 @@ impl Pipeline {
 
         Ok(Pipeline {
             passes,
+            second_round: 0..0,
             own_names,
             level: Level::O1,
             is_custom: true,
@@ -118,13 +123,13 @@ impl Pipeline {
 
     /// The same settings with other generic passes, for a back end's own clean-up. Time and steps count together.
     pub fn with_passes(&self, names: &[&str]) -> Result<Self> {
-        Ok(Pipeline { passes: Self::from_names(names)?.passes, ..self.clone() })
+        Ok(Pipeline { passes: Self::from_names(names)?.passes, second_round: 0..0, ..self.clone() })
     }
 
     /// The same settings with the level and the passes of `level`.
     pub fn at_level(&self, level: Level) -> Self {
-        let Pipeline { passes, own_names, is_custom, .. } = Self::for_level(level);
-        Pipeline { passes, own_names, level, is_custom, ..self.clone() }
+        let Pipeline { passes, second_round, own_names, is_custom, .. } = Self::for_level(level);
+        Pipeline { passes, second_round, own_names, level, is_custom, ..self.clone() }
     }
 
     /// The level, by which back ends choose their own effort. A list of names counts as `O1`.
@@ -166,14 +171,33 @@ impl Pipeline {
     /// Optimizes one function. An error is a bug in a pass or in the instruction set.
     pub fn run<S: InstructionSet>(&self, func: &mut Function<S>, cx: &Context<'_, S>) -> Result<()> {
         self.inspect(None, func, cx)?;
+        // Code that came optimized has nothing left for a second round, which would be a fifth of the time.
+        let optional = if cx.favors_size { self.second_round.clone() } else { 0..0 };
+        let first_size = if optional.is_empty() { 0 } else { size(func) };
+        let mut is_skipping = false;
+
         // The passes that have found nothing to do since the last change.
         let mut idle = 0u64;
-        for &pass in &self.passes {
-            if idle >> pass as u32 & 1 == 0 {
+        for (place, &pass) in self.passes.iter().enumerate() {
+            if optional.contains(&place) && place == optional.start {
+                is_skipping = has_settled(first_size, size(func));
+            }
+            if idle >> pass as u32 & 1 == 0 && !(is_skipping && optional.contains(&place)) {
                 let changed = self.step(pass.name(), func, cx, |func| pass.run(func, cx))?;
                 idle = if changed { 0 } else { idle | 1 << pass as u32 };
             }
         }
         Ok(())
     }
+}
+
+fn size<S: InstructionSet>(func: &Function<S>) -> usize {
+    func.cfg().blocks().iter().map(|&block| func.insts(block).len()).sum()
+}
+
+/// Whether a round has hardly changed the number of instructions. A small function is always worth another.
+fn has_settled(before: usize, after: usize) -> bool {
+    const SMALL: usize = 16;
+    const PARTS: usize = 8;
+    after > SMALL && before.abs_diff(after) < before / PARTS
 }

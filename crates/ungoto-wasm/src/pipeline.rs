@@ -14,7 +14,7 @@ use ungoto_opt::{Level, Levels, NO_PROGRESS, NamedPass, PassList, Pipeline, Prog
 
 use crate::Module;
 use crate::encoded::Program;
-use crate::passes::{absorb, declarations, duplicates, prune, signatures, similar};
+use crate::passes::{absorb, declarations, duplicates, fields, globals, locals, order, prune, signatures, similar};
 use crate::to_wasm::{self, Packing, Types, WasmOptions, WasmOutput, custom, rewrite};
 
 type ModulePass = NamedPass<fn(&mut Program)>;
@@ -52,6 +52,13 @@ const BEFORE: &[ModulePass] = &[
     },
     // What is pruned or merged need not be optimized, and its calls no longer hinder narrowing and absorbing.
     PRUNE,
+    // After pruning, since a read in dead code would count. More functions may then be alike.
+    NamedPass {
+        name: "unread-fields",
+        summary: "Removes the fields of structs that nothing reads, with `--closed-world`",
+        levels: Levels::FromO2,
+        run: fields::remove_unread,
+    },
     MERGE_DUPLICATES,
     // It leaves constants in the callees and dead values in the callers, for the generic passes to use.
     NamedPass {
@@ -81,6 +88,26 @@ const AFTER: &[ModulePass] = &[
         levels: Levels::ForSize,
         run: similar::merge,
     },
+    // After optimizing, which looks into small initializers only.
+    NamedPass {
+        name: "nest-globals",
+        summary: "Moves a constant object into the one other that names it",
+        levels: Levels::FromO2,
+        run: globals::nest,
+    },
+    // These two come after all that changes code. Locals are chosen by what stands before them in the output.
+    NamedPass {
+        name: "order-functions",
+        summary: "Puts functions that resemble each other together, so that they compress better",
+        levels: Levels::FromO2,
+        run: order::by_similarity,
+    },
+    NamedPass {
+        name: "choose-locals",
+        summary: "Gives locals the indices that similar code had before, so that it compresses better",
+        levels: Levels::FromO2,
+        run: locals::choose,
+    },
 ];
 
 /// A choice in assembling, so it comes last.
@@ -93,7 +120,7 @@ const PACK: NamedPass<()> = NamedPass {
 
 /// The passes over a whole module.
 pub fn passes() -> PassList {
-    PassList::new("WebAssembly", [&MERGE_TYPES]).and(BEFORE).and(AFTER).and([&PACK])
+    PassList::new("WebAssembly", [&MERGE_TYPES]).and(BEFORE).and([&rewrite::INITIAL_STORES]).and(AFTER).and([&PACK])
 }
 
 impl Module {
@@ -108,6 +135,7 @@ impl Module {
 
         let types = run(pipeline, &MERGE_TYPES, || Types::ByFirstIndex)?.unwrap_or(Types::AsInInput);
         let mut program = to_wasm::encode(self, types)?;
+        program.is_closed_world = options.closed_world;
         run_table(pipeline, BEFORE, &mut program)?;
         rewrite::functions(&mut program, pipeline, progress)?;
         run_table(pipeline, AFTER, &mut program)?;

@@ -12,7 +12,7 @@ use std::sync::{Arc, OnceLock};
 use ungoto_ir::analysis::{CallGraph, Summary};
 use ungoto_ir::{FuncId, Function, InstructionSet, Result, edit};
 
-use super::inlining::Candidate;
+use super::inlining::{Candidate, Policy};
 use super::parallel::{NO_PROGRESS, for_each_function};
 use crate::{Callees, Context, Level, Pipeline, Site};
 
@@ -20,6 +20,8 @@ use crate::{Callees, Context, Level, Pipeline, Site};
 const MAX_CALLEE_BYTES: usize = 1000;
 /// The same, where inlining must not grow the code.
 const MAX_FRUGAL_CALLEE_BYTES: usize = 40;
+/// And where only short leaves may.
+const MAX_LEAF_BYTES: usize = 160;
 
 /// Where an [`Optimizer`] gets the functions of a module.
 pub trait Bodies<S: InstructionSet>: Sync {
@@ -46,7 +48,7 @@ pub trait Bodies<S: InstructionSet>: Sync {
 pub enum Goal {
     /// Fewer steps run, unless the level favors size.
     Speed,
-    /// Less code, whatever the level. [`Level::O3`] still inlines for speed.
+    /// Less code, whatever the level. [`Level::O3`] still inlines short leaves into loops.
     Size,
 }
 
@@ -101,13 +103,13 @@ impl<'a, S: InstructionSet> Optimizer<'a, S> {
             let optimize = |function| {
                 let mut body = self.bodies.body(function)?;
                 self.optimize(function, &mut body)?;
-                let cost = Summary::of(self.context(function).set, &body).cost;
-                Ok(Candidate { cost, body: Arc::new(body) })
+                let summary = Summary::of(self.context(function).set, &body);
+                Ok(Candidate::new(Arc::new(body), &summary))
             };
             let results = for_each_function(layer.iter().copied(), size, NO_PROGRESS, optimize)?;
 
             for (&function, result) in layer.iter().zip(results) {
-                finished[function.index()] = Some(result.body.clone());
+                finished[function.index()] = Some(result.body());
                 if !graph.is_recursive(function) && self.bodies.may_inline(function) {
                     self.candidates[function.index()] = OnceLock::from(Some(result));
                 }
@@ -133,12 +135,20 @@ impl<'a, S: InstructionSet> Optimizer<'a, S> {
         Ok(body)
     }
 
-    fn is_frugal(&self) -> bool {
-        self.favors_size && self.pipeline.level() != Level::O3
+    fn policy(&self) -> Policy {
+        match self.pipeline.level() {
+            Level::O3 if self.favors_size => Policy::HotLeaves,
+            _ if self.favors_size => Policy::Frugal,
+            level => Policy::ByLevel(level),
+        }
     }
 
     fn candidate(&self, function: FuncId) -> Option<Candidate<S>> {
-        let max_bytes = if self.is_frugal() { MAX_FRUGAL_CALLEE_BYTES } else { MAX_CALLEE_BYTES };
+        let max_bytes = match self.policy() {
+            Policy::ByLevel(_) => MAX_CALLEE_BYTES,
+            Policy::Frugal => MAX_FRUGAL_CALLEE_BYTES,
+            Policy::HotLeaves => MAX_LEAF_BYTES,
+        };
         if self.bodies.size(function)? > max_bytes || !self.bodies.may_inline(function) {
             return None;
         }
@@ -150,13 +160,12 @@ impl<'a, S: InstructionSet> Optimizer<'a, S> {
         if summary.callees.contains(&function) {
             return None;
         }
-        Some(Candidate { body: Arc::new(edit::compacted(cx.set, &body)), cost: summary.cost })
+        Some(Candidate::new(Arc::new(edit::compacted(cx.set, &body)), &summary))
     }
 }
 
 impl<S: InstructionSet> Callees<S> for Optimizer<'_, S> {
     fn body(&self, callee: FuncId, site: Site) -> Option<Arc<Function<S>>> {
-        let level = if self.is_frugal() { Level::Os } else { self.pipeline.level() };
-        self.candidates[callee.index()].get_or_init(|| self.candidate(callee)).as_ref()?.offer(level, site)
+        self.candidates[callee.index()].get_or_init(|| self.candidate(callee)).as_ref()?.offer(self.policy(), site)
     }
 }

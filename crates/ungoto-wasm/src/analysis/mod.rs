@@ -8,6 +8,7 @@ pub(crate) mod needs;
 mod signs;
 pub mod stack_pointer;
 mod usage;
+pub(crate) mod visibility;
 
 pub(crate) use calls::{graph_of_edges, recursive_functions};
 pub use signs::Signs;

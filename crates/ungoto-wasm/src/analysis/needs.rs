@@ -3,6 +3,7 @@
 use wasm_encoder::reencode::Reencode;
 use wasmparser::ExternalKind;
 
+use super::visibility::{public_types, types_named_by};
 use crate::encoded::Program;
 use crate::encoded::code::{Mapper, Space, VALID, term_instruction};
 use crate::ir::{Elements, Initializer, Mode, Term, Type, Wasm};
@@ -31,15 +32,23 @@ impl Needs {
             work.retain(|&(space, index)| space != Space::Function || program.has_function(index));
         }
 
-        let merges_types = has_plain_types(set);
+        // A type keeps its recursion group, which is part of what it is, unless nothing else can have it too.
+        let keeps_group = if program.is_closed_world && keep == Keep::Reachable {
+            public_types(set)
+        } else {
+            vec![true; set.types.len()]
+        };
         while let Some((space, mut index)) = work.pop() {
-            if space == Space::Type && merges_types {
+            if space == Space::Type {
                 index = set.canonical_types[index as usize];
             }
             let count = &mut needs.0[space as usize][index as usize];
             *count += 1;
             if *count == 1 {
                 push_named(program, space, index, &mut work);
+                if space == Space::Type && keeps_group[index as usize] {
+                    push_group(set, index, &mut work);
+                }
             }
         }
         needs
@@ -90,15 +99,21 @@ fn roots(set: &Wasm) -> Vec<(Space, u32)> {
     roots
 }
 
-/// Whether all types are functions of abstract types, outside groups and subtyping. Then their order is free,
-/// and equal ones need just one index.
-pub(crate) fn has_plain_types(set: &Wasm) -> bool {
+/// Whether the type is a function of abstract types, outside groups and subtyping.
+pub(crate) fn is_plain_type(set: &Wasm, index: u32) -> bool {
     let is_abstract = |ty: &Type| ty.as_reference_type().is_none_or(|ty| !ty.is_concrete_type_ref());
-    let is_plain = |index: u32| {
-        set.func_type(index).is_some_and(|ty| ty.params().iter().chain(ty.results()).all(is_abstract))
-    };
-    set.groups.iter().all(|group| group.len() == 1 && is_plain(group.start))
-        && set.types.iter().all(|ty| ty.is_final && ty.supertype_idxs.is_empty())
+    let declared = &set.types[index as usize];
+    declared.is_final
+        && declared.supertype_idxs.is_empty()
+        && set.group_of(index).len() == 1
+        && set.func_type(index).is_some_and(|ty| ty.params().iter().chain(ty.results()).all(is_abstract))
+}
+
+/// Each member keeps the first, and the first keeps all.
+fn push_group(set: &Wasm, index: u32, work: &mut Vec<(Space, u32)>) {
+    let group = set.group_of(index);
+    let kept = if index == group.start { group.start + 1..group.end } else { group.start..group.start + 1 };
+    work.extend(kept.map(|member| (Space::Type, member)));
 }
 
 /// Whether copying the segment in could trap, which must still happen.
@@ -147,13 +162,7 @@ fn push_named(program: &Program, space: Space, index: u32, work: &mut Vec<(Space
                 expressions.push(offset);
             }
         }
-        Space::Type => {
-            let group = &set.groups[set.groups.partition_point(|group| group.end <= index)];
-            // Each member keeps the first, and the first keeps all.
-            let kept =
-                if index == group.start { group.start + 1..group.end } else { group.start..group.start + 1 };
-            work.extend(kept.map(|member| (Space::Type, member)));
-        }
+        Space::Type => work.extend(types_named_by(set, index).into_iter().map(|ty| (Space::Type, ty))),
     }
 
     // Encoding visits each index in a type or an expression.
@@ -161,9 +170,6 @@ fn push_named(program: &Program, space: Space, index: u32, work: &mut Vec<(Space
         work.push((space, index));
         index
     });
-    if space == Space::Type {
-        mapper.sub_type(set.types[at].clone()).expect(VALID);
-    }
     for ty in types {
         mapper.val_type(ty).expect(VALID);
     }

@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 use ungoto_ir::Effects;
 use wasmparser::{ExternalKind, Operator};
 
+use super::needs::is_plain_type;
 use super::signs::{SignWatcher, Signs};
 use crate::ir::{Code, Features, Initializer, Mode, Op, Term, possible_effects};
 use crate::{Module, Source};
@@ -38,11 +39,7 @@ impl Usage {
             Operator::Loop { .. } => self.note_loop(),
             Operator::Unreachable => self.effects |= Effects::TRAPS,
             Operator::Rethrow { .. } => self.effects |= Effects::THROWS,
-            Operator::TryTable { .. } => self.has_handler = true,
-            Operator::Try { .. } => {
-                self.has_handler = true;
-                self.features.legacy_exceptions = true;
-            }
+            Operator::TryTable { .. } | Operator::Try { .. } => self.has_handler = true,
             Operator::ReturnCall { function_index } => {
                 self.features.tail_calls = true;
                 self.callees.push(function_index);
@@ -110,8 +107,8 @@ impl Module {
         for Source { usage, .. } in &self.sources {
             self.set.uses.sign_extension |= usage.features.sign_extension;
             self.set.uses.tail_calls |= usage.features.tail_calls;
-            self.set.uses.legacy_exceptions |= usage.features.legacy_exceptions;
         }
+        self.set.uses.typed_references = (0..self.set.types.len() as u32).any(|ty| !is_plain_type(&self.set, ty));
         self.find_fixed_globals();
         self.find_fixed_tables();
         self.set.call_effects = self.call_effects();

@@ -4,7 +4,7 @@ use std::convert::Infallible;
 
 use wasm_encoder::reencode::{self, Reencode};
 use wasm_encoder::{Encode, Instruction};
-use wasmparser::{BinaryReader, FunctionBody, Operator};
+use wasmparser::{BinaryReader, Catch, FunctionBody, Operator};
 
 use crate::ir::{Constant, Term, Type};
 
@@ -59,6 +59,9 @@ impl<F: FnMut(Space, u32) -> u32> Reencode for Mapper<F> {
     }
 }
 
+/// Engines take no more in one function, with its parameters.
+pub(crate) const MAX_LOCALS: usize = 50_000;
+
 pub(crate) const VALID: &str = "the code has been validated";
 
 /// Locals and instructions, in the module's present numbering.
@@ -71,7 +74,8 @@ pub(crate) struct Encoded {
     pub referenced: Vec<u32>,
     /// The type of each indirect call.
     pub called_types: Vec<u32>,
-    pub has_handler: bool,
+    pub has_try_table: bool,
+    pub has_legacy_try: bool,
     /// A guess at the instructions run for each call.
     pub work: u64,
 }
@@ -89,6 +93,13 @@ pub(crate) fn operators(bytes: &[u8]) -> impl Iterator<Item = Operator<'_>> {
     std::iter::from_fn(move || (!reader.eof()).then(|| reader.read().expect(VALID)))
 }
 
+/// The label that a clause of a `try_table` goes to.
+pub(crate) fn target_of(catch: &mut Catch) -> &mut u32 {
+    let (Catch::One { label, .. } | Catch::OneRef { label, .. } | Catch::All { label } | Catch::AllRef { label }) =
+        catch;
+    label
+}
+
 impl Encoded {
     /// `bytes` in the shortest encoding, with each index passed through `map`.
     pub fn renumbered(bytes: &[u8], map: impl FnMut(Space, u32) -> u32) -> Self {
@@ -97,6 +108,15 @@ impl Encoded {
             writer.operator(operator);
         }
         writer.finish()
+    }
+
+    /// Replaces the declarations of the locals. The instructions stay.
+    pub fn declare_locals(&mut self, locals: &[(u32, Type)]) {
+        let old_end = body(&self.bytes).get_binary_reader_for_operators().expect(VALID).original_position();
+        let old_names = plain_writer(&self::locals(&self.bytes)).code.names.len();
+        let new = plain_writer(locals).code;
+        self.bytes.splice(..old_end as usize, new.bytes);
+        self.names.splice(..old_names, new.names);
     }
 
     pub fn named(&self, space: Space) -> impl Iterator<Item = u32> + '_ {
@@ -161,7 +181,8 @@ impl<F: FnMut(Space, u32) -> u32> Writer<F> {
             | Operator::Try { .. }
             | Operator::TryTable { .. } => {
                 self.weights.push(self.weight);
-                self.code.has_handler |= matches!(operator, Operator::Try { .. } | Operator::TryTable { .. });
+                self.code.has_try_table |= matches!(operator, Operator::TryTable { .. });
+                self.code.has_legacy_try |= matches!(operator, Operator::Try { .. });
                 if matches!(operator, Operator::Loop { .. }) {
                     self.weight = (self.weight * TURNS).min(MAX_WEIGHT);
                 }

@@ -23,16 +23,29 @@ pub(crate) struct Program {
     pub is_absorbed: Vec<bool>,
     /// What the writer is to write.
     pub keep: Keep,
+    /// Whether the user has promised that nothing outside looks into the module's own types.
+    pub is_closed_world: bool,
+    /// The needed functions, as the output is to have them. Empty until that has been chosen.
+    pub order: Vec<u32>,
 }
 
 impl Program {
     pub fn new(set: Wasm, code: Vec<Option<Encoded>>) -> Self {
-        Program { is_absorbed: vec![false; set.functions.len()], keep: Keep::All, set, code }
+        let is_absorbed = vec![false; set.functions.len()];
+        Program { set, code, is_absorbed, keep: Keep::All, is_closed_world: false, order: Vec::new() }
     }
 
     /// The functions that have code, with it.
     pub fn functions(&self) -> impl Iterator<Item = (u32, &Encoded)> {
         (0..).zip(&self.code).filter_map(|(function, code)| Some((function, code.as_ref()?)))
+    }
+
+    /// The functions that have code, in the output's order, as far as that is known.
+    pub fn functions_in_order(&self) -> Vec<u32> {
+        match self.order[..] {
+            [] => self.functions().map(|(function, _)| function).collect(),
+            _ => self.order.iter().copied().filter(|&function| self.code[function as usize].is_some()).collect(),
+        }
     }
 
     /// Whether `function` is an import, or still has code.
@@ -164,10 +177,7 @@ fn redirect_declarations(set: &mut Wasm, replace: impl Fn(u32) -> u32) {
         }
     }
 
-    let tables = set.tables.iter_mut().map(|table| &mut table.initializer);
-    let globals = set.globals.iter_mut().map(|global| &mut global.initializer);
-    let items = set.elements.iter_mut().flat_map(|segment| &mut segment.items);
-    for term in tables.chain(globals).chain(items).flatten() {
+    for term in set.object_initializers_mut().flatten() {
         if let Some(function) = term.function() {
             *term = Term::Op(Op::indexed(Code::RefFunc, replace(function)));
         }
@@ -192,8 +202,9 @@ impl Bodies<Wasm> for Program {
         Some(self.parts(function.as_u32()).iter().map(|&part| self.code_of(part).bytes.len()).sum())
     }
 
-    /// A handler would be written anew as `try_table`, which is longer, and which the input may not use.
+    /// A handler keeps its encoding, which the caller could not tell.
     fn may_inline(&self, function: FuncId) -> bool {
-        !self.code_of(function.as_u32()).has_handler
+        let has_handler = |&part: &u32| self.code_of(part).has_try_table || self.code_of(part).has_legacy_try;
+        !self.parts(function.as_u32()).iter().any(has_handler)
     }
 }

@@ -31,6 +31,16 @@ impl Op {
         Op { code, ..self }
     }
 
+    /// The plain call that a tail call makes. Any other operation stays as it is.
+    pub fn without_tail_call(self) -> Self {
+        match self.code {
+            Code::ReturnCall => self.with_code(Code::Call),
+            Code::ReturnCallIndirect => self.with_code(Code::CallIndirect),
+            Code::ReturnCallRef => self.with_code(Code::CallRef),
+            _ => self,
+        }
+    }
+
     pub fn index(self) -> u32 {
         self.wide[0]
     }

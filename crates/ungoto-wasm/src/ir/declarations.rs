@@ -61,7 +61,8 @@ pub struct Counts {
 pub struct Features {
     pub sign_extension: bool,
     pub tail_calls: bool,
-    pub legacy_exceptions: bool,
+    /// Whether its types are more than functions of abstract types.
+    pub typed_references: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -177,12 +178,25 @@ impl Wasm {
             .chain(self.data.iter().map(|segment| &segment.mode));
         let offsets =
             modes.filter_map(|mode| if let Mode::Active(_, offset) = mode { Some(offset) } else { None });
-        let own = self
-            .tables
-            .iter()
-            .map(|table| &table.initializer)
-            .chain(self.globals.iter().map(|global| &global.initializer));
-        own.chain(self.elements.iter().flat_map(|segment| &segment.items)).chain(offsets)
+        self.object_initializers().chain(offsets)
+    }
+
+    /// The constant expressions that may make references: all but the offsets of segments.
+    pub(crate) fn object_initializers(&self) -> impl Iterator<Item = &Initializer> {
+        let tables = self.tables.iter().map(|table| &table.initializer);
+        let globals = self.globals.iter().map(|global| &global.initializer);
+        tables.chain(globals).chain(self.elements.iter().flat_map(|segment| &segment.items))
+    }
+
+    pub(crate) fn object_initializers_mut(&mut self) -> impl Iterator<Item = &mut Initializer> {
+        let tables = self.tables.iter_mut().map(|table| &mut table.initializer);
+        let globals = self.globals.iter_mut().map(|global| &mut global.initializer);
+        tables.chain(globals).chain(self.elements.iter_mut().flat_map(|segment| &mut segment.items))
+    }
+
+    /// The indices of the recursion group that has the type at `index`.
+    pub(crate) fn group_of(&self, index: u32) -> Range<u32> {
+        self.groups[self.groups.partition_point(|group| group.end <= index)].clone()
     }
 
     /// For each function, whether anything but a direct call can reach it. Code may only name those that are.

@@ -6,6 +6,7 @@ mod constant;
 mod declarations;
 mod effects;
 pub(crate) mod fold;
+mod references;
 mod rules;
 pub(crate) mod scalar;
 mod set;

@@ -42,12 +42,7 @@ impl Wasm {
                 builder.func_mut().rewrite(inst, code.into(), &[left, right]);
                 None
             }
-            Code::RefIsNull if !func.value_type(args[0]).is_defaultable() => {
-                Some(builder.constant(Constant::I32(0)))
-            }
-            Code::RefAsNonNull | Code::RefCastNonNull | Code::RefCastNullable => self
-                .is_subtype_of(func.value_type(args[0]), func.value_type(func.result(inst)))
-                .then_some(args[0]),
+            _ if op.code.info().kind == Kind::Other => self.apply_reference_rules(builder, inst),
             _ => None,
         }
     }
@@ -163,11 +158,7 @@ impl Wasm {
                 .fixed_contents
                 .as_ref()?
                 .get(&func.integer(self, last)?)?,
-            Code::CallRef => func
-                .defining_inst(last)
-                .map(|inst| func.op(inst))
-                .filter(|op| op.code == Code::RefFunc)?
-                .index(),
+            Code::CallRef => self.known_function(func, last)?,
             _ => return None,
         };
         self.is_declared_subtype(self.functions[callee as usize], op.index())

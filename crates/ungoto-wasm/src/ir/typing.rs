@@ -6,7 +6,7 @@ use wasmparser::{
     AbstractHeapType, CompositeInnerType, FieldType, HeapType, RefType, StorageType, UnpackedIndex,
 };
 
-use super::{Code, Kind, Op, Type, Wasm};
+use super::{Code, Constant, Kind, Op, Type, Wasm};
 
 const I32: Type = Type::I32;
 
@@ -81,6 +81,31 @@ impl Wasm {
                 .or_else(|| self.struct_signature(op))
                 .or_else(|| self.array_signature(op)),
         }
+    }
+
+    /// How many values `op` takes and gives; `None` for control.
+    pub(crate) fn arity(&self, op: Op) -> Option<(usize, usize)> {
+        let info = op.code.info();
+        match info.kind {
+            Kind::Other if matches!(op.code, Code::Throw | Code::ThrowRef) => None,
+            Kind::Other => self.signature(op, None).map(|(params, results)| (params.len(), results.len())),
+            kind => Some((info.params.len() + usize::from(kind != Kind::Numeric), info.result.iter().len())),
+        }
+    }
+
+    /// The types of the values that exceptions with `tag` carry.
+    pub(crate) fn payload_of(&self, tag: u32) -> &[Type] {
+        self.func_type(self.tags[tag as usize]).expect("a tag has a function type").params()
+    }
+
+    /// A null of the lowest type fits wherever another does, and is never longer. Only GC has such types.
+    pub(crate) fn shortest_form(&self, constant: Constant) -> Constant {
+        let Constant::Null(ty) = constant else { return constant };
+        match self.hierarchy(ty.heap_type()) {
+            Some((AbstractHeapType::Any, ty)) => Constant::null(HeapType::Abstract { shared: false, ty }),
+            _ => None,
+        }
+        .unwrap_or(constant)
     }
 
     fn address_type(&self, memory: u32) -> Option<Type> {
@@ -293,12 +318,16 @@ impl Wasm {
         })
     }
 
+    /// The type at `index`, and then those declared above it. Validation allows at most 63.
+    pub(crate) fn ancestors(&self, index: u32) -> impl Iterator<Item = u32> + '_ {
+        let parent = |&index: &u32| self.types.get(index as usize)?.supertype_idxs.first()?.as_module_index();
+        std::iter::successors(Some(index), parent)
+    }
+
     /// Whether the type at index `actual` is the one at `expected`, or declared below it.
     pub fn is_declared_subtype(&self, actual: u32, expected: u32) -> bool {
         let canonical = |index: u32| self.canonical_types.get(index as usize);
-        let parent = |&index: &u32| self.types.get(index as usize)?.supertype_idxs.first()?.as_module_index();
-        std::iter::successors(Some(actual), parent)
-            .any(|index| canonical(index).is_some() && canonical(index) == canonical(expected))
+        self.ancestors(actual).any(|index| canonical(index).is_some() && canonical(index) == canonical(expected))
     }
 
     pub fn is_subtype_of(&self, actual: Type, expected: Type) -> bool {

@@ -138,15 +138,10 @@ impl Lifter<'_> {
     }
 
     fn operation(&mut self, op: Op) -> Option<()> {
-        let callee = match op.code {
-            Code::ReturnCall => Some(Code::Call),
-            Code::ReturnCallIndirect => Some(Code::CallIndirect),
-            Code::ReturnCallRef => Some(Code::CallRef),
-            _ => None,
-        };
-        let inst = self.instruction(callee.map_or(op, |code| op.with_code(code)))?;
+        let plain = op.without_tail_call();
+        let inst = self.instruction(plain)?;
         match op.code {
-            _ if callee.is_some() => self.leave(Flow::TailCall(inst)),
+            _ if plain != op => self.leave(Flow::TailCall(inst)),
             Code::Throw | Code::ThrowRef => self.throw(inst),
             _ if self.is_in_try()
                 && possible_effects(self.builder.func().op(inst).code).intersects(Effects::THROWS) =>

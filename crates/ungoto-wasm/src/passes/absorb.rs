@@ -19,10 +19,10 @@ pub(crate) fn choose(program: &mut Program) {
         let index = function as usize;
         mentions[index] == 1
             && !escapes[index]
-            && program.code[index].as_ref().is_some_and(|code| !code.has_handler)
+            && program.code[index].is_some()
     };
     let mut calls = Vec::new();
-    for (caller, code) in program.functions().filter(|(_, code)| !code.has_handler) {
+    for (caller, code) in program.functions() {
         let callees = code.named(Space::Function).filter(|&callee| is_candidate(callee));
         calls.extend(callees.map(|callee| (caller, callee)));
     }

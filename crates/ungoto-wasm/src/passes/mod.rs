@@ -9,7 +9,12 @@
 pub(crate) mod absorb;
 pub(crate) mod declarations;
 pub(crate) mod duplicates;
+pub(crate) mod fields;
+pub(crate) mod globals;
 mod groups;
+pub(crate) mod initial_stores;
+pub(crate) mod locals;
+pub(crate) mod order;
 pub(crate) mod prune;
 pub(crate) mod signatures;
 pub(crate) mod similar;

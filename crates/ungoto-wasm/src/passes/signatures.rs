@@ -10,7 +10,7 @@ use wasmparser::{BlockType, ExternalKind, FuncType, Operator};
 
 use crate::encoded::Program;
 use crate::encoded::code::{self, Encoded, Space, plain_writer};
-use crate::ir::{Code, Constant, Kind, Op, Term, Wasm};
+use crate::ir::{Code, Constant, Op, Term, Wasm};
 
 /// A survey keeps one bit for each parameter.
 const MAX_PARAMS: usize = 64;
@@ -120,23 +120,13 @@ fn survey(set: &Wasm, function: u32, bytes: &[u8], is_private: &[bool]) -> Surve
                 }
                 (0, 1)
             }
-            _ => Op::from_operator(&operator).and_then(|op| arity(set, op)).unwrap_or((EVERYTHING, 0)),
+            _ => Op::from_operator(&operator).and_then(|op| set.arity(op)).unwrap_or((EVERYTHING, 0)),
         };
 
         stack.truncate(stack.len().saturating_sub(pops));
         stack.extend(std::iter::repeat_n(None, pushes));
     }
     survey
-}
-
-/// `None` for control, across which the stack is not followed.
-fn arity(set: &Wasm, op: Op) -> Option<(usize, usize)> {
-    let info = op.code.info();
-    match info.kind {
-        Kind::Other if matches!(op.code, Code::Throw | Code::ThrowRef) => None,
-        Kind::Other => set.signature(op, None).map(|(params, results)| (params.len(), results.len())),
-        kind => Some((info.params.len() + usize::from(kind != Kind::Numeric), info.result.iter().len())),
-    }
 }
 
 pub(crate) fn narrow(program: &mut Program) {

@@ -7,8 +7,8 @@ use crate::encoded::Program;
 use crate::encoded::code::Space;
 use crate::ir::{Constant, Mode, Term};
 
-/// A new segment costs about this many bytes.
-const MIN_GAP: usize = 9;
+/// A new segment costs about half as many bytes, but those don't compress, and zeros do.
+const MIN_GAP: usize = 16;
 /// Engines take 100,000.
 const MAX_SEGMENTS: usize = 90_000;
 

@@ -1,11 +1,11 @@
 //! Code for a module whose bodies came as IR.
 
 use rayon::prelude::*;
-use ungoto_ir::{Error, Flow, Result};
+use ungoto_ir::{Error, Result};
 use ungoto_opt::Level;
 use wasmparser::FuncType;
 
-use super::function;
+use super::function::{self, Encoding, Settings};
 use crate::Module;
 use crate::encoded::Program;
 use crate::encoded::code::{Encoded, Space};
@@ -19,9 +19,10 @@ pub(super) fn program(module: &Module, map: impl Fn(Space, u32) -> u32 + Sync) -
         add_handler_types(&mut program, &ir.0);
     }
     let is_added = |space, index: u32| space == Space::Type && index as usize >= module.set.types.len();
+    let settings = Settings { level: Level::O0, encoding: Encoding::Tables, frame: None };
     let encode = |index: u32| {
         let code =
-            function::write(&program.set, &mut module.lifted(index)?, Level::O0, None, &mut Vec::new())
+            function::write(&program.set, &mut module.lifted(index)?, settings, &mut Vec::new())
                 .ok_or_else(|| {
                     Error::unsupported(format!("function {index} needs more locals than engines allow"))
                 })?;
@@ -38,26 +39,20 @@ pub(super) fn program(module: &Module, map: impl Fn(Space, u32) -> u32 + Sync) -
     Ok(program)
 }
 
-/// Declares the block types with which try flow, `exn.is` and `exn.payload` are written.
+/// Declares the types of the `block`s with which `exn.is` and `exn.payload` may be written.
 fn add_handler_types(program: &mut Program, body: &Body) {
-    for &block in body.cfg().blocks() {
-        for inst in body.all_insts(block) {
-            let is_tried = matches!(*body.flow(block), Flow::Try { inst: tried, .. } if tried == inst);
-            let op = body.op(inst);
-            if is_tried {
-                let first = body.args(inst).first().map(|&arg| body.value_type(arg));
-                let (params, results) = program.set.signature(op, first).expect("it is verified");
-                if !params.is_empty() || results.len() > 1 {
-                    program.intern_type(FuncType::new(params, results));
-                }
+    let cfg = body.cfg();
+    let ops = cfg.blocks().iter().flat_map(|&block| body.insts(block)).map(|&inst| body.op(inst));
+    for op in ops.filter(|op| matches!(op.code, Code::ExnIs | Code::ExnPayload)) {
+        let payload = program.set.payload_of(op.index()).to_vec();
+        // Those of a clause, and then those of a test that is part of none.
+        for results in [payload.clone(), [&payload[..], &[Type::EXNREF]].concat()] {
+            if results.len() > 1 {
+                program.intern_type(FuncType::new([], results));
             }
-            if matches!(op.code, Code::ExnIs | Code::ExnPayload) {
-                let (_, payload) =
-                    program.set.signature(op.with_code(Code::ExnPayload), None).expect("it is verified");
-                for results in [&[Type::I32][..], &[], &payload] {
-                    program.intern_type(FuncType::new([Type::EXNREF], results.iter().copied()));
-                }
-            }
+        }
+        for results in [&[Type::I32][..], &[], &payload] {
+            program.intern_type(FuncType::new([Type::EXNREF], results.iter().copied()));
         }
     }
 }

@@ -2,10 +2,12 @@
 
 pub(crate) mod custom;
 mod data;
+mod favourites;
 mod from_ir;
 mod function;
-mod layout;
+pub(crate) mod layout;
 pub(crate) mod rewrite;
+mod type_order;
 mod write;
 
 use layout::{Layout, Order};
@@ -24,6 +26,8 @@ use crate::encoded::code::{Encoded, Space};
 pub struct WasmOptions {
     /// Keeps the `name` section.
     pub keep_names: bool,
+    /// Promises that nothing outside looks into the types that the imports and exports don't name.
+    pub closed_world: bool,
     /// The names of other custom sections to leave out.
     pub stripped_sections: Vec<String>,
 }
@@ -82,7 +86,7 @@ pub(crate) fn assemble(
         Packing::Plain => (program.keep, Order::AsInInput, None),
         Packing::Packed => (Keep::Reachable, Order::ByUse, data::packed(program, &module.bytes)),
     };
-    let layout = Layout::new(&program.set, &Needs::compute(program, keep), order);
+    let layout = Layout::new(program, &Needs::compute(program, keep), order);
     let CustomSections { leading, trailing, warnings } = CustomSections::of(module, options);
 
     let mut bytes = wasm_encoder::Module::HEADER.to_vec();

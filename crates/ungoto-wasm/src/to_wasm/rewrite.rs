@@ -2,15 +2,24 @@
 
 use ungoto_ir::{FuncId, Result};
 use ungoto_opt::watch::{Sight, Snapshot};
-use ungoto_opt::{Bodies, Goal, Level, Optimizer, Pipeline, Progress, for_each_function};
+use ungoto_opt::{Bodies, Goal, Level, Levels, NamedPass, Optimizer, Pipeline, Progress, for_each_function};
 
-use super::function;
+use super::function::{self, Encoding, Settings};
 use crate::analysis::frames::{self, Frame};
 use crate::analysis::recursive_functions;
 use crate::encoded::Program;
 use crate::encoded::code::{Encoded, Space};
-use crate::ir::{Body, Wasm};
+use crate::ir::{Body, Code, Wasm};
 use crate::listing;
+use crate::passes::initial_stores;
+
+/// It follows the generic passes, since inlining brings allocations and their stores together.
+pub(crate) const INITIAL_STORES: NamedPass<fn(&mut Body) -> bool> = NamedPass {
+    name: "initial-stores",
+    summary: "Gives a new struct the values that are stored in it at once",
+    levels: Levels::FromO2,
+    run: initial_stores::fold,
+};
 
 /// Engines take no longer body.
 const MAX_BYTES: usize = 7_654_321;
@@ -83,8 +92,7 @@ impl Rewriter<'_> {
         pipeline.show(&cx, || Sight::Input(old_listing()));
 
         let mut outcome = Outcome::NoBetter;
-        // Handlers would be written as `try_table`s that catch everything, which is longer than they came.
-        if !old.has_handler && pipeline.admits("rewrite", &cx) {
+        if encoding(program, function).is_some() && pipeline.admits("rewrite", &cx) {
             if pipeline.is_watched(&cx) {
                 pipeline.inspect(Some("lift"), &program.lifted(function)?, &cx)?;
                 pipeline.inspect(Some("absorb"), &program.lifted_with_parts(function)?, &cx)?;
@@ -111,6 +119,9 @@ impl Rewriter<'_> {
             Ok((program.with_parts(body)?, frame))
         })?;
         optimizer.optimize(cx.id, &mut body)?;
+        if program.set.uses.typed_references {
+            self.optimize_objects(function, &mut body)?;
+        }
 
         let outcome = self.write(function, body, frame.as_ref())?;
         // One that has absorbed others gives those up first, in the next round.
@@ -121,15 +132,32 @@ impl Rewriter<'_> {
         Ok(outcome)
     }
 
+    /// An object often stops escaping only once the casts on it have been folded.
+    fn optimize_objects(&self, function: u32, body: &mut Body) -> Result<()> {
+        let pipeline = self.pipeline;
+        let mut cx = self.program.set.context(function);
+        cx.favors_size = true;
+        let cfg = body.cfg();
+        let mut insts = cfg.blocks().iter().flat_map(|&block| body.insts(block));
+        let allocates = insts.any(|&inst| matches!(body.op(inst).code, Code::StructNew | Code::StructNewDefault));
+        if allocates && pipeline.selects(&INITIAL_STORES) {
+            pipeline.step(INITIAL_STORES.name, body, &cx, INITIAL_STORES.run)?;
+            if !pipeline.is_custom() {
+                pipeline.with_passes(&["scalars", "dce"])?.run(body, &cx)?;
+            }
+        }
+        Ok(())
+    }
+
     /// Encodes `body`, and judges it against the code that `function` has, and its `frame` if it may recurse.
     fn write(&self, function: u32, mut body: Body, frame: Option<&Frame<'_>>) -> Result<Outcome> {
         let Rewriter { program, pipeline, .. } = self;
         let set = &program.set;
         let cx = set.context(function);
         let mut order = Vec::new();
-        let code = pipeline.phase("write", &cx, || {
-            Ok(function::write(set, &mut body, pipeline.level(), frame, &mut order))
-        })?;
+        let encoding = encoding(program, function).unwrap_or_default();
+        let settings = Settings { level: pipeline.level(), encoding, frame };
+        let code = pipeline.phase("write", &cx, || Ok(function::write(set, &mut body, settings, &mut order)))?;
         pipeline.show(&cx, || Sight::Snapshot(Some("write"), Snapshot::take(&body, &cx)));
         let Some(code) = code.filter(|code| code.bytes.len() <= MAX_BYTES) else {
             return Ok(Outcome::NoBetter);
@@ -148,6 +176,16 @@ impl Rewriter<'_> {
 
         pipeline.show(&cx, || Sight::Output(listing::of_output(set, function, &code.bytes, &body, &order)));
         Ok(Outcome::Better(code))
+    }
+}
+
+/// The encoding of the handlers in `function` and in what it absorbs; `None` if there are both.
+fn encoding(program: &Program, function: u32) -> Option<Encoding> {
+    let parts: Vec<&Encoded> = program.parts(function).into_iter().map(|part| program.code_of(part)).collect();
+    match (parts.iter().any(|code| code.has_legacy_try), parts.iter().any(|code| code.has_try_table)) {
+        (true, true) => None,
+        (true, false) => Some(Encoding::Legacy),
+        (false, _) => Some(Encoding::Tables),
     }
 }
 

@@ -8,6 +8,7 @@ use wasm_encoder::{self as encoder, ConstExpr, EntityType, Section, TagKind, Tag
 use wasmparser::{ExternalKind, RefType};
 
 use super::layout::Layout;
+use super::type_order::Group;
 use crate::encoded::Program;
 use crate::encoded::code::{Encoded, Mapper, Space, VALID, term_instruction};
 use crate::ir::{Constant, Initializer, Mode, Term};
@@ -65,14 +66,13 @@ impl<'a> Sections<'a> {
     fn types(&mut self) {
         let set = &self.program.set;
         let mut section = encoder::TypeSection::new();
-        for &index in self.layout.order(Space::Type) {
-            let group = set.groups[set.groups.partition_point(|group| group.end <= index)].clone();
-            let converted =
-                |member: u32| self.mapper().sub_type(set.types[member as usize].clone()).expect(VALID);
-            if group.len() == 1 {
-                section.ty().subtype(&converted(index));
-            } else if index == group.start {
-                section.ty().rec(group.map(converted));
+        for Group { members, padding } in &self.layout.groups {
+            let converted = |&member: &u32| self.mapper().sub_type(set.types[member as usize].clone()).expect(VALID);
+            let mut types: Vec<_> = members.iter().map(converted).collect();
+            types.extend(std::iter::repeat_with(empty_struct).take(*padding));
+            match &types[..] {
+                [only] => section.ty().subtype(only),
+                _ => section.ty().rec(types),
             }
         }
         self.add(section.is_empty(), section);
@@ -255,4 +255,10 @@ impl<'a> Sections<'a> {
         }
         self.add(section.is_empty(), section);
     }
+}
+
+fn empty_struct() -> encoder::SubType {
+    let inner = encoder::CompositeInnerType::Struct(encoder::StructType { fields: Box::default() });
+    let composite_type = encoder::CompositeType { inner, shared: false, descriptor: None, describes: None };
+    encoder::SubType { is_final: true, supertype_idxs: Vec::new(), composite_type }
 }

@@ -3,14 +3,9 @@
 use wasmparser::{Catch, Operator, TryTable};
 
 use super::ins::{Ins, Label};
-use crate::encoded::code::{Encoded, plain_writer};
+use crate::encoded::code::{Encoded, MAX_LOCALS, plain_writer, target_of};
 use crate::ir::Type;
-
-/// Engines take no more.
-const MAX_LOCALS: usize = 50_000;
-
-/// How many locals have an index of one byte.
-const SHORT_INDICES: usize = 128;
+use crate::to_wasm::layout::SHORT_INDICES;
 
 /// The constructs that are open at a point of the code.
 struct Depths {
@@ -36,28 +31,25 @@ impl Depths {
     }
 
     fn resolve_catch(&self, mut catch: Catch) -> Catch {
-        let (Catch::One { label, .. }
-        | Catch::OneRef { label, .. }
-        | Catch::All { label }
-        | Catch::AllRef { label }) = &mut catch;
+        let label = target_of(&mut catch);
         *label = self.relative(*label);
         catch
     }
 }
 
 /// `None` if the code needs more locals than engines take.
-pub(super) fn assemble(mut code: Vec<Ins>, types: &[Type], param_count: usize) -> Option<Encoded> {
-    code.retain(|ins| *ins != Ins::Nothing);
-    form_tees(&mut code);
-
-    let (indices, locals) = number_locals(&code, types, param_count);
+pub(super) fn assemble(code: &[Ins], types: &[Type], param_count: usize) -> Option<Encoded> {
+    let (indices, locals) = number_locals(code, types, param_count);
     if param_count + locals.len() > MAX_LOCALS {
         return None;
     }
 
     let mut writer = plain_writer(&locals);
     let mut depths = Depths { current: 0, by_label: vec![0] };
-    for ins in &code {
+    for ins in code {
+        if matches!(ins, Ins::End | Ins::Delegate(_)) {
+            depths.close();
+        }
         let operator = match *ins {
             Ins::Block(_, blockty) => Operator::Block { blockty },
             Ins::Loop(_, blockty) => Operator::Loop { blockty },
@@ -66,8 +58,14 @@ pub(super) fn assemble(mut code: Vec<Ins>, types: &[Type], param_count: usize) -
                 let catches = catches.iter().map(|&catch| depths.resolve_catch(catch)).collect();
                 Operator::TryTable { try_table: TryTable { ty, catches } }
             }
+            Ins::Try(_, blockty) => Operator::Try { blockty },
             Ins::Else => Operator::Else,
+            Ins::Catch(tag) => tag.map_or(Operator::CatchAll, |tag_index| Operator::Catch { tag_index }),
             Ins::End => Operator::End,
+            Ins::Delegate(label) => Operator::Delegate { relative_depth: depths.relative(label) },
+            Ins::Rethrow(label) => Operator::Rethrow { relative_depth: depths.relative(label) },
+            Ins::BrOnNull(label) => Operator::BrOnNull { relative_depth: depths.relative(label) },
+            Ins::BrOnNonNull(label) => Operator::BrOnNonNull { relative_depth: depths.relative(label) },
             Ins::Br(label) => Operator::Br { relative_depth: depths.relative(label) },
             Ins::BrIf(label) => Operator::BrIf { relative_depth: depths.relative(label) },
             Ins::BrTable(ref labels) => {
@@ -77,39 +75,36 @@ pub(super) fn assemble(mut code: Vec<Ins>, types: &[Type], param_count: usize) -
             Ins::Return => Operator::Return,
             Ins::Unreachable => Operator::Unreachable,
             Ins::Drop => Operator::Drop,
-            Ins::Get(local) => Operator::LocalGet { local_index: indices[local as usize] },
-            Ins::Set(local) => Operator::LocalSet { local_index: indices[local as usize] },
-            Ins::Tee(local) => Operator::LocalTee { local_index: indices[local as usize] },
+            Ins::Get(local) => Operator::LocalGet { local_index: indices[local.slot as usize] },
+            Ins::Set(local) => Operator::LocalSet { local_index: indices[local.slot as usize] },
+            Ins::Tee(local) => Operator::LocalTee { local_index: indices[local.slot as usize] },
             Ins::Constant(constant) => {
                 writer.constant(constant);
                 continue;
             }
             Ins::Op(op) => op.to_operator().expect("our own operations have been expanded"),
-            Ins::Nothing => continue,
+            Ins::Nothing | Ins::Mark(_) => continue,
         };
         writer.operator(operator);
 
-        match *ins {
-            Ins::Block(label, _) | Ins::Loop(label, _) | Ins::If(label, _) | Ins::TryTable(label, ..) => {
-                depths.open(label)
-            }
-            Ins::End => depths.close(),
-            _ => {}
+        if let Some((label, _)) = ins.opens() {
+            depths.open(label);
         }
     }
     writer.operator(Operator::End);
     Some(writer.finish())
 }
 
-/// Joins a `Set` and the `Get` of the same local after it.
-fn form_tees(code: &mut Vec<Ins>) {
+/// Joins a `Set` and the `Get` of the same local after it. Nothing is dropped before a trap.
+pub(super) fn join_pairs(code: &mut Vec<Ins>) {
+    code.retain(|ins| !matches!(ins, Ins::Nothing));
     code.dedup_by(|next, kept| {
-        let Ins::Set(local) = *kept else { return false };
-        let is_read_back = *next == Ins::Get(local);
-        if is_read_back {
-            *kept = Ins::Tee(local);
-        }
-        is_read_back
+        *kept = match (&*kept, &*next) {
+            (&Ins::Set(local), Ins::Get(read)) if read.slot == local.slot => Ins::Tee(local),
+            (Ins::Drop, Ins::Unreachable) => Ins::Unreachable,
+            _ => return false,
+        };
+        true
     });
 }
 
@@ -118,21 +113,19 @@ fn number_locals(code: &[Ins], types: &[Type], param_count: usize) -> (Vec<u32>,
     let mut counts = vec![0u32; types.len()];
     for ins in code {
         if let Ins::Get(local) | Ins::Set(local) | Ins::Tee(local) = *ins {
-            counts[local as usize] += 1;
+            counts[local.slot as usize] += 1;
         }
     }
 
-    let declared =
-        |local: usize| types[local].as_reference_type().map_or(types[local], |ty| Type::Ref(ty.nullable()));
     let mut order: Vec<usize> = (param_count..types.len()).filter(|&local| counts[local] > 0).collect();
     order.sort_by_key(|&local| std::cmp::Reverse(counts[local]));
     let short = order.len().min(SHORT_INDICES.saturating_sub(param_count));
-    order[..short].sort_by_key(|&local| declared(local));
-    order[short..].sort_by_key(|&local| std::cmp::Reverse(declared(local)));
+    order[..short].sort_by_key(|&local| types[local]);
+    order[short..].sort_by_key(|&local| std::cmp::Reverse(types[local]));
 
     let mut indices: Vec<u32> = (0..types.len() as u32).collect();
     for (&local, index) in order.iter().zip(param_count as u32..) {
         indices[local] = index;
     }
-    (indices, order.into_iter().map(|local| (1, declared(local))).collect())
+    (indices, order.into_iter().map(|local| (1, types[local])).collect())
 }

@@ -4,6 +4,7 @@
 mod choices;
 mod exceptions;
 
+use exceptions::Handlers;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use ungoto_ir::{Block, Definition, Edge, Flow, Inst, SecondaryMap, Value};
@@ -11,9 +12,11 @@ use ungoto_lower::{Copies, Part, Schedule, Sequence, Slots, Step, Structure, edg
 use ungoto_opt::Level;
 use wasmparser::BlockType;
 
-use super::ins::{Ins, Label};
+use super::ins::{FUNCTION, Ins, Label, Local, Mark};
+use super::pads::Pads;
 use super::stack::Passed;
-use crate::ir::{Body, Code, Constant, Op, Type, Wasm};
+use super::{Lowered, regions};
+use crate::ir::{Body, Code, Constant, Op, Wasm};
 
 /// Where control goes when code runs off its end.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -22,32 +25,46 @@ enum Landing {
     Return,
 }
 
-/// The label of the function's own body.
-const FUNCTION: Label = 0;
-
 /// A sequence that is being written.
 struct Open {
     sequence: Sequence,
     index: usize,
     after: Landing,
-    /// Where each part so far starts in the code.
-    starts: Vec<usize>,
-    /// The start and the end of the `block`s so far that no later one is around.
+    /// Where the latest part falls to.
+    next: Landing,
+    is_loop: bool,
+    /// The parts so far.
+    starts: Vec<Start>,
+    /// The start and the end of the `block`s and regions so far that no later one is around.
     blocks: Vec<(usize, usize)>,
-    closing: Closing,
+    /// The list for its pads, if it has any.
+    pads: Option<usize>,
+    /// The handler and the end of the latest region.
+    last_region: Option<(Label, usize)>,
 }
 
-/// What follows the last part of a sequence.
-#[derive(Clone, Copy)]
-enum Closing {
-    Nothing,
-    Loop,
-    Region { sample: Block, next: Landing },
+/// Where a part starts in the code.
+struct Start {
+    at: usize,
+    /// Whether it finds a value on the stack.
+    is_handed_value: bool,
 }
 
 impl Open {
-    fn new(sequence: Sequence, after: Landing, closing: Closing) -> Self {
-        Open { sequence, index: 0, after, starts: Vec::new(), blocks: Vec::new(), closing }
+    /// Where a construct must start that is to hold the place `first`, and end at the end of the code.
+    fn start_around(&mut self, first: usize) -> usize {
+        let mut part = self.starts.partition_point(|start| start.at <= first) - 1;
+        loop {
+            // It starts before any that it would cut, and before any value that a part finds on the stack.
+            let Start { at, is_handed_value } = self.starts[part];
+            if let Some((inner, _)) = self.blocks.pop_if(|(_, end)| *end >= at) {
+                part = part.min(self.starts.partition_point(|start| start.at <= inner) - 1);
+            } else if is_handed_value {
+                part -= 1;
+            } else {
+                return at;
+            }
+        }
     }
 }
 
@@ -81,6 +98,8 @@ struct Emitter<'a> {
     slots: &'a Slots,
     structure: &'a Structure,
     passed: &'a Passed,
+    pads: &'a Pads,
+    handlers: Handlers,
     level: Level,
     code: Vec<Ins>,
     order: Vec<Inst>,
@@ -94,15 +113,9 @@ struct Emitter<'a> {
     wanted: SecondaryMap<Block, Option<(Label, usize)>>,
 }
 
-pub(super) fn emit(
-    set: &Wasm,
-    func: &Body,
-    schedule: &Schedule,
-    slots: &Slots,
-    structure: &Structure,
-    passed: &Passed,
-    level: Level,
-) -> (Vec<Ins>, Vec<Inst>) {
+/// The code, and the instructions in the order in which it runs them. `None` if its handlers can't be written.
+pub(super) fn emit(set: &Wasm, func: &Body, lowered: &Lowered, level: Level) -> Option<(Vec<Ins>, Vec<Inst>)> {
+    let Lowered { schedule, slots, structure, passed, pads } = lowered;
     let mut emitter = Emitter {
         set,
         func,
@@ -110,6 +123,8 @@ pub(super) fn emit(
         slots,
         structure,
         passed,
+        pads,
+        handlers: Handlers::new(func, pads),
         level,
         code: Vec::with_capacity(3 * func.inst_count()),
         order: Vec::with_capacity(func.inst_count()),
@@ -123,7 +138,12 @@ pub(super) fn emit(
     if func.result_types().len() > 1 && !emitter.has_left() {
         emitter.code.push(Ins::Unreachable);
     }
-    (with_late_blocks(emitter.code, emitter.late_blocks), emitter.order)
+
+    let mut code = with_late_blocks(emitter.code, emitter.late_blocks);
+    if !pads.is_empty() {
+        code = regions::spell(code, &emitter.handlers.regions, pads.encoding, emitter.is_used.len() as Label)?;
+    }
+    (!emitter.handlers.lacks_type).then_some((code, emitter.order))
 }
 
 fn with_late_blocks(code: Vec<Ins>, mut blocks: Vec<LateBlock>) -> Vec<Ins> {
@@ -152,17 +172,7 @@ impl Emitter<'_> {
 
     /// Whether the last instruction never goes on to the next.
     fn has_left(&self) -> bool {
-        match self.code.last() {
-            Some(Ins::Op(op)) => matches!(
-                op.code,
-                Code::Throw
-                    | Code::ThrowRef
-                    | Code::ReturnCall
-                    | Code::ReturnCallIndirect
-                    | Code::ReturnCallRef
-            ),
-            last => matches!(last, Some(Ins::Br(_) | Ins::BrTable(_) | Ins::Return | Ins::Unreachable)),
-        }
+        self.code.last().is_some_and(Ins::leaves)
     }
 
     /// The type of a construct that ends at `landing`. Several results always leave by `return`.
@@ -174,61 +184,72 @@ impl Emitter<'_> {
         }
     }
 
+    fn open(&mut self, sequence: Sequence, after: Landing, is_loop: bool) -> Open {
+        let pads = self.handlers.adopt(self.pads, self.structure.parts(sequence));
+        let (starts, blocks) = (Vec::new(), Vec::new());
+        Open { sequence, index: 0, after, next: after, is_loop, starts, blocks, pads, last_region: None }
+    }
+
     /// Loops open further sequences without recursion, since they may nest to any depth.
     fn sequence(&mut self, sequence: Sequence, after: Landing) {
-        let mut stack = vec![Open::new(sequence, after, Closing::Nothing)];
+        let mut stack = vec![self.open(sequence, after, false)];
         while let Some(top) = stack.last_mut() {
-            let parts = self.structure.parts(top.sequence);
-            let Some(&part) = parts.get(top.index) else {
-                match top.closing {
-                    Closing::Nothing => {}
-                    Closing::Loop => self.code.push(Ins::End),
-                    Closing::Region { sample, next } => self.close_region(sample, next),
+            let Some((&part, rest)) = self.structure.parts(top.sequence)[top.index..].split_first() else {
+                if top.is_loop {
+                    self.code.push(Ins::End);
                 }
                 stack.pop();
                 continue;
             };
-            if top.index > 0 {
-                self.land(top, part.first_block());
-            }
+            let first = part.first_block();
             top.index += 1;
-            top.starts.push(self.code.len());
+            self.close_regions_before(top, first);
+            if self.pads.contains(first) {
+                continue;
+            }
 
-            let next = parts.get(top.index).map_or(top.after, |next| Landing::Block(next.first_block()));
+            if !top.starts.is_empty() {
+                self.land(top, first);
+            }
+            let mut is_handed_value = self.passed.types[first].is_some();
+            if self.passed.is_stored_at_once[first] {
+                self.steps(&self.schedule.steps(first)[..1]);
+                is_handed_value = false;
+            }
+            top.starts.push(Start { at: self.code.len(), is_handed_value });
+            let following = rest.iter().map(|part| part.first_block()).find(|&block| !self.pads.contains(block));
+            let next = following.map_or(top.after, Landing::Block);
+            top.next = next;
+
             match part {
                 Part::Block(block) => self.block(block, next),
                 Part::Loop(header, body) => {
                     self.loop_labels[header] = self.new_label();
                     self.code.push(Ins::Loop(self.loop_labels[header], self.block_type(next)));
-                    stack.push(Open::new(body, next, Closing::Loop));
+                    stack.push(self.open(body, next, true));
                 }
-                Part::Try { sample, body, .. } => {
-                    self.open_region();
-                    stack.push(Open::new(body, self.nowhere(), Closing::Region { sample, next }));
-                }
+                Part::Try { .. } => unreachable!("pads take the place of shared handlers"),
             }
         }
     }
 
-    /// Ends the `block` that branches to `block` leave, if there are any.
+    /// Ends the `block` that branches to `block` leave, if there are any. A region that ends here may serve as one.
     fn land(&mut self, open: &mut Open, block: Block) {
         let Some((label, first)) = self.wanted[block] else { return };
-        let mut part = open.starts.partition_point(|&start| start <= first) - 1;
-        loop {
-            // It starts before any that it would cut, and before any value that a part finds on the stack.
-            let start = open.starts[part];
-            if let Some((inner, _)) = open.blocks.pop_if(|(_, end)| *end >= start) {
-                part = part.min(open.starts.partition_point(|&start| start <= inner) - 1);
-            } else if self.passed.types[self.structure.parts(open.sequence)[part].first_block()].is_some() {
-                part -= 1;
-            } else {
-                let end = self.code.len();
-                let ins = Ins::Block(label, self.block_type(Landing::Block(block)));
-                self.late_blocks.push(LateBlock { start, end, ins });
-                open.blocks.push((start, end));
-                return self.code.push(Ins::End);
-            }
+        let end = self.code.len();
+        if let Some((handler, _)) = open.last_region.take().filter(|&(_, last)| last + 1 == end)
+            && open.blocks.last().is_some_and(|&(start, _)| start <= first)
+            && let Some(region) = self.handlers.regions.get_mut(&handler)
+        {
+            region.exit = label;
+            return;
         }
+
+        let start = open.start_around(first);
+        let ins = Ins::Block(label, self.block_type(Landing::Block(block)));
+        self.late_blocks.push(LateBlock { start, end, ins });
+        open.blocks.push((start, end));
+        self.code.push(Ins::End);
     }
 
     fn label(&mut self, from: Block, target: Block) -> Label {
@@ -253,58 +274,68 @@ impl Emitter<'_> {
             && self.schedule.steps(block).is_empty()
     }
 
+    fn local(&self, value: Value) -> Option<Local> {
+        self.slots.of(value).map(|slot| Local { slot: slot.0, value: Some(value) })
+    }
+
     fn get(&mut self, value: Value) {
-        let ty = self.func.value_type(value);
-        match (self.func.constant(value), self.slots.of(value)) {
-            (Some(&constant), _) => self.code.push(Ins::Constant(constant)),
-            (_, Some(slot)) => {
-                self.code.push(Ins::Get(slot.0));
-                self.restore_type(slot.0, ty);
-            }
+        let constant = |constant| Ins::Constant(self.set.shortest_form(constant));
+        self.code.push(match (self.func.constant(value), self.local(value)) {
+            (Some(&known), _) => constant(known),
+            (_, Some(local)) => Ins::Get(local),
             // Undefined: nothing will look, and without a default it can't even be reached.
-            _ => self.code.push(Constant::default_of(ty).map_or(Ins::Unreachable, Ins::Constant)),
-        }
+            _ => Constant::default_of(self.func.value_type(value)).map_or(Ins::Unreachable, constant),
+        });
     }
 
-    /// Locals are declared nullable, so that no order of blocks can make one look unset.
-    fn restore_type(&mut self, slot: u32, ty: Type) {
-        if !ty.is_defaultable() && slot as usize >= self.func.params(self.func.entry()).len() {
-            self.code.push(Ins::Op(Code::RefAsNonNull.into()));
-        }
-    }
-
-    fn slot(&self, value: Value) -> u32 {
-        self.slots.of(value).expect("a stored value has a slot").0
+    /// Pops `value` into its variable, if it has one.
+    fn keep(&mut self, value: Value) {
+        self.code.push(self.local(value).map_or(Ins::Drop, Ins::Set));
     }
 
     fn operation(&mut self, op: Op) {
         match op.code {
             Code::ExnIs | Code::ExnPayload => self.inspect_exception(op),
+            Code::Rethrow => {
+                let handler = self.wanted[Block::from_u32(op.index())].map_or(FUNCTION, |(label, _)| label);
+                self.code.push(Ins::Rethrow(handler));
+            }
             _ => self.code.push(Ins::Op(op)),
+        }
+    }
+
+    fn steps(&mut self, steps: &[Step]) {
+        for &step in steps {
+            match step {
+                Step::Get(value) => self.get(value),
+                Step::Run(inst) => {
+                    self.order.push(inst);
+                    self.operation(self.func.op(inst));
+                }
+                Step::Set(value) => self.keep(value),
+                Step::Tee(value) => self.code.push(Ins::Tee(self.local(value).expect("a stored value has a slot"))),
+                Step::Drop => self.code.push(Ins::Drop),
+            }
         }
     }
 
     fn block(&mut self, block: Block, next: Landing) {
         let func = self.func;
         let start = self.code.len();
-        for &step in self.schedule.steps(block) {
-            match step {
-                Step::Get(value) => self.get(value),
-                Step::Run(inst) => {
-                    self.order.push(inst);
-                    self.operation(func.op(inst));
-                }
-                Step::Set(value) => self.code.push(Ins::Set(self.slot(value))),
-                Step::Tee(value) => {
-                    self.code.push(Ins::Tee(self.slot(value)));
-                    self.restore_type(self.slot(value), func.value_type(value));
-                }
-                Step::Drop => self.code.push(Ins::Drop),
-            }
+        let throws = self.pads.throws[block];
+        if throws {
+            let handler = self.handler_of(block);
+            self.code.push(Ins::Mark(Mark::Enter(handler)));
         }
+        self.steps(&self.schedule.steps(block)[usize::from(self.passed.is_stored_at_once[block])..]);
 
         match func.flow(block) {
-            Flow::Jump(_) => self.follow(&self.way(block, 0), next),
+            Flow::Jump(_) => {
+                if throws {
+                    self.code.push(Ins::Mark(Mark::Leave));
+                }
+                self.follow(&self.way(block, 0), next);
+            }
             flow @ Flow::Switch { .. } if flow.as_branch_if().is_some() => self.two_ways(block, start, next),
             Flow::Switch { .. } => self.table(block, start, next),
             Flow::Return(values) if next == Landing::Return && values.len() < 2 => {}
@@ -312,15 +343,14 @@ impl Emitter<'_> {
             Flow::TailCall(inst) => self.tail_call(func.op(*inst)),
             Flow::Throw(inst) => {
                 self.operation(func.op(*inst));
+                if throws {
+                    self.code.push(Ins::Mark(Mark::Leave));
+                }
                 if !self.has_left() {
                     self.code.push(Ins::Unreachable);
                 }
             }
-            Flow::Try { inst, .. } if self.structure.is_covered(block) => {
-                self.operation(func.op(*inst));
-                self.succeed(block, *inst, next);
-            }
-            Flow::Try { inst, .. } => self.attempt(block, start, *inst, next),
+            Flow::Try { inst, .. } => self.attempt(block, *inst, next),
             Flow::Unreachable => self.code.push(Ins::Unreachable),
         }
     }
@@ -352,7 +382,7 @@ impl Emitter<'_> {
         for &(_, value) in group {
             self.get(value);
         }
-        self.code.extend(group.iter().rev().map(|(slot, _)| Ins::Set(slot.0)));
+        self.code.extend(group.iter().rev().map(|(slot, _)| Ins::Set(Local { slot: slot.0, value: None })));
     }
 
     fn falls(&self, way: &Way, next: Landing) -> bool {

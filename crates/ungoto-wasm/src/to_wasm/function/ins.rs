@@ -1,11 +1,23 @@
 //! Code between the emitter and the assembler.
 
+use ungoto_ir::Value;
 use wasmparser::{BlockType, Catch};
 
-use crate::ir::{Constant, Op};
+use crate::ir::{Code, Constant, Op};
 
 /// Names the start of a loop, or the end of any other construct.
 pub(super) type Label = u32;
+
+/// The label of the function's own body. As a handler, it stands for the caller.
+pub(super) const FUNCTION: Label = 0;
+
+/// A variable that is read or written.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Local {
+    pub slot: u32,
+    /// What it holds; `None` where a branch assigns a parameter.
+    pub value: Option<Value>,
+}
 
 /// An instruction, with labels in place of depths and variables not yet numbered.
 #[derive(Clone, Debug, PartialEq)]
@@ -14,20 +26,64 @@ pub(super) enum Ins {
     Loop(Label, BlockType),
     If(Label, BlockType),
     TryTable(Label, BlockType, Box<[Catch]>),
+    Try(Label, BlockType),
     Else,
+    /// Without a tag, it is `catch_all`.
+    Catch(Option<u32>),
     End,
+    Delegate(Label),
     Br(Label),
     BrIf(Label),
+    BrOnNull(Label),
+    BrOnNonNull(Label),
     /// The default is last.
     BrTable(Box<[Label]>),
+    Rethrow(Label),
     Return,
     Unreachable,
     Drop,
-    Get(u32),
-    Set(u32),
-    Tee(u32),
+    Get(Local),
+    Set(Local),
+    Tee(Local),
     Constant(Constant),
     Op(Op),
+    /// Only the emitter writes these, and `regions.rs` replaces them.
+    Mark(Mark),
     /// Stands where an instruction was removed.
     Nothing,
+}
+
+/// Says where exceptions are to go, in neither encoding yet. A handler is named by a label.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Mark {
+    /// Opens a construct that ends with the clauses of this handler.
+    Region(Label),
+    /// Begins the handler's clause with this index.
+    Clause(Label, usize),
+    /// What is thrown from here to the next `Leave` goes to this handler. The stack is empty at both.
+    Enter(Label),
+    Leave,
+}
+
+impl Ins {
+    /// The label and the type of the construct that it opens.
+    pub fn opens(&self) -> Option<(Label, BlockType)> {
+        match *self {
+            Ins::Block(label, ty)
+            | Ins::Loop(label, ty)
+            | Ins::If(label, ty)
+            | Ins::Try(label, ty)
+            | Ins::TryTable(label, ty, _) => Some((label, ty)),
+            _ => None,
+        }
+    }
+
+    /// Whether it never goes on to the next.
+    pub fn leaves(&self) -> bool {
+        use Code::*;
+        match self {
+            Ins::Op(op) => matches!(op.code, Throw | ThrowRef | ReturnCall | ReturnCallIndirect | ReturnCallRef),
+            _ => matches!(self, Ins::Br(_) | Ins::BrTable(_) | Ins::Rethrow(_) | Ins::Return | Ins::Unreachable),
+        }
+    }
 }

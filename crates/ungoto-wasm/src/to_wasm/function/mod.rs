@@ -3,10 +3,18 @@
 mod assemble;
 mod emit;
 mod ins;
+mod non_null;
+mod pads;
 mod prepare;
 mod redundant;
+mod regions;
+mod restack;
 mod stack;
 
+pub(super) use pads::Encoding;
+use pads::Pads;
+use rustc_hash::FxHashSet;
+use stack::Passed;
 use ungoto_ir::{Inst, Value};
 use ungoto_lower::{
     Evaluation, Nesting, Schedule, Slots, Structure, SwitchCosts, lower_switches, make_reducible,
@@ -15,7 +23,7 @@ use ungoto_opt::Level;
 
 use crate::analysis::frames::Frame;
 use crate::encoded::code::Encoded;
-use crate::ir::{Body, Type, Wasm};
+use crate::ir::{Body, EXCEPTION, Type, Wasm};
 
 struct StackMachine;
 
@@ -45,40 +53,86 @@ const NESTING: Nesting =
 /// How many groups of values get a local to themselves. Indices below 128 take one byte.
 const MAX_APART: usize = 64;
 
-/// The code of `func`, which is changed on the way; `None` if it would have too many locals.
-///
-/// `frame` is that of a function that may recurse. `order` gets the instructions, other than those of flows, as they are written.
-pub(super) fn write(
-    set: &Wasm,
-    func: &mut Body,
-    level: Level,
-    frame: Option<&Frame<'_>>,
-    order: &mut Vec<Inst>,
-) -> Option<Encoded> {
-    lower_switches(set, func, SWITCH_COSTS);
-    make_reducible(set, func);
-    prepare::run(set, func, level);
-    let mut schedule = Schedule::compute(set, func, &StackMachine);
-    let mut structure = Structure::compute(func, NESTING);
-    let passed = stack::keep_values(func, &mut schedule, &structure);
-    let slots = allocate_locals(func, &schedule, frame);
-    // A `try_table` would hide what a block finds on the stack.
-    structure.share_handlers(set, func, &slots, |block| passed.types[block].is_none());
-
-    let types = local_types(func, &slots);
-    let mut code;
-    (code, *order) = emit::emit(set, func, &schedule, &slots, &structure, &passed, level);
-    let param_count = func.params(func.entry()).len();
-    redundant::remove_sets(&mut code, &types, param_count);
-    assemble::assemble(code, &types, param_count)
+/// How to write one function.
+#[derive(Clone, Copy)]
+pub(super) struct Settings<'a> {
+    pub level: Level,
+    pub encoding: Encoding,
+    /// That of a function that may recurse.
+    pub frame: Option<&'a Frame<'a>>,
 }
 
-fn allocate_locals(func: &Body, schedule: &Schedule, frame: Option<&Frame<'_>>) -> Slots {
-    // A local that only one variable uses still holds the zero or the constant that it was last given.
-    let gets_constant = prepare::constant_receivers(func);
+/// All that the emitter needs beside the graph.
+struct Lowered {
+    pads: Pads,
+    schedule: Schedule,
+    structure: Structure,
+    passed: Passed,
+    slots: Slots,
+}
+
+/// The code of `func`, which is changed on the way. `order` gets the instructions, but for those of flows, in order.
+///
+/// `None` if it would have too many locals, or its handlers can't be written with the encoding and the module's types.
+pub(super) fn write(set: &Wasm, func: &mut Body, settings: Settings<'_>, order: &mut Vec<Inst>) -> Option<Encoded> {
+    lower_switches(set, func, SWITCH_COSTS);
+    make_reducible(set, func);
+    prepare::run(set, func, settings.level);
+    let lowered = match pads::tries(func)[..] {
+        [] => lower(set, func, Pads::default(), settings.frame),
+        _ => lower_with_handlers(set, func, settings)?,
+    };
+
+    let mut code;
+    (code, *order) = emit::emit(set, func, &lowered, settings.level)?;
+    if !lowered.pads.is_empty() || set.uses.typed_references {
+        code = restack::run(set, func, code);
+    }
+
+    let mut types = local_types(func, &lowered.slots);
+    let param_count = func.params(func.entry()).len();
+    redundant::remove_sets(&mut code, &types, param_count);
+    assemble::join_pairs(&mut code);
+    let code = non_null::settle(set, code, &mut types, param_count, func.result_types());
+    assemble::assemble(&code, &types, param_count)
+}
+
+fn lower(set: &Wasm, func: &mut Body, pads: Pads, frame: Option<&Frame<'_>>) -> Lowered {
+    let mut schedule = Schedule::compute(set, func, &StackMachine);
+    let structure = Structure::compute_with_handlers(func, NESTING, |block| pads.contains(block));
+    let passed = stack::keep_values(func, &mut schedule, &structure, &pads);
+    let slots = allocate_locals(func, &schedule, &pads, frame);
+    Lowered { pads, schedule, structure, passed, slots }
+}
+
+/// A try that can't share its pad gets its own. If that makes others clash, all get their own.
+fn lower_with_handlers(set: &Wasm, func: &mut Body, settings: Settings<'_>) -> Option<Lowered> {
+    let original = func.clone();
+    let mut isolated = FxHashSet::default();
+    loop {
+        let pads = Pads::make(set, func, settings.encoding, &isolated)?;
+        let lowered = lower(set, func, pads, settings.frame);
+        let clashing = pads::clashing_tries(func, &lowered.slots);
+        if clashing.is_empty() {
+            return Some(lowered);
+        }
+
+        *func = original.clone();
+        let all = || pads::tries(func).into_iter().filter_map(|block| func.flow(block).inst()).collect();
+        isolated = if isolated.is_empty() { clashing } else { all() };
+    }
+}
+
+fn allocate_locals(func: &Body, schedule: &Schedule, pads: &Pads, frame: Option<&Frame<'_>>) -> Slots {
+    // A local that only one variable uses still holds the zero or the constant that it was last given. It is
+    // also free before a try, where a pad's parameter is assigned.
+    let mut is_better_apart = prepare::constant_receivers(func);
+    for &param in pads.by_block.keys().flat_map(|&pad| func.params(pad)) {
+        is_better_apart[param.index()] = func.value_type(param) != EXCEPTION;
+    }
     let mut apart = 0;
     let is_apart = |group: &[Value]| {
-        let is_worth = apart < MAX_APART && group.iter().any(|value| gets_constant[value.index()]);
+        let is_worth = apart < MAX_APART && group.iter().any(|value| is_better_apart[value.index()]);
         apart += usize::from(is_worth);
         is_worth
     };

@@ -1,13 +1,14 @@
 //! Last changes to the graph, for shorter encodings.
 
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 use ungoto_ir::{
-    Arithmetic, Block, Branch, Builder, Comparison, Edge, Flow, Inst, InstructionSet, Value, Values, edit,
+    Arithmetic, Block, Branch, Builder, Case, Comparison, Edge, Flow, Inst, InstructionSet, Value, Values, edit,
 };
 use ungoto_opt::Level;
 
 use crate::encoded::code::{constant_size, unsigned_size};
-use crate::ir::{Body, Code, Constant, Kind, Type, Wasm};
+use crate::ir::{Body, Code, Constant, Kind, Op, Type, Wasm};
 
 pub(super) fn run(set: &Wasm, func: &mut Body, level: Level) {
     if level != Level::O0 && make_selects(set, func) {
@@ -15,7 +16,8 @@ pub(super) fn run(set: &Wasm, func: &mut Body, level: Level) {
         edit::fuse_blocks(func);
     }
     share_edges(func);
-    repeat_references(func);
+    repeat_references(set, func);
+    spell_out_tables(func);
     let mut builder = Builder::new(set, func);
     for &block in builder.func().cfg().blocks() {
         for index in 0..builder.func().insts(block).len() {
@@ -88,10 +90,19 @@ fn share_edges(func: &mut Body) {
 
 /// The type of `ref.func` takes a feature to write down, so its result must never need a local of that type.
 ///
+/// Nor is a constant object worth a local, whose declaration alone is as long as a `global.get`.
+///
 /// Each use gets a copy right before it, which then stays on the stack. A branch's copy has the parameter's type.
-fn repeat_references(func: &mut Body) {
+fn repeat_references(set: &Wasm, func: &mut Body) {
+    let is_repeated = |op: Op| match op.code {
+        Code::GlobalGet => {
+            let global = &set.globals[op.index() as usize];
+            global.is_fixed && global.ty.content_type.is_reference_type()
+        }
+        code => code == Code::RefFunc,
+    };
     let repeated = |func: &mut Body, block: Block, value: Value, ty: Type| {
-        let Some(inst) = func.defining_inst(value).filter(|&inst| func.op(inst).code == Code::RefFunc) else {
+        let Some(inst) = func.defining_inst(value).filter(|&inst| is_repeated(func.op(inst))) else {
             return value;
         };
         let copy = func.add_inst(func.op(inst), &[], &[ty], func.position(inst));
@@ -101,7 +112,7 @@ fn repeat_references(func: &mut Body) {
 
     let cfg = func.cfg();
     let has_reference =
-        |&block: &Block| func.insts(block).iter().any(|&inst| func.op(inst).code == Code::RefFunc);
+        |&block: &Block| func.insts(block).iter().any(|&inst| is_repeated(func.op(inst)));
     if !cfg.blocks().iter().any(has_reference) {
         return;
     }
@@ -113,7 +124,7 @@ fn repeat_references(func: &mut Body) {
                 let arg = func.args(inst)[index];
                 func.args_mut(inst)[index] = repeated(func, block, arg, func.value_type(arg));
             }
-            if Some(inst) != last && func.op(inst).code != Code::RefFunc {
+            if Some(inst) != last && !is_repeated(func.op(inst)) {
                 func.append(block, inst);
             }
         }
@@ -126,6 +137,30 @@ fn repeat_references(func: &mut Body) {
         func.map_flow_values(block, |func, value| {
             repeated(func, block, value, types.next().expect("each value has one"))
         });
+    }
+}
+
+/// Gives each table a case for each entry, and a last one for the default. Its branches are put in that order.
+///
+/// The blocks then follow it too, so the depths count up as in most other tables.
+fn spell_out_tables(func: &mut Body) {
+    for &block in func.cfg().blocks() {
+        let flow = func.flow(block);
+        let (Flow::Switch { selector, cases, branches: old }, None) = (flow, flow.as_branch_if()) else { continue };
+        let size = cases.last().map_or(0, |case| case.value + 1);
+
+        let mut places = vec![None; old.len()];
+        let mut branches = SmallVec::new();
+        let order = (0..size).map(|value| flow.selected(value)).filter(|&index| index != 0).chain([0]);
+        for index in order {
+            places[index].get_or_insert_with(|| {
+                branches.push(old[index].clone());
+                branches.len() as u32 - 1
+            });
+        }
+        let case = |value| Case { value, branch: places[flow.selected(value)].expect("it has been placed") };
+        let spelled = Flow::Switch { selector: *selector, cases: (0..=size).map(case).collect(), branches };
+        func.set_flow(block, spelled);
     }
 }
 
@@ -189,7 +224,10 @@ fn shorten_arithmetic(
         _ => return,
     };
 
-    if size_as(ty, bits) < size_as(ty, constant)
+    // Small positive constants are so much more common that they compress better.
+    let is_negative = constant >> (set.integer_bits(ty).unwrap_or(64) - 1) == 1;
+    let is_preferred = other == Arithmetic::Sub && is_negative;
+    if size_as(ty, bits) < size_as(ty, constant) + usize::from(is_preferred)
         && let Some(op) = set.arithmetic_op(other, ty)
     {
         let right = builder.integer(ty, bits).expect("the type is an integer");

@@ -5,6 +5,7 @@
 use rustc_hash::FxHashMap;
 
 use super::ins::{Ins, Label};
+use crate::encoded::code::target_of;
 use crate::ir::{Constant, Type};
 
 const FOLLOWED: usize = 64;
@@ -46,6 +47,7 @@ struct Construct {
 struct Walk {
     /// For each local that is followed, its place in a state.
     places: Vec<Option<usize>>,
+    followed: usize,
     constants: FxHashMap<Constant, u32>,
     state: State,
     open: Vec<Construct>,
@@ -55,12 +57,13 @@ struct Walk {
 
 pub(super) fn remove_sets(code: &mut [Ins], types: &[Type], param_count: usize) {
     let followed = most_often_copied_to(code, types.len());
-    if followed.is_empty() || code.iter().any(|ins| matches!(ins, Ins::TryTable(..))) {
+    if followed.is_empty() {
         return;
     }
 
     let mut walk = Walk {
         places: vec![None; types.len()],
+        followed: followed.len(),
         constants: FxHashMap::default(),
         state: None,
         open: Vec::new(),
@@ -79,7 +82,7 @@ pub(super) fn remove_sets(code: &mut [Ins], types: &[Type], param_count: usize) 
     let mut written_in_loops = written_in_loops(code, &walk.places).into_iter();
     for at in 0..code.len() {
         match code[at] {
-            Ins::Set(local) | Ins::Tee(local) => walk.assign(code, at, local),
+            Ins::Set(local) | Ins::Tee(local) => walk.assign(code, at, local.slot),
             Ins::Loop(label, _) => walk.enter_loop(label, written_in_loops.next().unwrap_or(u64::MAX)),
             ref other => walk.control(other),
         }
@@ -91,7 +94,7 @@ fn most_often_copied_to(code: &[Ins], local_count: usize) -> Vec<usize> {
     let mut counts = vec![0u32; local_count];
     for pair in code.windows(2) {
         if let [Ins::Constant(_) | Ins::Get(_), Ins::Set(local)] = pair {
-            counts[*local as usize] += 1;
+            counts[local.slot as usize] += 1;
         }
     }
     let mut locals: Vec<usize> = (0..local_count).filter(|&local| counts[local] > 0).collect();
@@ -101,6 +104,11 @@ fn most_often_copied_to(code: &[Ins], local_count: usize) -> Vec<usize> {
 }
 
 impl Walk {
+    /// The state of a handler, which any point of what it covers may lead to.
+    fn unknown(&self) -> State {
+        Some(vec![Content::Unknown; self.followed])
+    }
+
     fn content_of(&mut self, constant: Constant) -> Content {
         let next = self.constants.len() as u32;
         Content::Constant(*self.constants.entry(constant).or_insert(next))
@@ -109,7 +117,7 @@ impl Walk {
     fn assign(&mut self, code: &mut [Ins], at: usize, local: u32) {
         let source = match code[at.saturating_sub(1)] {
             Ins::Constant(constant) => self.content_of(constant),
-            Ins::Get(other) => Content::Local(other),
+            Ins::Get(other) => Content::Local(other.slot),
             _ => Content::Unknown,
         };
         let place = self.places[local as usize];
@@ -141,16 +149,24 @@ impl Walk {
 
     fn control(&mut self, ins: &Ins) {
         match *ins {
-            Ins::Block(label, _) => self.open.push(Construct { label, skipped: None, is_loop: false }),
+            Ins::Block(label, _) | Ins::Try(label, _) => {
+                self.open.push(Construct { label, skipped: None, is_loop: false })
+            }
+            Ins::TryTable(label, _, ref catches) => {
+                for mut catch in catches.iter().copied() {
+                    self.at_labels.insert(*target_of(&mut catch), self.unknown());
+                }
+                self.open.push(Construct { label, skipped: None, is_loop: false });
+            }
             Ins::If(label, _) => {
                 self.open.push(Construct { label, skipped: self.state.clone(), is_loop: false })
             }
-            Ins::Else => {
-                let construct = self.open.last_mut().expect("an `else` is in an `if`");
+            Ins::Else | Ins::Catch(_) => {
+                let construct = self.open.last_mut().expect("a construct is open");
                 meet(self.at_labels.entry(construct.label).or_default(), &self.state);
-                self.state = construct.skipped.take();
+                self.state = if *ins == Ins::Else { construct.skipped.take() } else { self.unknown() };
             }
-            Ins::End => {
+            Ins::End | Ins::Delegate(_) => {
                 let construct = self.open.pop().expect("an `end` closes something");
                 meet(&mut self.state, &construct.skipped);
                 let branched = self.at_labels.remove(&construct.label).flatten();
@@ -159,7 +175,9 @@ impl Walk {
                 }
             }
 
-            Ins::BrIf(label) => meet(self.at_labels.entry(label).or_default(), &self.state),
+            Ins::BrIf(label) | Ins::BrOnNull(label) | Ins::BrOnNonNull(label) => {
+                meet(self.at_labels.entry(label).or_default(), &self.state)
+            }
             Ins::Br(label) => meet(self.at_labels.entry(label).or_default(), &self.state.take()),
             Ins::BrTable(ref labels) => {
                 let state = self.state.take();
@@ -167,7 +185,7 @@ impl Walk {
                     meet(self.at_labels.entry(label).or_default(), &state);
                 }
             }
-            Ins::Return | Ins::Unreachable => self.state = None,
+            _ if ins.leaves() => self.state = None,
             _ => {}
         }
     }
@@ -182,14 +200,14 @@ fn written_in_loops(code: &[Ins], places: &[Option<usize>]) -> Vec<u64> {
     for ins in code {
         match *ins {
             Ins::Set(local) | Ins::Tee(local) => {
-                current |= places[local as usize].map_or(0, |place| 1 << place)
+                current |= places[local.slot as usize].map_or(0, |place| 1 << place)
             }
-            Ins::Block(..) | Ins::If(..) => open.push(None),
             Ins::Loop(..) => {
                 open.push(Some((written.len(), std::mem::take(&mut current))));
                 written.push(0);
             }
-            Ins::End => {
+            _ if ins.opens().is_some() => open.push(None),
+            Ins::End | Ins::Delegate(_) => {
                 if let Some((index, outer)) = open.pop().flatten() {
                     written[index] = current;
                     current |= outer;

@@ -4,7 +4,8 @@
 use ungoto_ir::{Block, Edge, Flow, SecondaryMap, Value};
 use ungoto_lower::{Schedule, Step, Structure};
 
-use crate::ir::{Body, Type};
+use super::pads::Pads;
+use crate::ir::{Body, EXCEPTION, Type};
 
 /// The usual size of a `local.get`, `local.set` or `local.tee`, in bytes.
 const LOCAL_ACCESS: i32 = 2;
@@ -14,16 +15,18 @@ const LOCAL_ACCESS: i32 = 2;
 pub(super) struct Passed {
     /// The type of what each block finds on the stack.
     pub types: SecondaryMap<Block, Option<Type>>,
+    /// Whether its first step stores that, and the others then start afresh.
+    pub is_stored_at_once: SecondaryMap<Block, bool>,
     /// What one side of an `if` pushes. A jump's value is the last of its block's steps.
     pub by_edge: rustc_hash::FxHashMap<Edge, Value>,
 }
 
-pub(super) fn keep_values(func: &mut Body, schedule: &mut Schedule, structure: &Structure) -> Passed {
+pub(super) fn keep_values(func: &mut Body, schedule: &mut Schedule, structure: &Structure, pads: &Pads) -> Passed {
     let cfg = func.cfg();
     let mut passed = Passed::default();
     let mut received = SecondaryMap::<Block, Option<Value>>::new();
     let mut sent = SecondaryMap::<Block, Option<Value>>::new();
-    for &block in &cfg.blocks()[1..] {
+    for &block in cfg.blocks()[1..].iter().filter(|&&block| !pads.contains(block)) {
         let gains = (0..func.params(block).len())
             .filter_map(|index| Some((gain(func, schedule, structure, block, index)?, index)));
         let Some((best_gain, index)) = gains.max() else { continue };
@@ -52,17 +55,25 @@ pub(super) fn keep_values(func: &mut Body, schedule: &mut Schedule, structure: &
     let mut steps = Vec::new();
     for &block in cfg.blocks() {
         steps.clear();
-        steps.extend(received[block].map(Step::Set));
         steps.extend_from_slice(schedule.steps(block));
         steps.extend(sent[block].map(Step::Get));
 
-        let receives = received[block].is_some();
-        let is_bridged = bridge(func, schedule, &mut steps, usize::from(receives));
-        if is_bridged || receives || sent[block].is_some() {
+        // Constructs may be put around a table and around code that may throw, and would hide the value.
+        if pads.throws[block] || is_table(func.flow(block)) {
+            passed.is_stored_at_once[block] = received[block].is_some();
+        }
+        steps.splice(..0, received[block].map(Step::Set));
+        let skipped = usize::from(passed.is_stored_at_once[block]);
+        let is_bridged = bridge(func, schedule, &mut steps, skipped, usize::from(received[block].is_some()) - skipped);
+        if is_bridged || received[block].is_some() || sent[block].is_some() {
             schedule.set_steps(block, &steps);
         }
     }
     passed
+}
+
+fn is_table(flow: &Flow) -> bool {
+    matches!(flow, Flow::Switch { .. }) && flow.as_branch_if().is_none()
 }
 
 /// The bytes saved by passing a parameter of `block` on the stack; `None` if that can't be done.
@@ -73,16 +84,12 @@ fn gain(func: &Body, schedule: &Schedule, structure: &Structure, block: Block, i
     if func.loops().is_header(block)
         || structure.arm(block).is_some()
         || schedule.uses().of(param) == 0
-        || func.value_type(param).is_reference_type()
+        || func.value_type(param) == EXCEPTION
     {
         return None;
     }
-    // A table or a `try` may put `block`s around all of its own code, which then can't reach the value.
-    if func.flow(block).branches().len() > 1 && func.flow(block).as_branch_if().is_none() {
-        return None;
-    }
 
-    let is_first = schedule.steps(block).first() == Some(&Step::Get(param));
+    let is_first = schedule.steps(block).first() == Some(&Step::Get(param)) && !is_table(func.flow(block));
     let is_forwarded = matches!(func.flow(block), Flow::Jump(branch) if branch.args.contains(&param));
     let mut gain = match (is_first, schedule.uses().of(param) == 1) {
         (true, true) => LOCAL_ACCESS,
@@ -91,8 +98,13 @@ fn gain(func: &Body, schedule: &Schedule, structure: &Structure, block: Block, i
         _ => -LOCAL_ACCESS,
     };
 
+    // Set in each branch, it would have to be declared nullable and checked when it is read.
+    if !func.value_type(param).is_defaultable() {
+        gain += LOCAL_ACCESS;
+    }
+
     for &edge in edges {
-        let arg = func.branch(edge).args[index];
+        let &arg = func.branch(edge).args.get(index)?;
         let is_made_here = schedule.uses().of(arg) == 1
             && func.defining_inst(arg).is_some_and(|inst| func.block_of(inst) == edge.from);
         let is_constant = func.constant(arg).is_some();
@@ -119,15 +131,15 @@ struct Stored {
 
 /// Where a statement starts by reading what an earlier one stored, the value stays on the stack instead.
 ///
-/// `height` is how many values the block finds on the stack. Says whether `steps` changed.
-fn bridge(func: &Body, schedule: &Schedule, steps: &mut Vec<Step>, mut height: usize) -> bool {
+/// It starts at the step `first`, with `height` values on the stack. Says whether `steps` changed.
+fn bridge(func: &Body, schedule: &Schedule, steps: &mut Vec<Step>, first: usize, mut height: usize) -> bool {
     /// How far down the stored values a match is sought.
     const REACH: usize = 8;
 
     // The `Set`s that could still leave their values, each below those after it.
     let mut stored: Vec<Stored> = Vec::new();
     let mut removed = Vec::new();
-    for place in 0..steps.len() {
+    for place in first..steps.len() {
         match steps[place] {
             Step::Get(value) => {
                 if height == 0

@@ -172,8 +172,7 @@ impl Emitter<'_> {
 
     /// Branches that have something to do get a `block` each, around all of the table's own block.
     pub(super) fn table(&mut self, block: Block, start: usize, next: Landing) {
-        let flow = self.func.flow(block);
-        let Flow::Switch { cases, branches, .. } = flow else { unreachable!("only a switch is a table") };
+        let Flow::Switch { cases, branches, .. } = self.func.flow(block) else { unreachable!("only a switch is a table") };
         let mut ways: Vec<Way> = (0..branches.len() as u32).map(|index| self.way(block, index)).collect();
         if ways.len() <= MAX_COMPARED {
             self.hoist_copies(&mut ways);
@@ -188,8 +187,7 @@ impl Emitter<'_> {
         let opened = busy.iter().rev().map(|&index| Ins::Block(labels[index], BlockType::Empty));
         self.code.splice(start..start, opened);
 
-        let size = cases.last().map_or(0, |case| case.value + 1);
-        self.code.push(Ins::BrTable((0..=size).map(|value| labels[flow.selected(value)]).collect()));
+        self.code.push(Ins::BrTable(cases.iter().map(|case| labels[case.branch as usize]).collect()));
         for (place, &index) in busy.iter().enumerate() {
             self.code.push(Ins::End);
             self.follow(&ways[index], if place + 1 == busy.len() { next } else { self.nowhere() });

@@ -1,14 +1,70 @@
-//! Try flow as `try_table`. A caught exception is looked into by throwing it again.
+//! Tries and their pads, as marks that `regions.rs` spells in one of the two encodings.
+//!
+//! A pad closes a region as soon as all its tries have been written, so that the region covers little else.
 
-use ungoto_ir::{Block, Flow, Inst, Value};
+use std::collections::VecDeque;
+
+use rustc_hash::FxHashMap;
+use ungoto_ir::{Block, Definition, Flow, Inst, SecondaryMap};
+use ungoto_lower::Part;
 use wasmparser::{BlockType, Catch, FuncType};
 
-use super::{Emitter, Ins, Landing};
-use crate::ir::{Code, Constant, Op, Type};
+use super::super::ins::{FUNCTION, Mark};
+use super::super::pads::{Encoding, FAILURE, Pads};
+use super::super::regions::{Clause, Region};
+use super::{Emitter, Ins, Label, Landing, LateBlock, Open, Way};
+use crate::ir::{Body, Code, Constant, Op, Type};
+
+/// A `try_table` repeats the clauses of the handlers that it passes exceptions on to, so such chains are kept short.
+const MAX_CHAIN: u32 = 8;
+
+/// How far the writing of a function's handlers has come.
+#[derive(Default)]
+pub(super) struct Handlers {
+    /// Whether a block, or one that it dominates, may throw.
+    throws_below: SecondaryMap<Block, bool>,
+    /// How many of the branches to each pad have been written.
+    arrived: SecondaryMap<Block, usize>,
+    /// For each sequence that has pads, those whose tries have all been written.
+    ready: Vec<VecDeque<Block>>,
+    /// Which of those lists each pad joins.
+    homes: SecondaryMap<Block, usize>,
+    /// The most regions in a row that pass exceptions on to each pad.
+    chains: SecondaryMap<Block, u32>,
+    pub regions: FxHashMap<Label, Region>,
+    /// Whether a construct needs a type that the module lacks.
+    pub lacks_type: bool,
+}
+
+impl Handlers {
+    pub fn new(func: &Body, pads: &Pads) -> Self {
+        let mut handlers = Handlers::default();
+        if !pads.is_empty() {
+            let dominators = func.dominators();
+            for &block in func.cfg().blocks().iter().rev() {
+                handlers.throws_below[block] |= pads.throws[block];
+                if let Some(parent) = dominators.parent(block) {
+                    handlers.throws_below[parent] |= handlers.throws_below[block];
+                }
+            }
+        }
+        handlers
+    }
+
+    /// Makes a list for the pads among `parts`, if there are any.
+    pub fn adopt(&mut self, pads: &Pads, parts: &[Part]) -> Option<usize> {
+        let list = self.ready.len();
+        for block in parts.iter().map(|part| part.first_block()).filter(|&block| pads.contains(block)) {
+            self.homes[block] = list;
+            self.ready.resize(list + 1, VecDeque::new());
+        }
+        (list < self.ready.len()).then_some(list)
+    }
+}
 
 impl Emitter<'_> {
-    /// The type of a construct from `params` to `results`, which the module has been given if it is needed.
-    fn declared_type(&self, params: &[Type], results: &[Type]) -> BlockType {
+    /// The type of a construct from `params` to `results`.
+    fn declared_type(&mut self, params: &[Type], results: &[Type]) -> BlockType {
         match (params, results) {
             ([], []) => BlockType::Empty,
             ([], &[only]) => BlockType::Type(only),
@@ -16,78 +72,155 @@ impl Emitter<'_> {
                 let wanted = FuncType::new(params.iter().copied(), results.iter().copied());
                 let index = (0..self.set.types.len() as u32)
                     .find(|&index| self.set.func_type(index) == Some(&wanted));
-                BlockType::FuncType(index.expect("`add_handler_types` has added it"))
+                self.handlers.lacks_type |= index.is_none();
+                BlockType::FuncType(index.unwrap_or(0))
             }
         }
     }
 
-    /// The block's own code starts at `start`, and has left the operands of `inst` on the stack.
-    pub(super) fn attempt(&mut self, block: Block, start: usize, inst: Inst, next: Landing) {
-        let op = self.func.op(inst);
-        let first_type = self.func.args(inst).first().map(|&arg| self.func.value_type(arg));
-        let (params, results) = self.set.signature(op, first_type).expect("it is verified");
-
-        let [caught, tried] = [self.new_label(), self.new_label()];
-        self.code.insert(start, Ins::Block(caught, BlockType::Type(Type::EXNREF)));
-        let ty = self.declared_type(&params, &results);
-        self.code.push(Ins::TryTable(tried, ty, [Catch::AllRef { label: caught }].into()));
-        self.operation(op);
-        self.code.push(Ins::End);
-
-        self.succeed(block, inst, self.nowhere());
-        self.fail(block, next);
+    /// The pad that takes what `block` throws, if any.
+    fn pad_of(&self, block: Block) -> Option<Block> {
+        match self.func.flow(block) {
+            Flow::Try { branches: [_, failure], .. } => Some(failure.target),
+            _ => None,
+        }
     }
 
-    /// Begins a `try_table` for many instructions. Nothing falls off its end.
-    pub(super) fn open_region(&mut self) {
-        let [caught, tried] = [self.new_label(), self.new_label()];
-        self.code.push(Ins::Block(caught, BlockType::Type(Type::EXNREF)));
-        self.code.push(Ins::TryTable(tried, BlockType::Empty, [Catch::AllRef { label: caught }].into()));
+    pub(super) fn handler_of(&mut self, block: Block) -> Label {
+        self.pad_of(block).map_or(FUNCTION, |pad| self.label(block, pad))
     }
 
-    pub(super) fn close_region(&mut self, sample: Block, next: Landing) {
-        self.code.extend([Ins::End, Ins::Unreachable]);
-        self.fail(sample, next);
+    /// Notes that the branches of `block` to its pad have been written.
+    fn arrive(&mut self, block: Block) {
+        let Some(pad) = self.pad_of(block) else { return };
+        let handlers = &mut self.handlers;
+        handlers.arrived[pad] += self.func.flow(block).branches().iter().filter(|way| way.target == pad).count();
+        if handlers.arrived[pad] == self.func.cfg().predecessors(pad).len() {
+            handlers.ready[handlers.homes[pad]].push_back(pad);
+        }
     }
 
-    /// Takes the success branch of `block`, with the results of its `inst` on the stack.
-    pub(super) fn succeed(&mut self, block: Block, inst: Inst, next: Landing) {
+    /// Runs the `inst` of a try, whose operands are on the stack. The pad's parameters are assigned beforehand.
+    pub(super) fn attempt(&mut self, block: Block, inst: Inst, next: Landing) {
+        for group in &self.way(block, FAILURE).copies {
+            self.copy(group);
+        }
+        self.operation(self.func.op(inst));
         for result in self.func.results(inst).rev() {
             self.keep(result);
         }
-        self.follow(&self.way(block, 0), next);
+        self.code.push(Ins::Mark(Mark::Leave));
+        self.arrive(block);
+
+        let success = self.way(block, 0);
+        if self.pads.contains(success.target) {
+            self.code.push(Ins::Unreachable);
+        } else {
+            self.follow(&success, next);
+        }
     }
 
-    /// Ends the `block` that exceptions go to, and takes the failure branch.
-    fn fail(&mut self, block: Block, next: Landing) {
-        let Flow::Try { exception, .. } = *self.func.flow(block) else { unreachable!("only a try can fail") };
+    /// Closes the regions that are complete, if the part that begins with `block` is a pad or would be in their way.
+    pub(super) fn close_regions_before(&mut self, open: &mut Open, block: Block) {
+        let Some(list) = open.pads else { return };
+        if self.pads.contains(block) || self.handlers.throws_below[block] {
+            while let Some(pad) = self.handlers.ready[list].pop_front() {
+                self.close_region(open, pad);
+            }
+        }
+    }
+
+    /// Writes the clauses of `pad`. They end where the part before them does.
+    fn close_region(&mut self, open: &mut Open, pad: Block) {
+        let (handler, first) = self.wanted[pad].expect("a try has named it");
+        let start = open.start_around(first);
+        let tags = &self.pads.by_block[&pad].tags;
+
+        let mut region = Region { exit: handler, ty: self.block_type(open.next), clauses: Vec::new(), passes_on: None };
+        for index in 0..=tags.len() {
+            let way = self.way(pad, index as u32);
+            if index == tags.len() && index > 0 && self.only_passes_on(pad, way.target) {
+                region.passes_on = Some(self.pass_on(pad, way.target));
+                break;
+            }
+            self.code.push(Ins::Mark(Mark::Clause(handler, index)));
+            region.clauses.push(self.receive(pad, tags.get(index).copied(), &way));
+            self.follow(&way, open.next);
+        }
+
+        let end = self.code.len();
         self.code.push(Ins::End);
-        self.keep(exception);
-        self.follow(&self.way(block, 1), next);
+        self.late_blocks.push(LateBlock { start, end, ins: Ins::Mark(Mark::Region(handler)) });
+        open.blocks.push((start, end));
+        open.last_region = Some((handler, end));
+        self.handlers.regions.insert(handler, region);
     }
 
-    fn keep(&mut self, value: Value) {
-        self.code.push(self.slots.of(value).map_or(Ins::Drop, |slot| Ins::Set(slot.0)));
+    /// Stores what a clause finds on the stack.
+    fn receive(&mut self, pad: Block, tag: Option<u32>, way: &Way) -> Clause {
+        let is_needed = |&exception: &_| {
+            self.func.definition(exception) == Definition::Param(pad)
+                && self.slots.of(exception).is_some_and(|slot| self.slots.is_busy_at(slot, way.target))
+        };
+        let exception = self.pads.by_block[&pad].exception.filter(is_needed);
+        let payload = if tag.is_some() { self.func.params(way.target) } else { &[] };
+        for &value in payload.iter().chain(&exception).rev() {
+            self.keep(value);
+        }
+
+        let mut ty = BlockType::Empty;
+        if self.pads.encoding == Encoding::Tables {
+            let mut types = tag.map_or(Vec::new(), |tag| self.set.payload_of(tag).to_vec());
+            if exception.is_some() {
+                types.push(Type::EXNREF);
+            }
+            ty = self.declared_type(&[], &types);
+        }
+        Clause { tag, takes_exception: exception.is_some(), label: self.new_label(), ty }
     }
 
-    /// `exn.is` or `exn.payload`, on the exception on the stack.
+    /// Whether the last `clause` of `pad` does what happens without one: throws the same exception again.
+    fn only_passes_on(&self, pad: Block, clause: Block) -> bool {
+        let func = self.func;
+        let (Some(inst), Some(exception)) = (func.flow(clause).inst(), self.pads.by_block[&pad].exception) else {
+            return false;
+        };
+        let is_same = match func.op(inst).code {
+            Code::ThrowRef => func.args(inst) == [exception],
+            Code::Rethrow => func.defining_block(exception) == Some(Block::from_u32(func.op(inst).index())),
+            _ => false,
+        };
+        is_same
+            && func.insts(clause).is_empty()
+            && self.structure.arm(clause).is_some_and(|arm| self.structure.parts(arm).len() == 1)
+            && self.pad_of(clause).is_none_or(|_| self.way(clause, FAILURE).copies.is_empty())
+            && self.handlers.chains[pad] < MAX_CHAIN
+    }
+
+    /// Leaves out such a clause, and gives the handler that it throws to.
+    fn pass_on(&mut self, pad: Block, clause: Block) -> Label {
+        if let Some(outer) = self.pad_of(clause) {
+            self.handlers.chains[outer] = self.handlers.chains[outer].max(self.handlers.chains[pad] + 1);
+        }
+        self.arrive(clause);
+        self.handler_of(clause)
+    }
+
+    /// An `exn.is` or `exn.payload` that is part of no clause. It throws the exception on the stack, and catches it.
     pub(super) fn inspect_exception(&mut self, op: Op) {
-        let payload = self
-            .set
-            .func_type(self.set.tags[op.index() as usize])
-            .expect("a tag has a function type")
-            .params();
+        let payload = self.set.payload_of(op.index());
         let [done, missed, matched, tried] = [(); 4].map(|()| self.new_label());
-        let taking = |results: &[Type]| self.declared_type(&[Type::EXNREF], results);
-        let catches = [Catch::One { tag: op.index(), label: matched }, Catch::All { label: missed }];
         let is_test = op.code == Code::ExnIs;
-        let opening = [
-            Ins::Block(done, taking(if is_test { &[Type::I32] } else { payload })),
-            Ins::Block(missed, taking(&[])),
-            Ins::Block(matched, taking(payload)),
-            Ins::TryTable(tried, taking(&[]), catches.into()),
-        ];
-        self.code.extend(opening);
+        let [result, nothing, unpacked] = [if is_test { &[Type::I32] } else { payload }, &[], payload]
+            .map(|results| self.declared_type(&[Type::EXNREF], results));
+
+        let catches = [Catch::One { tag: op.index(), label: matched }, Catch::All { label: missed }];
+        self.code.extend([
+            Ins::Block(done, result),
+            Ins::Block(missed, nothing),
+            Ins::Block(matched, unpacked),
+            Ins::TryTable(tried, nothing, catches.into()),
+        ]);
         self.code.extend([Ins::Op(Code::ThrowRef.into()), Ins::End, Ins::Unreachable, Ins::End]);
         if is_test {
             self.code.push(Ins::Constant(Constant::I32(1)));
