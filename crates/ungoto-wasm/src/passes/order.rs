@@ -20,7 +20,7 @@ const SAMPLING: u32 = 4;
 const MAX_HOLDERS: usize = 40;
 /// What a function adds to the scores of others is halved once it and those after it have so many sampled runs.
 /// That is a few thousand bytes, of the 32 KiB in which gzip finds matches.
-const HALF_LIFE: f32 = 1000.0;
+const HALF_LIFE: f32 = 2000.0;
 /// How many functions keep a score.
 const MAX_CANDIDATES: usize = 128;
 

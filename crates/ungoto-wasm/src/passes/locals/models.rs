@@ -4,16 +4,23 @@ use ungoto_ir::analysis::Groups;
 
 use super::events::LocalSet;
 use super::webs::Webs;
+use crate::passes::order::scramble;
 use crate::to_wasm::layout::SHORT_INDICES;
 
-/// How many bytes on either side of an access must be the same, and what the vote is then worth.
-const CONTEXTS: [Context; 3] =
-    [Context { reach: 2, weight: 1 }, Context { reach: 5, weight: 2 }, Context { reach: 16, weight: 4 }];
+const CONTEXTS: [Context; 4] = [
+    Context { before: 4, after: 1, weight: 1 },
+    Context { before: 1, after: 4, weight: 1 },
+    Context { before: 5, after: 5, weight: 2 },
+    Context { before: MAX_REACH, after: MAX_REACH, weight: 4 },
+];
 const MAX_REACH: usize = 16;
+/// A larger table only keeps models that are too far back for gzip.
 const MAX_TABLE_SIZE: usize = 1 << 16;
 
+/// How many bytes around a local's index must be the same, and what the vote is then worth.
 struct Context {
-    reach: usize,
+    before: usize,
+    after: usize,
     weight: u32,
 }
 
@@ -56,13 +63,17 @@ impl Models {
         for access in &webs.accesses {
             let at = MAX_REACH + access.offset as usize;
             let web = self.indices.len() as u32 + access.web;
-            for Context { reach, weight } in CONTEXTS {
-                let hash = hash(&masked[at - reach..at + reach]);
+            for Context { before, after, weight } in CONTEXTS {
+                let hash = hash(before as u64, &masked[at - before..at + after]);
                 let entry = Entry { check: hash as u32 | 1, web };
                 let place = (hash >> 40) as usize & (self.latest.len() - 1);
                 let old = std::mem::replace(&mut self.latest[place], entry);
                 if old.check == entry.check && old.web != web {
                     votes.push((access.web, Vote { model: old.web, weight }));
+                    // The model may choose later than this web does.
+                    if let Some(own) = old.web.checked_sub(self.indices.len() as u32) {
+                        votes.push((own, Vote { model: web, weight }));
+                    }
                 }
             }
         }
@@ -95,10 +106,10 @@ impl Models {
 
 /// The output depends on it, so it is the same on every machine and in every release of a library.
 #[inline]
-fn hash(bytes: &[u8]) -> u64 {
-    bytes.chunks(8).fold(bytes.len() as u64, |hash, chunk| {
+fn hash(seed: u64, bytes: &[u8]) -> u64 {
+    bytes.chunks(8).fold(scramble(seed), |hash, chunk| {
         let mut word = [0; 8];
         word[..chunk.len()].copy_from_slice(chunk);
-        crate::passes::order::scramble(hash ^ u64::from_le_bytes(word))
+        scramble(hash ^ u64::from_le_bytes(word))
     })
 }

@@ -9,6 +9,7 @@ use ungoto_opt::Level;
 
 use crate::encoded::code::{constant_size, unsigned_size};
 use crate::ir::{Body, Code, Constant, Kind, Op, Type, Wasm};
+use crate::to_wasm::layout::SHORT_INDICES;
 
 pub(super) fn run(set: &Wasm, func: &mut Body, level: Level) {
     if level != Level::O0 && make_selects(set, func) {
@@ -90,14 +91,14 @@ fn share_edges(func: &mut Body) {
 
 /// The type of `ref.func` takes a feature to write down, so its result must never need a local of that type.
 ///
-/// Nor is a constant object worth a local, whose declaration alone is as long as a `global.get`.
+/// Nor is a global that never changes worth a local: to read it again is about as short, and compresses better.
 ///
 /// Each use gets a copy right before it, which then stays on the stack. A branch's copy has the parameter's type.
 fn repeat_references(set: &Wasm, func: &mut Body) {
     let is_repeated = |op: Op| match op.code {
         Code::GlobalGet => {
             let global = &set.globals[op.index() as usize];
-            global.is_fixed && global.ty.content_type.is_reference_type()
+            global.is_fixed && (global.ty.content_type.is_reference_type() || set.globals.len() <= SHORT_INDICES)
         }
         code => code == Code::RefFunc,
     };
