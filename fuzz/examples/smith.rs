@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use clap::Parser;
 use ungoto::Target;
 use ungoto_fuzz::Verdict;
-use ungoto_fuzz::smith::{Judge, entropy, generate};
+use ungoto_fuzz::smith::{Judge, entropy, generate, has_gc};
 
 /// Compare random modules before and after ungoto, with wasmtime as the oracle
 #[derive(Parser)]
@@ -16,7 +16,7 @@ use ungoto_fuzz::smith::{Judge, entropy, generate};
 struct Args {
     /// How many modules
     #[arg(default_value = "300")]
-    count: u64,
+    count: usize,
 
     /// The first module's seed
     #[arg(long, default_value = "0")]
@@ -25,6 +25,10 @@ struct Args {
     /// Compile to Python instead of WebAssembly
     #[arg(long)]
     to_python: bool,
+
+    /// Take only the seeds whose modules may have both GC and exceptions
+    #[arg(long)]
+    gc: bool,
 
     /// Save the modules that fail in this folder
     #[arg(long, value_name = "DIR")]
@@ -35,7 +39,7 @@ impl Args {
     fn run(self) -> Result<()> {
         let mut judge = Judge::start(if self.to_python { Target::Python } else { Target::Wasm })?;
         let (mut passed, mut failed, mut skipped) = (0, 0, BTreeMap::<String, u32>::new());
-        for seed in self.seed..self.seed + self.count {
+        for seed in (self.seed..).filter(|&seed| !self.gc || has_gc(seed)).take(self.count) {
             let Some(module) = generate(seed, &entropy(seed)) else {
                 *skipped.entry("wasm-smith made no module".into()).or_default() += 1;
                 continue;

@@ -49,7 +49,7 @@ fn config(seed: u64) -> Config {
         max_table_elements: 100,
         table_max_size_required: true,
         limit_arrays_in_const_exprs: true,
-        gc_enabled: is_rich && seed.is_multiple_of(2),
+        gc_enabled: has_gc(seed),
         exceptions_enabled: is_rich,
         simd_enabled: is_rich,
         memory64_enabled: is_rich,
@@ -62,6 +62,11 @@ fn config(seed: u64) -> Config {
         wide_arithmetic_enabled: false,
         ..Config::default()
     }
+}
+
+/// Whether the module of `seed` may have GC. It may then have exceptions too.
+pub fn has_gc(seed: u64) -> bool {
+    seed.is_multiple_of(6)
 }
 
 /// Enough random bytes for a module of a few functions.
@@ -137,6 +142,7 @@ impl Judge {
 
     /// `seed` chooses the arguments.
     fn compare(&mut self, seed: u64, module: &[u8], options: &Options) -> Result<Verdict> {
+        let options = &options.clone().closed_world(seed.is_multiple_of(4));
         let compiled = match ungoto::compile(module, options) {
             Ok(compiled) => compiled,
             Err(error) if error.kind() == ErrorKind::Unsupported => {

@@ -22,6 +22,7 @@ struct Settings {
     fuel: bool,
     resumable: bool,
     keep_names: bool,
+    closed_world: bool,
 }
 
 impl Settings {
@@ -33,7 +34,8 @@ impl Settings {
             .level(level)
             .fuel(self.fuel)
             .resumable(self.resumable)
-            .keep_names(self.keep_names);
+            .keep_names(self.keep_names)
+            .closed_world(self.closed_world);
         Ok(file_name.into_iter().fold(options, Options::file_name))
     }
 }

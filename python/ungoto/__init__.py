@@ -38,7 +38,12 @@ def compile(
 ) -> str: ...
 @overload
 def compile(
-    source: _Input, target: Literal["wasm", "assembly"], opt: str | int = ..., *, keep_names: bool = ...
+    source: _Input,
+    target: Literal["wasm", "assembly"],
+    opt: str | int = ...,
+    *,
+    keep_names: bool = ...,
+    closed_world: bool = ...,
 ) -> bytes: ...
 def compile(
     source: _Input,
@@ -48,13 +53,15 @@ def compile(
     fuel: bool = False,
     resumable: bool = False,
     keep_names: bool = False,
+    closed_world: bool = False,
 ) -> str | bytes:
     """Compiles a module, given as bytes or by its path, to Python source, WebAssembly or a .NET assembly.
 
     `opt` is one of 0, 1, 2, 3, "s" and "z". Bad input raises `CompileError`.
     """
     wasm, file_name = _read(source)
-    output, notes = _native.compile(wasm, target, Settings(str(opt), fuel, resumable, keep_names), file_name)
+    settings = Settings(str(opt), fuel, resumable, keep_names, closed_world)
+    output, notes = _native.compile(wasm, target, settings, file_name)
     for note in notes:
         warnings.warn(note, stacklevel=2)
     return output.decode() if target == "python" else output

@@ -10,3 +10,4 @@ class Settings(NamedTuple):
     fuel: bool
     resumable: bool
     keep_names: bool = False
+    closed_world: bool = False

@@ -1,6 +1,6 @@
-"""The WebAssembly target beside wasm-opt, in one run: time, memory, size, and how the outputs run. Unix only.
+"""The WebAssembly target beside wasm-opt, in one run: size, time, memory, and how the outputs run. Unix only.
 
-Each output must print what the manifest says.
+Each output of the corpus must print what the manifest says.
 """
 
 from __future__ import annotations
@@ -8,124 +8,119 @@ from __future__ import annotations
 import argparse
 import gzip
 import os
-import sys
 import tempfile
-import time
 from pathlib import Path
 from statistics import geometric_mean
 
-import wasmtime
+import brotli
 from bench_compile import measure
-from manifests import Program, read_corpus
+from bench_wasm_runs import Runner
+from manifests import Program, read_corpus, read_published
 
-COLUMNS = "wall s", "CPU s", "peak MiB", "code", "total", "gzip", "fuel", "run s"
-CODE_SECTION = 10
-# For a module without a `target_features` section.
-PEER_FEATURES = "--enable-bulk-memory", "--enable-nontrapping-float-to-int", "--enable-sign-ext"
+COLUMNS = "gzip", "brotli", "raw", "CPU s", "wall s", "peak MiB", "fuel", "run ms"
+# For a module of the corpus, which has no `target_features` section.
+PEER_FEATURES = ["--enable-bulk-memory", "--enable-nontrapping-float-to-int", "--enable-sign-ext"]
 
-
-def code_size(module: bytes) -> int:
-    at = 8
-    while at < len(module):
-        kind, size, shift = module[at], 0, 0
-        while shift == 0 or module[at] & 0x80:
-            at += 1
-            size, shift = size | (module[at] & 0x7F) << shift, shift + 7
-        if kind == CODE_SECTION:
-            return size
-        at += size + 1
-    return 0
+# By column. A module that is not run has no figures for the last two.
+Row = dict[str, float]
 
 
-def run(module_path: Path, program: Program, folder: Path, repeats: int) -> tuple[list[int], float]:
-    """The fuel of each of the program's runs, and their least CPU seconds in all."""
-    config = wasmtime.Config()
-    config.consume_fuel = True
-    engine = wasmtime.Engine(config)
-    module, linker = wasmtime.Module.from_file(engine, str(module_path)), wasmtime.Linker(engine)
-    linker.define_wasi()
-    fuels, seconds = [], 0.0
-    for case in program.runs:
-        (folder / "in").write_bytes(case.stdin)
-        times = []
-        for _ in range(repeats):
-            store, wasi, status = wasmtime.Store(engine), wasmtime.WasiConfig(), 0
-            wasi.argv, wasi.stdin_file, wasi.stdout_file = (
-                [program.name, *case.args],
-                folder / "in",
-                folder / "out",
-            )
-            store.set_wasi(wasi)
-            store.set_fuel(1 << 60)
-            start = linker.instantiate(store, module).exports(store)["_start"]
-            assert isinstance(start, wasmtime.Func)
-            began = time.process_time()
-            try:
-                start(store)
-            except wasmtime.ExitTrap as end:
-                status = end.code
-            times.append(time.process_time() - began)
-            if fault := case.fault((folder / "out").read_bytes(), status):
-                sys.exit(f"error: {program.name} {case.args}, from {module_path.name}: {fault}")
-        fuels.append((1 << 60) - store.get_fuel())
-        seconds += min(times)
-    return fuels, seconds
+def print_row(label: str, row: Row) -> None:
+    cells = (f"{row[column]:.3f}" if row[column] < 1000 else f"{row[column]:.0f}" for column in COLUMNS[: len(row)])
+    print(f"{label:<28}" + "".join(f"{cell:>10}" for cell in cells), flush=True)
 
 
-def print_row(label: str, figures: list[float]) -> None:
-    cells = (f"{figure:.4f}" if figure < 1000 else f"{figure:.0f}" for figure in figures)
-    print(f"{label:<24}" + "".join(f"{cell:>11}" for cell in cells), flush=True)
+def commands(program: Program, options: argparse.Namespace) -> dict[str, list[str]]:
+    flags = [f"-O{options.level}", *(["--closed-world"] if options.closed_world else [])]
+    tools = {"ungoto": [os.environ["UNGOTO"], "compile", *flags]}
+    if options.wasm_opt:
+        tools["wasm-opt"] = [options.wasm_opt, *flags, *(program.features or PEER_FEATURES)]
+    return tools
 
 
-def compare(program: Program, commands: dict[str, list[str]], repeats: int) -> dict[str, list[float]]:
-    """Prints and returns each tool's figures."""
+def compiled(command: list[str], module: Path, output: Path, repeats: int) -> Row:
+    cpu, wall, peak = measure([*command, str(module), "-o", str(output)], repeats)
+    made = output.read_bytes()
+    sizes = {"gzip": len(gzip.compress(made, 9)), "brotli": len(brotli.compress(made)), "raw": len(made)}
+    return {**sizes, "CPU s": cpu, "wall s": wall, "peak MiB": peak}
+
+
+def add_runs(rows: dict[str, Row], program: Program, folder: Path, options: argparse.Namespace) -> None:
+    """Adds each tool's fuel, over the input's in the run where that is highest, and its least time."""
+    before = Runner(program.module, program, folder, counts_fuel=True).fuels()
+    for tool, row in rows.items():
+        after = Runner(folder / f"{tool}.wasm", program, folder, counts_fuel=True).fuels()
+        row["fuel"] = max(new / old for new, old in zip(after, before))
+
+    if options.seconds:
+        runners = [Runner(folder / f"{tool}.wasm", program, folder, counts_fuel=False) for tool in rows]
+        # The tools take turns, so that a busy spell of the machine hits both.
+        rounds = [[runner.seconds(options.seconds) for runner in runners] for _ in range(options.repeats)]
+        for row, times in zip(rows.values(), zip(*rounds)):
+            row["run ms"] = 1000 * min(times)
+
+
+def compare(program: Program, options: argparse.Namespace) -> Row | None:
+    """Prints each tool's figures, and gives ours over the peer's, if there is one."""
     rows = {}
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        before = run(program.module, program, folder, 1)[0] if program.runs else []
-        for tool, command in commands.items():
-            output = folder / f"{tool}.wasm"
-            cpu, wall, peak = measure(
-                [*command, str(program.module), "-o", str(output)], repeats if tool == "ungoto" else 1
-            )
-            made = output.read_bytes()
-            rows[tool] = [wall, cpu, peak, code_size(made), len(made), len(gzip.compress(made))]
-            if program.runs:
-                fuels, seconds = run(output, program, folder, repeats)
-                rows[tool] += [max(after / first for after, first in zip(fuels, before)), seconds]
-            print_row(f"{program.name} {tool}", rows[tool])
-    return rows
+        for tool, command in commands(program, options).items():
+            repeats = options.repeats if tool == "ungoto" else 1
+            rows[tool] = compiled(command, program.module, folder / f"{tool}.wasm", repeats)
+        if program.runs:
+            add_runs(rows, program, folder, options)
+
+    for tool, row in rows.items():
+        print_row(f"{program.name} {tool}", row)
+    if "wasm-opt" not in rows:
+        return None
+    ratios = {column: ours / rows["wasm-opt"][column] for column, ours in rows["ungoto"].items()}
+    print_row(f"{program.name} over peer", ratios)
+    return ratios
 
 
-def main() -> None:
+def means(rows: list[Row]) -> Row:
+    columns = {column: [row[column] for row in rows if column in row] for column in COLUMNS}
+    return {column: geometric_mean(figures) for column, figures in columns.items() if figures}
+
+
+def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser("cargo xtask bench-wasm [--ungoto EXE]", description=__doc__)
     root = Path(__file__).resolve().parents[2]
     parser.add_argument("manifest", type=Path, nargs="?", default=root / "benches" / "corpus.json")
     parser.add_argument(
         "modules", type=Path, nargs="?", default=root / "examples", help="the folder of built modules"
     )
-    parser.add_argument("--only", help="the programs to measure, between commas")
+    parser.add_argument(
+        "--published", type=Path, metavar="FOLDER", help="with published.json and the installed packages"
+    )
+    parser.add_argument("--only", help="the modules to measure, between commas")
     parser.add_argument("--wasm-opt", metavar="EXE", help="the peer (default: none)")
+    parser.add_argument("--closed-world", action="store_true", help="give both tools this flag")
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument(
+        "--seconds", type=float, default=1, help="how long a timed round lasts; 0 for none (default: 1)"
+    )
     parser.add_argument("-O", dest="level", default="2")
-    options = parser.parse_intermixed_args()
-    commands = {"ungoto": [os.environ["UNGOTO"], "compile", f"-O{options.level}"]}
-    if options.wasm_opt:
-        commands["wasm-opt"] = [options.wasm_opt, f"-O{options.level}", *PEER_FEATURES]
-    print(f"{'fuel: most, over input':<24}" + "".join(f"{column:>11}" for column in COLUMNS))
-    groups: dict[str, list[list[float]]] = {}
-    for program in read_corpus(options.manifest, options.modules):
-        if not options.only or program.name in options.only.split(","):
-            rows = compare(program, commands, options.repeats)
-            for group in (
-                ("all", "-O0 inputs" if program.name.endswith("-O0") else "optimized")
-                if options.wasm_opt
-                else ()
-            ):
-                groups.setdefault(group, []).append([ours / peers for ours, peers in zip(*rows.values())])
-    for group, ratios in groups.items():
-        columns = ([row[index] for row in ratios if index < len(row)] for index in range(len(COLUMNS)))
-        print_row(f"over peer, {group}", [geometric_mean(column) for column in columns if column])
+    return parser.parse_intermixed_args()
+
+
+def main() -> None:
+    options = parse_arguments()
+    groups = {
+        "published": read_published(options.published) if options.published else [],
+        "corpus": read_corpus(options.manifest, options.modules),
+    }
+    print(f"{'fuel: most, over input':<28}" + "".join(f"{column:>10}" for column in COLUMNS))
+
+    summary = {}
+    for group, programs in groups.items():
+        chosen = [each for each in programs if not options.only or each.name in options.only.split(",")]
+        summary[group] = [ratios for program in chosen if (ratios := compare(program, options))]
+    for group, rows in summary.items():
+        if rows:
+            print_row(f"mean over peer, {group}", means(rows))
 
 
 if __name__ == "__main__":

@@ -57,13 +57,14 @@ def interface_of(module: wasmtime.Module) -> Interface:
 
 
 class Source:
-    def __init__(self, wasm_opt: str) -> None:
+    def __init__(self, wasm_opt: str, mixes: list[list[str]]) -> None:
         self.wasm_opt = wasm_opt
+        self.mixes = mixes
         self.engine = make_engine()
 
     def generate(self, seed: int, module: Path) -> campaign.Check:
         chance = random.Random(seed)
-        features = FEATURE_SETS[seed % len(FEATURE_SETS)]
+        features = self.mixes[seed % len(self.mixes)]
         entropy = module.with_name("entropy")
         entropy.write_bytes(chance.randbytes(chance.choice([2000, 6000, 15000])))
         # The bits of a NaN are an engine's to choose, so there must be none.
@@ -123,10 +124,12 @@ class Source:
 def main() -> int:
     parser = campaign.argument_parser("binaryen", __doc__)
     parser.add_argument("--wasm-opt", default="wasm-opt", metavar="EXE", help="Binaryen's own")
+    parser.add_argument("--gc", action="store_true", help="take only the mixes with GC or exceptions")
     options = parser.parse_args()
     if not shutil.which(options.wasm_opt):
         parser.error(f"there is no {options.wasm_opt}; install Binaryen")
-    return campaign.run("binaryen", Source(options.wasm_opt).generate, options)
+    mixes = [mix for mix in FEATURE_SETS if not options.gc or "gc" in mix or "exception-handling" in mix]
+    return campaign.run("binaryen", Source(options.wasm_opt, mixes).generate, options)
 
 
 if __name__ == "__main__":

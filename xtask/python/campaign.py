@@ -16,6 +16,7 @@ from pathlib import Path
 import generated
 
 SECONDS_FOR_A_SEED = 900
+TARGETS = ["wasm", "py"]
 
 # Says what is wrong with an output, which is a `.py` or a `.wasm` file.
 Check = Callable[[Path], "str | None"]
@@ -35,6 +36,7 @@ def argument_parser(task: str, description: str | None) -> argparse.ArgumentPars
     parser.add_argument(
         "-O", dest="levels", metavar="LEVEL", action="append", help="repeatable (default: all)"
     )
+    parser.add_argument("--target", dest="targets", choices=TARGETS, action="append", help="(default: both)")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="save the modules that fail in this folder")
     return parser
 
@@ -44,8 +46,8 @@ def cpu_minutes() -> float:
     return (times.user + times.system + times.children_user + times.children_system) / 60
 
 
-def fault_of(module: Path, output: Path, level: str, check: Check) -> str | None:
-    command = [*generated.compile_command(module, output, level), "--verify-each"]
+def fault_of(module: Path, output: Path, level: str, flags: list[str], check: Check) -> str | None:
+    command = [*generated.compile_command(module, output, level), "--verify-each", *flags]
     compiled = subprocess.run(command, capture_output=True, text=True)
     if compiled.returncode:
         return compiled.stderr.strip()
@@ -60,10 +62,11 @@ def passes(generate: Generator, seed: int, options: argparse.Namespace) -> bool:
         module = Path(folder, f"{seed}.wasm")
         check = generate(seed, module)
 
+        flags = ["--closed-world"] if seed % 2 else []
         is_right = True
-        for level, suffix in itertools.product(options.levels or generated.LEVELS, ["wasm", "py"]):
-            if fault := fault_of(module, Path(folder, f"O{level}.{suffix}"), level, check):
-                print(f"FAIL seed {seed}, -O{level} to .{suffix}: {fault}", flush=True)
+        for level, suffix in itertools.product(options.levels or generated.LEVELS, options.targets or TARGETS):
+            if fault := fault_of(module, Path(folder, f"O{level}.{suffix}"), level, flags, check):
+                print(f"FAIL seed {seed}, {' '.join([f'-O{level}', *flags])} to .{suffix}: {fault}", flush=True)
                 is_right = False
 
         if options.keep and not is_right:

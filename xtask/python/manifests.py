@@ -1,10 +1,10 @@
-"""Reading `corpus.json` and `kernels.json`. docs/testing.md and docs/benchmarks.md give their forms."""
+"""Reading `corpus.json`, `published.json` and `kernels.json`. The docs on testing and benchmarks give the forms."""
 
 from __future__ import annotations
 
 import hashlib
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 
@@ -28,6 +28,8 @@ class Program:
     name: str
     module: Path
     runs: list[Run]
+    # The flags that wasm-opt needs to read it.
+    features: list[str] = field(default_factory=list)
 
 
 @dataclass
@@ -52,6 +54,16 @@ def read_corpus(manifest: Path, modules: Path) -> list[Program]:
             runs.append(Run(run["args"], stdin, run["stdout_sha256"], run["exit"]))
         programs.append(Program(name, module_path(modules, name), runs))
     return programs
+
+
+def read_published(folder: Path) -> list[Program]:
+    """Without those whose `features` are null, which are too large for wasm-opt."""
+    modules = json.loads((folder / "published.json").read_bytes())
+    return [
+        Program(name, folder / module["path"], [], module["features"])
+        for name, module in modules.items()
+        if module.get("features") is not None
+    ]
 
 
 def read_kernels(folder: Path) -> list[Kernel]:

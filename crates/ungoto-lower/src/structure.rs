@@ -139,9 +139,8 @@ impl Structure {
                 let exited = loops
                     .innermost(parent)
                     .filter(|&header| !is_kept[parent] && !loops.contains(header, block));
-                let only_from_within = |header| {
-                    cfg.predecessors(block).iter().all(|edge| loops.contains(header, edge.from))
-                };
+                let only_from_within =
+                    |header| cfg.predecessors(block).iter().all(|edge| loops.contains(header, edge.from));
                 let can_keep = |header| {
                     nesting.exits_in_loops
                         && (can_nest || is_handler(block) && only_from_within(header))
@@ -283,7 +282,10 @@ fn loop_heights<S: InstructionSet>(func: &Function<S>) -> SecondaryMap<Block, u3
 ///
 /// Among those that the loop immediately dominates, that is where exits meet, or else the one with most below it.
 /// It is never a handler's code.
-fn main_exits<S: InstructionSet>(func: &Function<S>, is_handler: impl Fn(Block) -> bool) -> SecondaryMap<Block, Option<Block>> {
+fn main_exits<S: InstructionSet>(
+    func: &Function<S>,
+    is_handler: impl Fn(Block) -> bool,
+) -> SecondaryMap<Block, Option<Block>> {
     let cfg = func.cfg();
     let dominators = func.dominators();
     let loops = func.loops();

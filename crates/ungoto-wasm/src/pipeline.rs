@@ -14,7 +14,9 @@ use ungoto_opt::{Level, Levels, NO_PROGRESS, NamedPass, PassList, Pipeline, Prog
 
 use crate::Module;
 use crate::encoded::Program;
-use crate::passes::{absorb, declarations, duplicates, fields, globals, locals, order, prune, signatures, similar};
+use crate::passes::{
+    absorb, declarations, duplicates, fields, globals, locals, order, prune, signatures, similar,
+};
 use crate::to_wasm::{self, Packing, Types, WasmOptions, WasmOutput, custom, rewrite};
 
 type ModulePass = NamedPass<fn(&mut Program)>;
@@ -118,9 +120,21 @@ const PACK: NamedPass<()> = NamedPass {
     run: (),
 };
 
+/// It judges the finished module. Mostly it is a tiny one that grows, or one that has been through ungoto before.
+const NEVER_GROW: NamedPass<()> = NamedPass {
+    name: "never-grow",
+    summary: "Keeps the module as it came if the new one is larger, raw or gzipped",
+    levels: Levels::ForSize,
+    run: (),
+};
+
 /// The passes over a whole module.
 pub fn passes() -> PassList {
-    PassList::new("WebAssembly", [&MERGE_TYPES]).and(BEFORE).and([&rewrite::INITIAL_STORES]).and(AFTER).and([&PACK])
+    PassList::new("WebAssembly", [&MERGE_TYPES])
+        .and(BEFORE)
+        .and([&rewrite::INITIAL_STORES])
+        .and(AFTER)
+        .and([&PACK, &NEVER_GROW])
 }
 
 impl Module {
@@ -144,11 +158,11 @@ impl Module {
         let packed = run(pipeline, &PACK, || assemble(&program, Packing::Packed))?;
         let mut output = packed.unwrap_or_else(|| assemble(&program, Packing::Plain));
 
-        let has_grown = !self.has_ir() && output.bytes.len() > self.bytes.len();
-        if pipeline.level().favors_size() && has_grown && !pipeline.is_cut_short() {
-            // Only a tiny module gets here, by a new type or a longer index. Its own code can't grow.
-            output =
-                to_wasm::assemble(self, &to_wasm::encode(self, Types::AsInInput)?, options, Packing::Plain);
+        if !self.has_ir() && !pipeline.is_cut_short() {
+            let choose = || to_wasm::smaller_download(self, options, std::mem::take(&mut output.bytes));
+            if let Some(bytes) = run(pipeline, &NEVER_GROW, choose)? {
+                output.bytes = bytes;
+            }
         }
         if pipeline.verifies_each() {
             validate(&output.bytes)?;

@@ -47,6 +47,7 @@ pub struct Options {
     pub(crate) lazy: Option<bool>,
     pub(crate) fuel: bool,
     pub(crate) resumable: bool,
+    pub(crate) closed_world: bool,
     pub(crate) stripped_sections: Vec<String>,
     pub(crate) on_warning: Option<Arc<WarningFn>>,
     jobs: Option<NonZeroUsize>,
@@ -72,6 +73,7 @@ impl Options {
             lazy: None,
             fuel: false,
             resumable: false,
+            closed_world: false,
             stripped_sections: Vec::new(),
             on_warning: None,
             on_stats: None,
@@ -130,6 +132,13 @@ impl Options {
     /// Lets calls of Python from WebAssembly pause, and await imports that are `async`.
     pub fn resumable(self, resumable: bool) -> Self {
         Options { resumable, ..self }
+    }
+
+    /// Promises that no other module looks into the GC types that the imports and exports don't name.
+    ///
+    /// A WebAssembly output may then lack their unread fields. Other outputs make no use of the promise.
+    pub fn closed_world(self, closed_world: bool) -> Self {
+        Options { closed_world, ..self }
     }
 
     /// Leaves the custom sections of this name out of a WebAssembly output.
@@ -222,6 +231,7 @@ impl fmt::Debug for Options {
             .field("passes", &self.passes)
             .field("verify_each", &self.verify_each)
             .field("keep_names", &self.keep_names)
+            .field("closed_world", &self.closed_world)
             .field("jobs", &self.jobs)
             .field("file_name", &self.file_name)
             .field("action_code", &self.action_code)

@@ -30,7 +30,8 @@ impl Site {
             Level::O3 => Allowance { anywhere: 24, extra_in_loop: 96 },
         };
 
-        let mut budget = self.cost_of_call() + allowance.anywhere + GAIN_OF_A_CONSTANT * self.constant_arguments;
+        let mut budget =
+            self.cost_of_call() + allowance.anywhere + GAIN_OF_A_CONSTANT * self.constant_arguments;
         if self.loop_depth > 0 {
             budget += allowance.extra_in_loop;
         }

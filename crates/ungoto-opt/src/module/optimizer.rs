@@ -166,6 +166,9 @@ impl<'a, S: InstructionSet> Optimizer<'a, S> {
 
 impl<S: InstructionSet> Callees<S> for Optimizer<'_, S> {
     fn body(&self, callee: FuncId, site: Site) -> Option<Arc<Function<S>>> {
-        self.candidates[callee.index()].get_or_init(|| self.candidate(callee)).as_ref()?.offer(self.policy(), site)
+        self.candidates[callee.index()]
+            .get_or_init(|| self.candidate(callee))
+            .as_ref()?
+            .offer(self.policy(), site)
     }
 }

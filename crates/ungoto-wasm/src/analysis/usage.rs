@@ -108,7 +108,8 @@ impl Module {
             self.set.uses.sign_extension |= usage.features.sign_extension;
             self.set.uses.tail_calls |= usage.features.tail_calls;
         }
-        self.set.uses.typed_references = (0..self.set.types.len() as u32).any(|ty| !is_plain_type(&self.set, ty));
+        self.set.uses.typed_references =
+            (0..self.set.types.len() as u32).any(|ty| !is_plain_type(&self.set, ty));
         self.find_fixed_globals();
         self.find_fixed_tables();
         self.set.call_effects = self.call_effects();

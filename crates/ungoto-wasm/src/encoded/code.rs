@@ -95,8 +95,10 @@ pub(crate) fn operators(bytes: &[u8]) -> impl Iterator<Item = Operator<'_>> {
 
 /// The label that a clause of a `try_table` goes to.
 pub(crate) fn target_of(catch: &mut Catch) -> &mut u32 {
-    let (Catch::One { label, .. } | Catch::OneRef { label, .. } | Catch::All { label } | Catch::AllRef { label }) =
-        catch;
+    let (Catch::One { label, .. }
+    | Catch::OneRef { label, .. }
+    | Catch::All { label }
+    | Catch::AllRef { label }) = catch;
     label
 }
 

@@ -44,7 +44,12 @@ impl Program {
     pub fn functions_in_order(&self) -> Vec<u32> {
         match self.order[..] {
             [] => self.functions().map(|(function, _)| function).collect(),
-            _ => self.order.iter().copied().filter(|&function| self.code[function as usize].is_some()).collect(),
+            _ => self
+                .order
+                .iter()
+                .copied()
+                .filter(|&function| self.code[function as usize].is_some())
+                .collect(),
         }
     }
 

@@ -22,7 +22,9 @@ impl Wasm {
         let func = builder.func();
         let args = func.args(inst);
         match func.op(inst).code {
-            Code::RefIsNull if !func.value_type(args[0]).is_defaultable() => Some(builder.constant(Constant::I32(0))),
+            Code::RefIsNull if !func.value_type(args[0]).is_defaultable() => {
+                Some(builder.constant(Constant::I32(0)))
+            }
             Code::RefAsNonNull | Code::RefCastNonNull | Code::RefCastNullable => {
                 let fits = self.is_subtype_of(func.value_type(args[0]), func.value_type(func.result(inst)));
                 fits.then_some(args[0])
@@ -91,7 +93,9 @@ impl Wasm {
         }
         match *self.constant_terms(func, func.result(inst), MAX_HOPS)? {
             [Term::Constant(constant)] => Some(builder.constant(constant)),
-            [Term::Op(op)] if matches!(op.code, Code::RefFunc | Code::GlobalGet) => Some(builder.value(op, &[])),
+            [Term::Op(op)] if matches!(op.code, Code::RefFunc | Code::GlobalGet) => {
+                Some(builder.value(op, &[]))
+            }
             _ => None,
         }
     }

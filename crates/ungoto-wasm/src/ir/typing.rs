@@ -327,7 +327,8 @@ impl Wasm {
     /// Whether the type at index `actual` is the one at `expected`, or declared below it.
     pub fn is_declared_subtype(&self, actual: u32, expected: u32) -> bool {
         let canonical = |index: u32| self.canonical_types.get(index as usize);
-        self.ancestors(actual).any(|index| canonical(index).is_some() && canonical(index) == canonical(expected))
+        self.ancestors(actual)
+            .any(|index| canonical(index).is_some() && canonical(index) == canonical(expected))
     }
 
     pub fn is_subtype_of(&self, actual: Type, expected: Type) -> bool {

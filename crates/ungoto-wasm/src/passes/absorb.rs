@@ -17,9 +17,7 @@ pub(crate) fn choose(program: &mut Program) {
     let mentions = program.mention_counts();
     let is_candidate = |function: u32| {
         let index = function as usize;
-        mentions[index] == 1
-            && !escapes[index]
-            && program.code[index].is_some()
+        mentions[index] == 1 && !escapes[index] && program.code[index].is_some()
     };
     let mut calls = Vec::new();
     for (caller, code) in program.functions() {

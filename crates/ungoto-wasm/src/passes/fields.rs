@@ -51,15 +51,19 @@ fn origin(set: &Wasm, (ty, field): Field) -> Field {
 fn kept_fields(program: &Program) -> Kept {
     let set = &program.set;
     let functions: Vec<(u32, &Encoded)> = program.functions().collect();
-    let read: FxHashSet<Field> =
-        functions.par_iter().flat_map_iter(|&(function, code)| needed_fields(set, function, &code.bytes)).collect();
+    let read: FxHashSet<Field> = functions
+        .par_iter()
+        .flat_map_iter(|&(function, code)| needed_fields(set, function, &code.bytes))
+        .collect();
     let read: FxHashSet<Field> = read.into_iter().map(|field| origin(set, field)).collect();
 
     let is_public = public_types(set);
     let mut all = Kept::default();
     for ty in 0..set.types.len() as u32 {
-        let origins = (0..set.struct_fields(ty).map_or(0, <[_]>::len) as u32).map(|field| origin(set, (ty, field)));
-        let kept: Vec<bool> = origins.map(|field| is_public[field.0 as usize] || read.contains(&field)).collect();
+        let origins =
+            (0..set.struct_fields(ty).map_or(0, <[_]>::len) as u32).map(|field| origin(set, (ty, field)));
+        let kept: Vec<bool> =
+            origins.map(|field| is_public[field.0 as usize] || read.contains(&field)).collect();
         if kept.contains(&false) {
             all.insert(ty, kept);
         }
@@ -75,13 +79,16 @@ fn needed_fields(set: &Wasm, function: u32, bytes: &[u8]) -> FxHashSet<Field> {
         match operator {
             Operator::StructGet { struct_type_index, field_index }
             | Operator::StructGetS { struct_type_index, field_index }
-            | Operator::StructGetU { struct_type_index, field_index } => _ = read.insert((struct_type_index, field_index)),
+            | Operator::StructGetU { struct_type_index, field_index } => {
+                _ = read.insert((struct_type_index, field_index))
+            }
             Operator::StructNew { struct_type_index } => _ = made.insert(struct_type_index),
             _ => {}
         }
     }
 
-    let fields = |&ty: &u32| (0..set.struct_fields(ty).map_or(0, <[_]>::len) as u32).map(move |field| (ty, field));
+    let fields =
+        |&ty: &u32| (0..set.struct_fields(ty).map_or(0, <[_]>::len) as u32).map(move |field| (ty, field));
     if local_count(set, function, bytes) as usize + made.iter().flat_map(fields).count() > MAX_LOCALS {
         read.extend(made.iter().flat_map(fields));
     }
@@ -89,7 +96,8 @@ fn needed_fields(set: &Wasm, function: u32, bytes: &[u8]) -> FxHashSet<Field> {
 }
 
 fn local_count(set: &Wasm, function: u32, bytes: &[u8]) -> u32 {
-    set.signature_of(function).params().len() as u32 + code::locals(bytes).iter().map(|group| group.0).sum::<u32>()
+    set.signature_of(function).params().len() as u32
+        + code::locals(bytes).iter().map(|group| group.0).sum::<u32>()
 }
 
 /// A value for a removed field is dropped. Those above it wait in new locals, which optimizing then does away with.
@@ -103,7 +111,12 @@ fn edited(set: &Wasm, function: u32, bytes: &[u8], kept: &Kept) -> Encoded {
             && kept.contains_key(&ty)
             && !waiting.contains_key(&ty)
         {
-            let types: Vec<Type> = set.struct_fields(ty).into_iter().flatten().map(|field| field.element_type.unpack()).collect();
+            let types: Vec<Type> = set
+                .struct_fields(ty)
+                .into_iter()
+                .flatten()
+                .map(|field| field.element_type.unpack())
+                .collect();
             waiting.insert(ty, next_local);
             next_local += types.len() as u32;
             locals.extend(types.into_iter().map(|ty| (1, ty)));
@@ -115,9 +128,12 @@ fn edited(set: &Wasm, function: u32, bytes: &[u8], kept: &Kept) -> Encoded {
         match &mut operator {
             Operator::StructNew { struct_type_index } if let Some(kept) = kept.get(struct_type_index) => {
                 let moved = kept.iter().zip(waiting[struct_type_index]..).skip_while(|pair| *pair.0);
-                let moved: Vec<Option<u32>> = moved.map(|(&is_kept, local)| is_kept.then_some(local)).collect();
+                let moved: Vec<Option<u32>> =
+                    moved.map(|(&is_kept, local)| is_kept.then_some(local)).collect();
                 for local in moved.iter().rev() {
-                    writer.operator(local.map_or(Operator::Drop, |local_index| Operator::LocalSet { local_index }));
+                    writer.operator(
+                        local.map_or(Operator::Drop, |local_index| Operator::LocalSet { local_index }),
+                    );
                 }
                 for local_index in moved.into_iter().flatten() {
                     writer.operator(Operator::LocalGet { local_index });
@@ -130,7 +146,8 @@ fn edited(set: &Wasm, function: u32, bytes: &[u8], kept: &Kept) -> Encoded {
                 if let Some(kept) = kept.get(struct_type_index) =>
             {
                 if kept[*field_index as usize] {
-                    *field_index = kept[..*field_index as usize].iter().filter(|&&is_kept| is_kept).count() as u32;
+                    *field_index =
+                        kept[..*field_index as usize].iter().filter(|&&is_kept| is_kept).count() as u32;
                 } else {
                     // A store through null still traps.
                     writer.operator(Operator::Drop);

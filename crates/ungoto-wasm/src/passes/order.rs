@@ -27,9 +27,11 @@ const MAX_CANDIDATES: usize = 128;
 pub(crate) fn by_similarity(program: &mut Program) {
     let needs = Needs::compute(program, Keep::Reachable);
     let all = layout::functions_by_use(&program.set, needs.counts(Space::Function));
-    let (imports, functions) = all.split_at(all.partition_point(|&function| function < program.set.imported.functions));
+    let (imports, functions) =
+        all.split_at(all.partition_point(|&function| function < program.set.imported.functions));
 
-    let samples: Vec<_> = functions.par_iter().map(|&function| sample(&program.code_of(function).bytes)).collect();
+    let samples: Vec<_> =
+        functions.par_iter().map(|&function| sample(&program.code_of(function).bytes)).collect();
     let mut chain = Chain::new(samples);
     let mut order = imports.to_vec();
     // Each function keeps the length of its index.

@@ -20,7 +20,8 @@ pub(super) fn order(units: &[Unit], mut room: usize) -> Vec<usize> {
     let mut candidates: Vec<usize> = (0..units.len()).collect();
     candidates.sort_by_key(|&unit| std::cmp::Reverse(units[unit].uses / units[unit].size as u64));
     candidates.truncate(CANDIDATES_PER_INDEX * room);
-    let mut closures: Vec<Vec<usize>> = candidates.into_iter().filter_map(|unit| closure(units, unit, room)).collect();
+    let mut closures: Vec<Vec<usize>> =
+        candidates.into_iter().filter_map(|unit| closure(units, unit, room)).collect();
 
     let size = |closure: &[usize]| closure.iter().map(|&unit| units[unit].size).sum::<usize>();
     let uses = |closure: &[usize]| closure.iter().map(|&unit| units[unit].uses).sum::<u64>();
@@ -47,7 +48,9 @@ fn closure(units: &[Unit], unit: usize, mut room: usize) -> Option<Vec<usize>> {
     let mut seen = FxHashSet::from_iter([unit]);
     let mut work = vec![unit];
     while let Some(unit) = work.pop() {
-        room = room.checked_sub(units[unit].size).filter(|&room| units[unit].needs.len() <= room + seen.len())?;
+        room = room
+            .checked_sub(units[unit].size)
+            .filter(|&room| units[unit].needs.len() <= room + seen.len())?;
         work.extend(units[unit].needs.iter().filter(|&&needed| seen.insert(needed)));
     }
     let mut closure: Vec<usize> = seen.into_iter().collect();

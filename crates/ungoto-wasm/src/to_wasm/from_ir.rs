@@ -21,11 +21,10 @@ pub(super) fn program(module: &Module, map: impl Fn(Space, u32) -> u32 + Sync) -
     let is_added = |space, index: u32| space == Space::Type && index as usize >= module.set.types.len();
     let settings = Settings { level: Level::O0, encoding: Encoding::Tables, frame: None };
     let encode = |index: u32| {
-        let code =
-            function::write(&program.set, &mut module.lifted(index)?, settings, &mut Vec::new())
-                .ok_or_else(|| {
-                    Error::unsupported(format!("function {index} needs more locals than engines allow"))
-                })?;
+        let code = function::write(&program.set, &mut module.lifted(index)?, settings, &mut Vec::new())
+            .ok_or_else(|| {
+                Error::unsupported(format!("function {index} needs more locals than engines allow"))
+            })?;
         Ok(Encoded::renumbered(
             &code.bytes,
             |space, index| if is_added(space, index) { index } else { map(space, index) },

@@ -2,6 +2,7 @@
 
 pub(crate) mod custom;
 mod data;
+mod download;
 mod favourites;
 mod from_ir;
 mod function;
@@ -103,6 +104,17 @@ pub(crate) fn assemble(
         section.append_to(&mut bytes);
     }
     WasmOutput { bytes, warnings }
+}
+
+/// `output`, unless the module as it came is smaller, raw or gzipped, without the sections that `output` lacks.
+pub(crate) fn smaller_download(module: &Module, options: &WasmOptions, output: Vec<u8>) -> Vec<u8> {
+    let keeps = |name: &str| match name {
+        "name" => options.keep_names,
+        _ => custom::outdated(name).is_none() && !options.stripped_sections.iter().any(|other| other == name),
+    };
+    let input = download::stripped(&module.bytes, keeps);
+    let code_size = module.sources.iter().map(|source| source.range.len()).sum();
+    if download::is_no_larger(&output, &input, code_size) { output } else { input }
 }
 
 /// The custom sections that are copied, but for the names, and why others are not.

@@ -139,7 +139,8 @@ impl Rewriter<'_> {
         cx.favors_size = true;
         let cfg = body.cfg();
         let mut insts = cfg.blocks().iter().flat_map(|&block| body.insts(block));
-        let allocates = insts.any(|&inst| matches!(body.op(inst).code, Code::StructNew | Code::StructNewDefault));
+        let allocates =
+            insts.any(|&inst| matches!(body.op(inst).code, Code::StructNew | Code::StructNewDefault));
         if allocates && pipeline.selects(&INITIAL_STORES) {
             pipeline.step(INITIAL_STORES.name, body, &cx, INITIAL_STORES.run)?;
             if !pipeline.is_custom() {
@@ -157,7 +158,8 @@ impl Rewriter<'_> {
         let mut order = Vec::new();
         let encoding = encoding(program, function).unwrap_or_default();
         let settings = Settings { level: pipeline.level(), encoding, frame };
-        let code = pipeline.phase("write", &cx, || Ok(function::write(set, &mut body, settings, &mut order)))?;
+        let code =
+            pipeline.phase("write", &cx, || Ok(function::write(set, &mut body, settings, &mut order)))?;
         pipeline.show(&cx, || Sight::Snapshot(Some("write"), Snapshot::take(&body, &cx)));
         let Some(code) = code.filter(|code| code.bytes.len() <= MAX_BYTES) else {
             return Ok(Outcome::NoBetter);
@@ -181,7 +183,8 @@ impl Rewriter<'_> {
 
 /// The encoding of the handlers in `function` and in what it absorbs; `None` if there are both.
 fn encoding(program: &Program, function: u32) -> Option<Encoding> {
-    let parts: Vec<&Encoded> = program.parts(function).into_iter().map(|part| program.code_of(part)).collect();
+    let parts: Vec<&Encoded> =
+        program.parts(function).into_iter().map(|part| program.code_of(part)).collect();
     match (parts.iter().any(|code| code.has_legacy_try), parts.iter().any(|code| code.has_try_table)) {
         (true, true) => None,
         (true, false) => Some(Encoding::Legacy),

@@ -35,7 +35,8 @@ pub(super) fn with_private_joined(set: &Wasm, counts: &[u32]) -> Vec<Group> {
     let members = private.into_iter().flat_map(|group| group.members);
     let alone = members.map(|ty| Group { members: vec![ty], padding: 0 }).collect();
     let ordered = reordered(set, counts, alone, |ty| set.ancestors(ty).skip(1).take(1).collect());
-    let mut joined = Group { members: ordered.into_iter().flat_map(|group| group.members).collect(), padding: 0 };
+    let mut joined =
+        Group { members: ordered.into_iter().flat_map(|group| group.members).collect(), padding: 0 };
     if joined.members.is_empty() {
         return by_use(set, counts, public);
     }
@@ -68,7 +69,12 @@ pub(super) fn with_private_joined(set: &Wasm, counts: &[u32]) -> Vec<Group> {
 }
 
 /// `earlier` gives the types that must not come after a type. Those that are not in `groups` don't count.
-fn reordered(set: &Wasm, counts: &[u32], mut groups: Vec<Group>, earlier: impl Fn(u32) -> Vec<u32>) -> Vec<Group> {
+fn reordered(
+    set: &Wasm,
+    counts: &[u32],
+    mut groups: Vec<Group>,
+    earlier: impl Fn(u32) -> Vec<u32>,
+) -> Vec<Group> {
     let mut places = vec![None; set.types.len()];
     for (place, group) in groups.iter().enumerate() {
         for &ty in &group.members {
@@ -83,5 +89,8 @@ fn reordered(set: &Wasm, counts: &[u32], mut groups: Vec<Group>, earlier: impl F
         Unit::new(place, members.len(), uses, needs)
     };
     let units: Vec<Unit> = groups.iter().enumerate().map(unit).collect();
-    favourites::order(&units, SHORT_INDICES).into_iter().map(|place| std::mem::take(&mut groups[place])).collect()
+    favourites::order(&units, SHORT_INDICES)
+        .into_iter()
+        .map(|place| std::mem::take(&mut groups[place]))
+        .collect()
 }

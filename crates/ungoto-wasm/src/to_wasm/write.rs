@@ -67,7 +67,8 @@ impl<'a> Sections<'a> {
         let set = &self.program.set;
         let mut section = encoder::TypeSection::new();
         for Group { members, padding } in &self.layout.groups {
-            let converted = |&member: &u32| self.mapper().sub_type(set.types[member as usize].clone()).expect(VALID);
+            let converted =
+                |&member: &u32| self.mapper().sub_type(set.types[member as usize].clone()).expect(VALID);
             let mut types: Vec<_> = members.iter().map(converted).collect();
             types.extend(std::iter::repeat_with(empty_struct).take(*padding));
             match &types[..] {

@@ -49,6 +49,10 @@ pub(super) struct CompilerFlags {
     #[arg(long)]
     resumable: bool,
 
+    /// Promise that no other module looks into the GC types that the imports and exports don't name
+    #[arg(long)]
+    closed_world: bool,
+
     /// An assembly that the input uses, or a folder of them, to read types from; may be repeated
     #[arg(long, value_name = "PATH")]
     reference: Vec<PathBuf>,
@@ -120,6 +124,7 @@ impl CompilerFlags {
             .keep_names(self.keep_names)
             .fuel(self.fuel)
             .resumable(self.resumable)
+            .closed_world(self.closed_world)
             .verify_each(self.verify_each)
             .on_warning(print_warning)
             .on_progress(progress.updater());

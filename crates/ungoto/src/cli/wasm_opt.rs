@@ -19,6 +19,7 @@ Usage: wasm-opt [OPTIONS] IN -o OUT
   -o, --output OUT         The file to write, which may be a binary IN
   -O0 ... -O4, -Os, -Oz    The level; -O is -Os [default: -O0]
   -g, --debuginfo          Keep function names
+  --closed-world           Promise that no other module looks into private GC types
   --enable-FEATURE         Accepted for each feature of WebAssembly 3.0; all are always read
   --strip-debug, --strip-dwarf, --strip-producers, --strip-target-features
   --version
@@ -104,6 +105,7 @@ impl Args {
 fn apply(options: Options, flag: &str) -> Result<Options> {
     Ok(match flag {
         "-g" | "--debuginfo" => options.keep_names(true),
+        "--closed-world" | "-cw" => options.closed_world(true),
         "--strip-debug" | "--strip" => {
             options.keep_names(false).strip_section(".debug_info").strip_section("sourceMappingURL")
         }

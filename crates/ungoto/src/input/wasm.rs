@@ -37,6 +37,7 @@ pub(super) fn compile(module: &mut Module, options: &Options, pipeline: &Pipelin
         Target::Wasm => {
             let mut wasm = WasmOptions::default();
             wasm.keep_names = options.keep_names;
+            wasm.closed_world = options.closed_world;
             wasm.stripped_sections = options.stripped_sections.clone();
             let output = module.to_wasm(pipeline, &wasm, &progress)?;
             if let Some(report) = &options.on_warning {

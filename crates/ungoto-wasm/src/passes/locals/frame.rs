@@ -83,7 +83,8 @@ impl Frame {
         let mut occupancy = Occupancy { webs, points: vec![0; webs.point_count] };
 
         // An argument stays where it arrives, and nothing else that is read unwritten may have a parameter.
-        let is_argument = |&web: &usize| webs.is_live_at_start(web) && usize::from(webs.locals[web]) < self.param_count;
+        let is_argument =
+            |&web: &usize| webs.is_live_at_start(web) && usize::from(webs.locals[web]) < self.param_count;
         let (arguments, mut others): (Vec<usize>, Vec<usize>) = (0..webs.locals.len()).partition(is_argument);
         occupancy.points[0] = !LocalSet::MAX.checked_shl(self.param_count as u32).unwrap_or(0);
         for web in arguments {
@@ -130,7 +131,8 @@ impl Frame {
     /// The locals, up to the last that is still in use; `None` if those of longer indices pin them all.
     pub fn declared(&self, indices: &[u8]) -> Option<Vec<(u32, Type)>> {
         let pinned = (0..self.types.len()).filter(|&index| self.movable >> index & 1 == 0);
-        let end = indices.iter().map(|&index| usize::from(index)).chain(pinned).max().map_or(0, |last| last + 1);
+        let end =
+            indices.iter().map(|&index| usize::from(index)).chain(pinned).max().map_or(0, |last| last + 1);
         self.is_whole.then(|| self.types[..end].iter().skip(self.param_count).map(|&ty| (1, ty)).collect())
     }
 }

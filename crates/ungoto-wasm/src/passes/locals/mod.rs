@@ -53,7 +53,8 @@ fn renumber(set: &Wasm, function: u32, code: &mut Encoded, models: &mut Models) 
     let Some(webs) = Webs::of(&code.bytes, &Events::of(&code.bytes, frame.movable)) else { return };
 
     let votes = models.add(&code.bytes, &webs);
-    let Some(indices) = frame.assign(&webs, |web, free, indices| models.favourite(votes.get(web), free, indices))
+    let Some(indices) =
+        frame.assign(&webs, |web, free, indices| models.favourite(votes.get(web), free, indices))
     else {
         return models.settle(&webs.locals);
     };

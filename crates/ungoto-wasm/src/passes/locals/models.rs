@@ -87,7 +87,9 @@ impl Models {
         let mut best = None;
         let mut most = 0;
         for vote in votes {
-            let Some(index) = index_of(vote.model as usize).filter(|&index| free >> index & 1 == 1) else { continue };
+            let Some(index) = index_of(vote.model as usize).filter(|&index| free >> index & 1 == 1) else {
+                continue;
+            };
             let total = &mut totals[usize::from(index)];
             *total += vote.weight;
             if *total > most {

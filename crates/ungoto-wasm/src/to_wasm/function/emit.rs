@@ -114,7 +114,12 @@ struct Emitter<'a> {
 }
 
 /// The code, and the instructions in the order in which it runs them. `None` if its handlers can't be written.
-pub(super) fn emit(set: &Wasm, func: &Body, lowered: &Lowered, level: Level) -> Option<(Vec<Ins>, Vec<Inst>)> {
+pub(super) fn emit(
+    set: &Wasm,
+    func: &Body,
+    lowered: &Lowered,
+    level: Level,
+) -> Option<(Vec<Ins>, Vec<Inst>)> {
     let Lowered { schedule, slots, structure, passed, pads } = lowered;
     let mut emitter = Emitter {
         set,
@@ -141,7 +146,8 @@ pub(super) fn emit(set: &Wasm, func: &Body, lowered: &Lowered, level: Level) -> 
 
     let mut code = with_late_blocks(emitter.code, emitter.late_blocks);
     if !pads.is_empty() {
-        code = regions::spell(code, &emitter.handlers.regions, pads.encoding, emitter.is_used.len() as Label)?;
+        code =
+            regions::spell(code, &emitter.handlers.regions, pads.encoding, emitter.is_used.len() as Label)?;
     }
     (!emitter.handlers.lacks_type).then_some((code, emitter.order))
 }
@@ -217,7 +223,8 @@ impl Emitter<'_> {
                 is_handed_value = false;
             }
             top.starts.push(Start { at: self.code.len(), is_handed_value });
-            let following = rest.iter().map(|part| part.first_block()).find(|&block| !self.pads.contains(block));
+            let following =
+                rest.iter().map(|part| part.first_block()).find(|&block| !self.pads.contains(block));
             let next = following.map_or(top.after, Landing::Block);
             top.next = next;
 
@@ -313,7 +320,9 @@ impl Emitter<'_> {
                     self.operation(self.func.op(inst));
                 }
                 Step::Set(value) => self.keep(value),
-                Step::Tee(value) => self.code.push(Ins::Tee(self.local(value).expect("a stored value has a slot"))),
+                Step::Tee(value) => {
+                    self.code.push(Ins::Tee(self.local(value).expect("a stored value has a slot")))
+                }
                 Step::Drop => self.code.push(Ins::Drop),
             }
         }

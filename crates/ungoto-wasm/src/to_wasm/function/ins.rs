@@ -82,8 +82,13 @@ impl Ins {
     pub fn leaves(&self) -> bool {
         use Code::*;
         match self {
-            Ins::Op(op) => matches!(op.code, Throw | ThrowRef | ReturnCall | ReturnCallIndirect | ReturnCallRef),
-            _ => matches!(self, Ins::Br(_) | Ins::BrTable(_) | Ins::Rethrow(_) | Ins::Return | Ins::Unreachable),
+            Ins::Op(op) => {
+                matches!(op.code, Throw | ThrowRef | ReturnCall | ReturnCallIndirect | ReturnCallRef)
+            }
+            _ => matches!(
+                self,
+                Ins::Br(_) | Ins::BrTable(_) | Ins::Rethrow(_) | Ins::Return | Ins::Unreachable
+            ),
         }
     }
 }

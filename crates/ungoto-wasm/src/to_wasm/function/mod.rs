@@ -74,7 +74,12 @@ struct Lowered {
 /// The code of `func`, which is changed on the way. `order` gets the instructions, but for those of flows, in order.
 ///
 /// `None` if it would have too many locals, or its handlers can't be written with the encoding and the module's types.
-pub(super) fn write(set: &Wasm, func: &mut Body, settings: Settings<'_>, order: &mut Vec<Inst>) -> Option<Encoded> {
+pub(super) fn write(
+    set: &Wasm,
+    func: &mut Body,
+    settings: Settings<'_>,
+    order: &mut Vec<Inst>,
+) -> Option<Encoded> {
     lower_switches(set, func, SWITCH_COSTS);
     make_reducible(set, func);
     prepare::run(set, func, settings.level);

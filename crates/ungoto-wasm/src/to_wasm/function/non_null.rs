@@ -9,7 +9,13 @@ use super::ins::{FUNCTION, Ins};
 use crate::ir::{Code, EXCEPTION, Op, Type, Wasm};
 
 /// Makes `types` those to declare, and adds the checks. `results` are the function's.
-pub(super) fn settle(set: &Wasm, code: Vec<Ins>, types: &mut [Type], param_count: usize, results: &[Type]) -> Vec<Ins> {
+pub(super) fn settle(
+    set: &Wasm,
+    code: Vec<Ins>,
+    types: &mut [Type],
+    param_count: usize,
+    results: &[Type],
+) -> Vec<Ins> {
     if types[param_count..].iter().all(Type::is_defaultable) {
         return code;
     }
@@ -21,8 +27,14 @@ pub(super) fn settle(set: &Wasm, code: Vec<Ins>, types: &mut [Type], param_count
     }
 
     let result = if let &[only] = results { BlockType::Type(only) } else { BlockType::Empty };
-    let mut walk =
-        Walk { set, types, stack: Vec::new(), open: Vec::new(), by_label: vec![result], needs_check: vec![false; code.len()] };
+    let mut walk = Walk {
+        set,
+        types,
+        stack: Vec::new(),
+        open: Vec::new(),
+        by_label: vec![result],
+        needs_check: vec![false; code.len()],
+    };
     for (at, ins) in code.iter().enumerate() {
         walk.step(ins);
         if let Ins::Get(local) | Ins::Tee(local) = ins {

@@ -10,7 +10,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use ungoto_ir::analysis::{Cfg, UseCounts};
 use ungoto_ir::{
-    Block, Branch, Case, Definition, Edge, Flow, Inst, InstructionSet, Position, SecondaryMap, Value, Values, edit,
+    Block, Branch, Case, Definition, Edge, Flow, Inst, InstructionSet, Position, SecondaryMap, Value, Values,
+    edit,
 };
 use ungoto_lower::{Slots, edge_copies};
 
@@ -55,7 +56,8 @@ pub(super) fn clashing_tries(func: &Body, slots: &Slots) -> FxHashSet<Inst> {
     let clashing = |block| {
         let Flow::Try { inst, branches: [success, failure], .. } = func.flow(block) else { return None };
         let is_needed = |slot| {
-            slots.is_busy_at(slot, success.target) && func.results(*inst).all(|result| slots.of(result) != Some(slot))
+            slots.is_busy_at(slot, success.target)
+                && func.results(*inst).all(|result| slots.of(result) != Some(slot))
         };
         let copies = edge_copies(func, slots, failure);
         (success != failure && copies.iter().flatten().any(|&(slot, _)| is_needed(slot))).then_some(*inst)
@@ -108,7 +110,9 @@ impl Pads {
 
             // A pad that was entered from before a loop and from within would be a second way into it.
             let key = (target, cfg.is_retreating(block, target), is_caught);
-            let pad = *shared.entry(key).or_insert_with_key(|(.., is_caught)| self.add_pad(func, target, is_caught));
+            let pad = *shared
+                .entry(key)
+                .or_insert_with_key(|(.., is_caught)| self.add_pad(func, target, is_caught));
             args.retain(|&mut arg| arg != exception);
             args.push(exception);
             func.branches_mut(block)[FAILURE as usize] = Branch { target: pad, args };
@@ -211,7 +215,9 @@ fn throw_instead_of_passing(func: &mut Body, encoding: Encoding) {
     let cfg = func.cfg();
     for &block in cfg.blocks() {
         let is_tested = |param: Value| {
-            func.insts(block).first().is_some_and(|&inst| func.op(inst).code == Code::ExnIs && func.args(inst) == [param])
+            func.insts(block)
+                .first()
+                .is_some_and(|&inst| func.op(inst).code == Code::ExnIs && func.args(inst) == [param])
         };
         let must_be_caught = |&param: &Value| {
             func.value_type(param) == EXCEPTION && (encoding == Encoding::Legacy || is_tested(param))
@@ -220,7 +226,8 @@ fn throw_instead_of_passing(func: &mut Body, encoding: Encoding) {
 
         for &edge in cfg.predecessors(block) {
             let passed = func.branch(edge).args[index];
-            let is_caught = matches!(*func.flow(edge.from), Flow::Try { exception, .. } if exception == passed);
+            let is_caught =
+                matches!(*func.flow(edge.from), Flow::Try { exception, .. } if exception == passed);
             if is_caught || func.definition(passed) == Definition::Undefined {
                 continue;
             }
@@ -253,7 +260,8 @@ impl Test {
     fn ending(func: &Body, uses: &UseCounts, block: Block) -> Option<Self> {
         let (condition, hit, miss) = func.flow(block).as_branch_if()?;
         let &inst = func.insts(block).last()?;
-        let is_test = func.op(inst).code == Code::ExnIs && func.result(inst) == condition && uses.of(condition) == 1;
+        let is_test =
+            func.op(inst).code == Code::ExnIs && func.result(inst) == condition && uses.of(condition) == 1;
         is_test.then(|| Test {
             exception: func.args(inst)[0],
             tag: func.op(inst).index(),

@@ -3,7 +3,8 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use ungoto_ir::{
-    Arithmetic, Block, Branch, Builder, Case, Comparison, Edge, Flow, Inst, InstructionSet, Value, Values, edit,
+    Arithmetic, Block, Branch, Builder, Case, Comparison, Edge, Flow, Inst, InstructionSet, Value, Values,
+    edit,
 };
 use ungoto_opt::Level;
 
@@ -98,7 +99,8 @@ fn repeat_references(set: &Wasm, func: &mut Body) {
     let is_repeated = |op: Op| match op.code {
         Code::GlobalGet => {
             let global = &set.globals[op.index() as usize];
-            global.is_fixed && (global.ty.content_type.is_reference_type() || set.globals.len() <= SHORT_INDICES)
+            global.is_fixed
+                && (global.ty.content_type.is_reference_type() || set.globals.len() <= SHORT_INDICES)
         }
         code => code == Code::RefFunc,
     };
@@ -112,8 +114,7 @@ fn repeat_references(set: &Wasm, func: &mut Body) {
     };
 
     let cfg = func.cfg();
-    let has_reference =
-        |&block: &Block| func.insts(block).iter().any(|&inst| is_repeated(func.op(inst)));
+    let has_reference = |&block: &Block| func.insts(block).iter().any(|&inst| is_repeated(func.op(inst)));
     if !cfg.blocks().iter().any(has_reference) {
         return;
     }
@@ -147,7 +148,9 @@ fn repeat_references(set: &Wasm, func: &mut Body) {
 fn spell_out_tables(func: &mut Body) {
     for &block in func.cfg().blocks() {
         let flow = func.flow(block);
-        let (Flow::Switch { selector, cases, branches: old }, None) = (flow, flow.as_branch_if()) else { continue };
+        let (Flow::Switch { selector, cases, branches: old }, None) = (flow, flow.as_branch_if()) else {
+            continue;
+        };
         let size = cases.last().map_or(0, |case| case.value + 1);
 
         let mut places = vec![None; old.len()];

@@ -69,7 +69,11 @@ pub(super) fn spell(
     let mut speller = Speller {
         encoding,
         regions,
-        leaky: if encoding == Encoding::Tables { leaky_regions(&code, regions) } else { FxHashSet::default() },
+        leaky: if encoding == Encoding::Tables {
+            leaky_regions(&code, regions)
+        } else {
+            FxHashSet::default()
+        },
         catching: FxHashSet::default(),
         scopes: vec![Scope::under(FUNCTION)],
         streak: (FUNCTION, 0),
@@ -173,7 +177,9 @@ impl Speller<'_> {
                 let label = self.new_label();
                 self.out.push(match self.encoding {
                     Encoding::Legacy => Ins::Try(label, BlockType::Empty),
-                    Encoding::Tables => Ins::TryTable(label, BlockType::Empty, self.catches(handler, current)),
+                    Encoding::Tables => {
+                        Ins::TryTable(label, BlockType::Empty, self.catches(handler, current))
+                    }
                 });
             }
         }
@@ -193,7 +199,8 @@ impl Speller<'_> {
     /// The clauses of `handler`, and of those that it passes exceptions on to, up to `current`.
     fn catches(&self, handler: Label, current: Label) -> Box<[Catch]> {
         let outer = |handler: &Label| self.regions[handler].passes_on.filter(|&outer| outer != current);
-        let clauses = std::iter::successors(Some(handler), outer).flat_map(|handler| &self.regions[&handler].clauses);
+        let clauses =
+            std::iter::successors(Some(handler), outer).flat_map(|handler| &self.regions[&handler].clauses);
         let catch = |&Clause { tag, takes_exception, label, .. }| match (tag, takes_exception) {
             (Some(tag), false) => Catch::One { tag, label },
             (Some(tag), true) => Catch::OneRef { tag, label },

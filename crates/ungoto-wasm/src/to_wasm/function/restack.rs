@@ -54,7 +54,8 @@ pub(super) fn run(set: &Wasm, func: &Body, code: Vec<Ins>) -> Vec<Ins> {
         reads[value.index()] += 1;
     }
 
-    let mut walk = Walk { set, func, reads, open: Vec::new(), last_closed: None, out: Vec::with_capacity(code.len()) };
+    let mut walk =
+        Walk { set, func, reads, open: Vec::new(), last_closed: None, out: Vec::with_capacity(code.len()) };
     let mut code = code.into_iter().filter(|ins| *ins != Ins::Nothing).peekable();
     while let Some(ins) = code.next() {
         walk.add(ins, code.peek());
@@ -90,7 +91,12 @@ impl Walk<'_> {
             }
             Ins::Op(op) if op.code == Code::RefAsNonNull && self.is_non_null() => return,
             // It would trap in the same way.
-            Ins::Op(op) if matches!(op.code, Code::StructGet | Code::StructGetS | Code::StructGetU | Code::ArrayLen) => {
+            Ins::Op(op)
+                if matches!(
+                    op.code,
+                    Code::StructGet | Code::StructGetS | Code::StructGetU | Code::ArrayLen
+                ) =>
+            {
                 self.out.pop_if(|last| is_op(last, Code::RefAsNonNull));
             }
             Ins::End | Ins::Delegate(_) => {
@@ -135,7 +141,8 @@ impl Walk<'_> {
         let is_store = |ins: &Ins| matches!(ins, Ins::Set(local) if local.value == Some(value));
         let end = self.out.len();
         let stored = (end.saturating_sub(REACH)..end).rev().find(|&at| is_store(&self.out[at]))?;
-        let balance = |code: &[Ins]| code.iter().try_fold(Balance::NONE, |all, ins| Some(all.then(self.balance(ins)?)));
+        let balance =
+            |code: &[Ins]| code.iter().try_fold(Balance::NONE, |all, ins| Some(all.then(self.balance(ins)?)));
 
         let mut moved = 0;
         if !balance(&self.out[stored + 1..])?.is(0, 0) {
@@ -144,7 +151,9 @@ impl Walk<'_> {
             let (crossed, pushes) = self.out[start..].split_at(end - start - moved);
             let is_written = |read: &Ins| {
                 let Ins::Get(read) = read else { return false };
-                crossed.iter().any(|ins| matches!(ins, Ins::Set(local) | Ins::Tee(local) if local.slot == read.slot))
+                crossed
+                    .iter()
+                    .any(|ins| matches!(ins, Ins::Set(local) | Ins::Tee(local) if local.slot == read.slot))
             };
             if !balance(&self.out[stored + 1..end - moved])?.is(0, 0) || pushes.iter().any(is_written) {
                 return None;
@@ -184,7 +193,8 @@ impl Walk<'_> {
 
         let (start, _) = self.last_closed.filter(|&(_, end)| end == last)?;
         let Type::Ref(ty) = self.func.value_type(value) else { return None };
-        let is_plain = matches!(self.out[start], Ins::If(label, BlockType::Empty) if self.only_leaves(start, label));
+        let is_plain =
+            matches!(self.out[start], Ins::If(label, BlockType::Empty) if self.only_leaves(start, label));
         if !is_plain || self.tested_at(start.checked_sub(1)?)? != value {
             return None;
         }

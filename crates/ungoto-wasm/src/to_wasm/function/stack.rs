@@ -21,7 +21,12 @@ pub(super) struct Passed {
     pub by_edge: rustc_hash::FxHashMap<Edge, Value>,
 }
 
-pub(super) fn keep_values(func: &mut Body, schedule: &mut Schedule, structure: &Structure, pads: &Pads) -> Passed {
+pub(super) fn keep_values(
+    func: &mut Body,
+    schedule: &mut Schedule,
+    structure: &Structure,
+    pads: &Pads,
+) -> Passed {
     let cfg = func.cfg();
     let mut passed = Passed::default();
     let mut received = SecondaryMap::<Block, Option<Value>>::new();
@@ -64,7 +69,8 @@ pub(super) fn keep_values(func: &mut Body, schedule: &mut Schedule, structure: &
         }
         steps.splice(..0, received[block].map(Step::Set));
         let skipped = usize::from(passed.is_stored_at_once[block]);
-        let is_bridged = bridge(func, schedule, &mut steps, skipped, usize::from(received[block].is_some()) - skipped);
+        let is_bridged =
+            bridge(func, schedule, &mut steps, skipped, usize::from(received[block].is_some()) - skipped);
         if is_bridged || received[block].is_some() || sent[block].is_some() {
             schedule.set_steps(block, &steps);
         }

@@ -172,7 +172,9 @@ impl Emitter<'_> {
 
     /// Branches that have something to do get a `block` each, around all of the table's own block.
     pub(super) fn table(&mut self, block: Block, start: usize, next: Landing) {
-        let Flow::Switch { cases, branches, .. } = self.func.flow(block) else { unreachable!("only a switch is a table") };
+        let Flow::Switch { cases, branches, .. } = self.func.flow(block) else {
+            unreachable!("only a switch is a table")
+        };
         let mut ways: Vec<Way> = (0..branches.len() as u32).map(|index| self.way(block, index)).collect();
         if ways.len() <= MAX_COMPARED {
             self.hoist_copies(&mut ways);

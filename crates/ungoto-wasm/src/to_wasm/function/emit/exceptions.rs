@@ -94,7 +94,8 @@ impl Emitter<'_> {
     fn arrive(&mut self, block: Block) {
         let Some(pad) = self.pad_of(block) else { return };
         let handlers = &mut self.handlers;
-        handlers.arrived[pad] += self.func.flow(block).branches().iter().filter(|way| way.target == pad).count();
+        handlers.arrived[pad] +=
+            self.func.flow(block).branches().iter().filter(|way| way.target == pad).count();
         if handlers.arrived[pad] == self.func.cfg().predecessors(pad).len() {
             handlers.ready[handlers.homes[pad]].push_back(pad);
         }
@@ -136,7 +137,8 @@ impl Emitter<'_> {
         let start = open.start_around(first);
         let tags = &self.pads.by_block[&pad].tags;
 
-        let mut region = Region { exit: handler, ty: self.block_type(open.next), clauses: Vec::new(), passes_on: None };
+        let mut region =
+            Region { exit: handler, ty: self.block_type(open.next), clauses: Vec::new(), passes_on: None };
         for index in 0..=tags.len() {
             let way = self.way(pad, index as u32);
             if index == tags.len() && index > 0 && self.only_passes_on(pad, way.target) {
@@ -182,7 +184,8 @@ impl Emitter<'_> {
     /// Whether the last `clause` of `pad` does what happens without one: throws the same exception again.
     fn only_passes_on(&self, pad: Block, clause: Block) -> bool {
         let func = self.func;
-        let (Some(inst), Some(exception)) = (func.flow(clause).inst(), self.pads.by_block[&pad].exception) else {
+        let (Some(inst), Some(exception)) = (func.flow(clause).inst(), self.pads.by_block[&pad].exception)
+        else {
             return false;
         };
         let is_same = match func.op(inst).code {
