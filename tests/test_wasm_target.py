@@ -173,5 +173,5 @@ def test_the_programs_of_csmith_keep_their_behaviour(script):
 
 
 def test_the_benchmark_runs_on_its_own_inputs(script):
-    ended = script("bench_wasm.py", "--repeats", "1")
+    ended = script("bench_wasm.py", "--repeats", "1", "--seconds", "0.01")
     assert ended.returncode == 0 and "primes ungoto" in ended.stdout, ended.stderr
