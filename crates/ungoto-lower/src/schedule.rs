@@ -99,7 +99,7 @@ impl Schedule {
             set,
             func,
             target,
-            uses: UseCounts::compute(func),
+            uses: UseCounts::without_blocks(func),
             steps: Vec::with_capacity(3 * func.inst_count()),
             pending: Pending::default(),
             indices: vec![0; func.inst_count()],

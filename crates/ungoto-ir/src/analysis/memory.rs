@@ -55,21 +55,22 @@ impl MemorySsa {
                 // Code that a region's boundary runs unseen, such as `finally`, may write anything.
                 let crosses_regions = func.region(edge.from) != func.region(block);
                 let is_forward = loops.place(edge.from) < loops.place(block);
-                let is_own_loop = loops.is_header(block) && loops.is_reducible() && func.regions().len() == 0;
-
-                for heap in Heap::all() {
-                    let state = &mut states[heap.index()];
-                    let incoming = ssa.at_end[edge.from][heap.index()];
-                    if crosses_regions {
+                let incoming = &ssa.at_end[edge.from];
+                if crosses_regions {
+                    states.fill(MemoryState::Merge(block));
+                } else if is_forward && index == 0 {
+                    states = *incoming;
+                } else if is_forward {
+                    for (state, _) in states.iter_mut().zip(incoming).filter(|(one, other)| *one != *other) {
                         *state = MemoryState::Merge(block);
-                    } else if is_forward {
-                        if index == 0 {
-                            *state = incoming;
-                        } else if *state != incoming {
-                            *state = MemoryState::Merge(block);
+                    }
+                } else {
+                    let is_own_loop =
+                        loops.is_header(block) && loops.is_reducible() && func.regions().len() == 0;
+                    for heap in Heap::all() {
+                        if !is_own_loop || within[block].intersects(Effects::writing(heap)) {
+                            states[heap.index()] = MemoryState::Merge(block);
                         }
-                    } else if !is_own_loop || within[block].intersects(Effects::writing(heap)) {
-                        *state = MemoryState::Merge(block);
                     }
                 }
             }
@@ -88,6 +89,9 @@ impl MemorySsa {
     ) {
         for inst in func.all_insts(block) {
             let effects = effects_of(set, func, inst);
+            if effects.is_none() {
+                continue;
+            }
             if let Some(heap) = only_heap(effects) {
                 self.before[inst] = states[heap.index()];
             } else if effects.intersects(Effects::WRITES_ALL) && set.access(func, inst).is_some() {

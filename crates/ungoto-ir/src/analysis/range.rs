@@ -118,6 +118,9 @@ impl Range {
     #[doc(hidden)]
     pub fn with_ones(self, ones: u64) -> Self {
         let ones = self.ones & ones;
+        if ones == self.ones && self.span <= ones {
+            return self;
+        }
         let by_bits = Range { start: 0, span: ones, ones, bits: self.bits };
         if self.as_constant().is_some() { self } else { self.meet(by_bits).unwrap_or(by_bits) }
     }
@@ -134,11 +137,24 @@ impl Range {
         Self::between(self.bits, start.into(), i128::from(start) + span).with_ones(self.ones | other.ones)
     }
 
+    /// Whether all of `other`'s interval and possible ones are among these.
+    fn includes(self, other: Self) -> bool {
+        let is_within = other.span <= self.span && self.distance_to(other.start) <= self.span - other.span;
+        (is_within || self.span == self.mask()) && other.ones & !self.ones == 0
+    }
+
     /// A range that holds the members common to both; `None` if there are certainly none.
     pub fn meet(self, other: Self) -> Option<Self> {
         if self.distance_to(other.start) > self.span && other.distance_to(self.start) > other.span {
             return None;
         }
+        // Most meets are of this kind.
+        if other.includes(self) {
+            return Some(self);
+        } else if self.includes(other) {
+            return Some(other);
+        }
+
         let clipped =
             |arc: Self, by: Self| by.within(arc.start.into(), i128::from(arc.start) + i128::from(arc.span));
         let one = clipped(self, other);

@@ -165,6 +165,9 @@ impl<S: InstructionSet> Walk<'_, S> {
     /// A sum with a constant follows its base, which may have been narrowed since.
     fn get(&self, value: Value) -> Range {
         let range = self.current[value.index()];
+        if range.as_constant().is_some() {
+            return range;
+        }
         match as_offset(self.set, self.func, value) {
             Some((base, amount))
                 if self.current[base.index()] != self.ranges.of(base) && self.is_integer(base) =>

@@ -82,6 +82,14 @@ impl UseCounts {
         UseCounts { counts, leaves_block }
     }
 
+    /// The same in half the time, for a pass that doesn't ask [`UseCounts::leaves_block`]: any value may then.
+    #[doc(hidden)]
+    pub fn without_blocks<S: InstructionSet>(func: &Function<S>) -> Self {
+        let mut counts = vec![0; func.value_count()];
+        visit_uses(func, |value, _, _| counts[value.index()] += 1);
+        UseCounts { counts, leaves_block: Vec::new() }
+    }
+
     /// How often `value` is used. A value made since the count has 1.
     pub fn of(&self, value: Value) -> u32 {
         self.counts.get(value.index()).copied().unwrap_or(1)

@@ -31,7 +31,7 @@ pub(super) fn run<S: InstructionSet>(func: &mut Function<S>, cx: &Context<'_, S>
     let dominators = func.dominators();
     let mut walk = Walk {
         jobs,
-        uses: UseCounts::compute(func),
+        uses: UseCounts::without_blocks(func),
         memory: jobs.forwards.then(|| MemorySsa::compute(cx.set, func)),
         numbering: ValueNumbering::new(func),
         builder: Builder::new(cx.set, func),

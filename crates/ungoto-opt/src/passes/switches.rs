@@ -22,7 +22,7 @@ struct Link {
 
 pub(super) fn run<S: InstructionSet>(func: &mut Function<S>, cx: &Context<'_, S>) -> bool {
     let cfg = func.cfg();
-    let uses = UseCounts::compute(func);
+    let uses = UseCounts::without_blocks(func);
     let mut is_taken = vec![false; func.block_count()];
     let mut changed = false;
     for &head in cfg.blocks() {

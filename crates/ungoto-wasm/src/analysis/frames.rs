@@ -24,14 +24,14 @@ pub(crate) struct Frame<'a> {
     program: &'a Program,
     function: u32,
     local_words: usize,
-    spilled_words: usize,
+    lifted: Body,
 }
 
 impl<'a> Frame<'a> {
     /// `lifted` is the function by itself, before any pass.
     pub fn of(program: &'a Program, function: u32, lifted: &Body) -> Self {
         let local_words = local_words(program, function, program.code_of(function));
-        Frame { program, function, local_words, spilled_words: spilled_words(lifted) }
+        Frame { program, function, local_words, lifted: lifted.clone() }
     }
 
     /// Whether parameters and locals of these types would not swell it.
@@ -46,10 +46,12 @@ impl<'a> Frame<'a> {
             return true;
         }
 
-        let may_spill_more =
-            new_locals > self.local_words || may_have_inlined(self.program.code_of(self.function), code);
-        may_spill_more
-            && is_much_larger(LINKAGE_WORDS + spilled_words(body), LINKAGE_WORDS + self.spilled_words)
+        // To count what is live takes as long as a pass, so it needs a reason.
+        let has_more_locals = new_locals > self.local_words + self.local_words / 8;
+        if !has_more_locals && !may_have_inlined(self.program.code_of(self.function), code) {
+            return false;
+        }
+        is_much_larger(LINKAGE_WORDS + spilled_words(body), LINKAGE_WORDS + spilled_words(&self.lifted))
     }
 }
 

@@ -4,7 +4,7 @@ use std::convert::Infallible;
 
 use wasm_encoder::reencode::{self, Reencode};
 use wasm_encoder::{Encode, Instruction};
-use wasmparser::{BinaryReader, Catch, FunctionBody, Operator};
+use wasmparser::{BinaryReader, Catch, FunctionBody, Operator, OperatorsReader};
 
 use crate::ir::{Constant, Term, Type};
 
@@ -70,6 +70,8 @@ pub(crate) struct Encoded {
     pub bytes: Vec<u8>,
     /// Every index in the bytes, in order.
     pub names: Vec<(Space, u32)>,
+    /// Where each instruction starts that has such an index.
+    naming: Vec<u32>,
     /// The functions of `ref.func`.
     pub referenced: Vec<u32>,
     /// The type of each indirect call.
@@ -112,12 +114,37 @@ impl Encoded {
         writer.finish()
     }
 
+    /// The same for this code. Only the instructions that have an index are decoded.
+    pub fn mapped(&self, map: impl FnMut(Space, u32) -> u32) -> Self {
+        let mut writer = Writer::new(&locals(&self.bytes), map);
+        writer.code.bytes.reserve(self.bytes.len());
+        let mut copied = self.first_instruction();
+        for &start in &self.naming {
+            let start = start as usize;
+            writer.code.bytes.extend_from_slice(&self.bytes[copied..start]);
+            let mut reader = OperatorsReader::new(BinaryReader::new(&self.bytes[start..], 0));
+            writer.operator(reader.read().expect(VALID));
+            copied = start + reader.original_position() as usize;
+        }
+        writer.code.bytes.extend_from_slice(&self.bytes[copied..]);
+
+        let Encoded { has_try_table, has_legacy_try, work, .. } = *self;
+        Encoded { has_try_table, has_legacy_try, work, ..writer.finish() }
+    }
+
+    fn first_instruction(&self) -> usize {
+        body(&self.bytes).get_binary_reader_for_operators().expect(VALID).original_position() as usize
+    }
+
     /// Replaces the declarations of the locals. The instructions stay.
     pub fn declare_locals(&mut self, locals: &[(u32, Type)]) {
-        let old_end = body(&self.bytes).get_binary_reader_for_operators().expect(VALID).original_position();
+        let old_end = self.first_instruction();
         let old_names = plain_writer(&self::locals(&self.bytes)).code.names.len();
         let new = plain_writer(locals).code;
-        self.bytes.splice(..old_end as usize, new.bytes);
+        for start in &mut self.naming {
+            *start = *start - old_end as u32 + new.bytes.len() as u32;
+        }
+        self.bytes.splice(..old_end, new.bytes);
         self.names.splice(..old_names, new.names);
     }
 
@@ -210,7 +237,15 @@ impl<F: FnMut(Space, u32) -> u32> Writer<F> {
         }
 
         self.code.work += cost * self.weight;
+        let earlier_names = self.code.names.len();
         let instruction = self.mapper().instruction(operator).expect(VALID);
+        self.append(&instruction, earlier_names);
+    }
+
+    fn append(&mut self, instruction: &Instruction<'_>, earlier_names: usize) {
+        if self.code.names.len() > earlier_names {
+            self.code.naming.push(self.code.bytes.len() as u32);
+        }
         instruction.encode(&mut self.code.bytes);
     }
 
@@ -222,8 +257,9 @@ impl<F: FnMut(Space, u32) -> u32> Writer<F> {
 
     pub fn constant(&mut self, constant: Constant) {
         self.code.work += self.weight;
+        let earlier_names = self.code.names.len();
         let instruction = constant_instruction(constant, &mut self.mapper());
-        instruction.encode(&mut self.code.bytes);
+        self.append(&instruction, earlier_names);
     }
 
     /// A `br_table`; the last depth is the default.
@@ -236,6 +272,7 @@ impl<F: FnMut(Space, u32) -> u32> Writer<F> {
     pub fn finish(mut self) -> Encoded {
         self.code.bytes.shrink_to_fit();
         self.code.names.shrink_to_fit();
+        self.code.naming.shrink_to_fit();
         self.code
     }
 }

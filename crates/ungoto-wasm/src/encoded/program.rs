@@ -124,7 +124,7 @@ impl Program {
             } else if let Some(code) = slot
                 && code.named(Space::Function).any(|other| replace(other) != other)
             {
-                *code = Encoded::renumbered(&code.bytes, renumber);
+                *code = code.mapped(renumber);
             }
         });
         redirect_declarations(&mut self.set, replace);

@@ -12,6 +12,8 @@ const OBJECTS: Heap = Heap::new(3);
 const SEGMENTS: Heap = Heap::new(4);
 const MEMORY_SIZES: Heap = Heap::new(5);
 
+const OUT_OF_BOUNDS: Effects = Effects::TRAPS_ALIKE;
+
 const fn reads(heap: Heap) -> Effects {
     Effects::reading(heap)
 }
@@ -24,7 +26,6 @@ const fn writes(heap: Heap) -> Effects {
 pub(crate) fn possible_effects(code: Code) -> Effects {
     use Code::*;
     const TRAPS: Effects = Effects::TRAPS;
-    const OUT_OF_BOUNDS: Effects = Effects::TRAPS_ALIKE;
     let synchronizes = reads(MEMORY) | writes(MEMORY) | TRAPS | Effects::SYNCHRONIZES | Effects::DIVERGES;
 
     let info = code.info();
@@ -84,14 +85,21 @@ fn traps_only_on_null(code: Code) -> bool {
 
 impl Wasm {
     /// What is possible, less what the arguments and the module rule out.
+    #[inline]
     pub(super) fn effects_of(&self, func: &Body, inst: Inst) -> Effects {
+        // Every pass asks, and for most instructions the table has the answer.
+        let info = func.op(inst).code.info();
+        match info.kind {
+            Kind::Numeric if !info.may_trap => Effects::NONE,
+            Kind::Load if func.constant(func.args(inst)[0]).is_none() => reads(MEMORY) | OUT_OF_BOUNDS,
+            Kind::Store if func.constant(func.args(inst)[0]).is_none() => writes(MEMORY) | OUT_OF_BOUNDS,
+            _ => self.narrowed_effects(func, inst),
+        }
+    }
+
+    fn narrowed_effects(&self, func: &Body, inst: Inst) -> Effects {
         let op = func.op(inst);
         let info = op.code.info();
-        // Most instructions end here, and every pass asks.
-        if info.kind == Kind::Numeric && !info.may_trap {
-            return Effects::NONE;
-        }
-
         let args = func.args(inst);
         let index = op.index() as usize;
         let is_non_null = |value| matches!(func.value_type(value), Type::Ref(ty) if !ty.is_nullable());

@@ -30,6 +30,7 @@ impl InstructionSet for Wasm {
         Ok(results)
     }
 
+    #[inline]
     fn effects(&self, func: &Body, inst: Inst) -> Effects {
         self.effects_of(func, inst)
     }

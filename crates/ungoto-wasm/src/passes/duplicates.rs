@@ -50,7 +50,7 @@ fn find(program: &Program) -> Option<Vec<u32>> {
     };
     let without_callees = |function| {
         let blank = |space, index| if space == Space::Function { 0 } else { index };
-        Encoded::renumbered(&program.code_of(function).bytes, blank).bytes
+        program.code_of(function).mapped(blank).bytes
     };
     let candidates = groups::by_key(program.functions().map(|(function, _)| function), outline);
     let mut twins = groups::refined(&candidates, without_callees);

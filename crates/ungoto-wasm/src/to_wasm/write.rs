@@ -10,7 +10,7 @@ use wasmparser::{ExternalKind, RefType};
 use super::layout::Layout;
 use super::type_order::Group;
 use crate::encoded::Program;
-use crate::encoded::code::{Encoded, Mapper, Space, VALID, term_instruction};
+use crate::encoded::code::{Mapper, Space, VALID, term_instruction};
 use crate::ir::{Constant, Initializer, Mode, Term};
 
 pub(super) struct Sections<'a> {
@@ -227,10 +227,7 @@ impl<'a> Sections<'a> {
         let functions: Vec<usize> = self.own(Space::Function, program.set.imported.functions).collect();
         for batch in functions.chunks(BATCH) {
             let renumbered = |&function: &usize| {
-                Encoded::renumbered(&program.code_of(function as u32).bytes, |space, index| {
-                    layout.map(space, index)
-                })
-                .bytes
+                program.code_of(function as u32).mapped(|space, index| layout.map(space, index)).bytes
             };
             for body in batch.par_iter().map(renumbered).collect::<Vec<_>>() {
                 section.raw(&body);

@@ -7,20 +7,13 @@ use super::webs::Webs;
 use crate::passes::order::scramble;
 use crate::to_wasm::layout::SHORT_INDICES;
 
-const CONTEXTS: [Context; 4] = [
-    Context { before: 4, after: 1, weight: 1 },
-    Context { before: 1, after: 4, weight: 1 },
-    Context { before: 5, after: 5, weight: 2 },
-    Context { before: MAX_REACH, after: MAX_REACH, weight: 4 },
-];
 const MAX_REACH: usize = 16;
 /// A larger table only keeps models that are too far back for gzip.
 const MAX_TABLE_SIZE: usize = 1 << 16;
 
-/// How many bytes around a local's index must be the same, and what the vote is then worth.
+/// What the code around a local's index is like, and what a vote from the same code is worth.
 struct Context {
-    before: usize,
-    after: usize,
+    hash: u64,
     weight: u32,
 }
 
@@ -61,10 +54,9 @@ impl Models {
 
         let mut votes = Vec::with_capacity(2 * webs.accesses.len());
         for access in &webs.accesses {
-            let at = MAX_REACH + access.offset as usize;
+            let around = masked[access.offset as usize..].first_chunk().expect("the code is padded");
             let web = self.indices.len() as u32 + access.web;
-            for Context { before, after, weight } in CONTEXTS {
-                let hash = hash(before as u64, &masked[at - before..at + after]);
+            for Context { hash, weight } in contexts(around) {
                 let entry = Entry { check: hash as u32 | 1, web };
                 let place = (hash >> 40) as usize & (self.latest.len() - 1);
                 let old = std::mem::replace(&mut self.latest[place], entry);
@@ -106,12 +98,16 @@ impl Models {
     }
 }
 
-/// The output depends on it, so it is the same on every machine and in every release of a library.
-#[inline]
-fn hash(seed: u64, bytes: &[u8]) -> u64 {
-    bytes.chunks(8).fold(scramble(seed), |hash, chunk| {
-        let mut word = [0; 8];
-        word[..chunk.len()].copy_from_slice(chunk);
-        scramble(hash ^ u64::from_le_bytes(word))
-    })
+/// The index is at `MAX_REACH`. The output depends on the hashes, so they are the same on every machine.
+fn contexts(around: &[u8; 2 * MAX_REACH]) -> [Context; 4] {
+    let word = |at: usize| u64::from_le_bytes(*around[at..].first_chunk().expect("there are eight bytes"));
+    let before = |count: u32| word(MAX_REACH - 8) >> (64 - 8 * count);
+    let from_index = |count: u32| word(MAX_REACH) & u64::MAX >> (64 - 8 * count);
+    let hash = |seed, words: &[u64]| words.iter().fold(scramble(seed), |hash, word| scramble(hash ^ word));
+    [
+        Context { hash: hash(1, &[before(4)]), weight: 1 },
+        Context { hash: hash(2, &[before(1), from_index(4)]), weight: 1 },
+        Context { hash: hash(3, &[before(5), from_index(5)]), weight: 2 },
+        Context { hash: hash(4, &[word(0), word(8), word(16), word(24)]), weight: 4 },
+    ]
 }

@@ -136,7 +136,7 @@ impl Pads {
     /// Turns each chain of tests for tags into the clauses of a pad.
     fn find_clauses(&mut self, set: &Wasm, func: &mut Body) {
         let cfg = func.cfg();
-        let uses = UseCounts::compute(func);
+        let uses = UseCounts::without_blocks(func);
         let is_alone = |branch: &Branch| cfg.predecessors(branch.target).len() == 1 && branch.args.is_empty();
         let mut is_in_chain = SecondaryMap::<Block, bool>::new();
 
