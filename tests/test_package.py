@@ -32,6 +32,11 @@ def entries(folder):
     return sorted(path.name for path in folder.glob("cache/*/*"))
 
 
+def test_a_closed_world_loses_unread_fields(package):
+    module = b"""(module (type (struct (field f32))) (global (export "g") anyref (struct.new 0 (f32.const 1))))"""
+    assert len(package.compile(module, "wasm", closed_world=True)) < len(package.compile(module, "wasm"))
+
+
 def test_compile_gives_source_or_bytes(package):
     names = {"__name__": "module"}
     exec(package.compile(MODULE), names)

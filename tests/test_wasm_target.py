@@ -145,7 +145,7 @@ def test_clang_uses_it_as_wasm_opt(executable, ungoto, tmp_path):
 
 def test_our_scripts_pass_on_wasmtime_at_each_level(root):
     levels = [f"-O{level}" for level in "0123sz"]
-    names = "whole_module", "facts_under_tests", "inlined_handlers", "trap_order"
+    names = "whole_module", "facts_under_tests", "handlers", "inlined_handlers", "trap_order"
     scripts = [root / f"tests/wast/{name}.wast" for name in names]
     printed = xtask(
         root, "spec", "--engine", "wasmtime", "--python", sys.executable, "--verify-each", *levels, *scripts

@@ -17,17 +17,9 @@ use crate::encoded::Program;
 use crate::passes::{
     absorb, declarations, duplicates, fields, globals, locals, order, prune, signatures, similar,
 };
-use crate::to_wasm::{self, Packing, Types, WasmOptions, WasmOutput, custom, rewrite};
+use crate::to_wasm::{self, Packing, WasmOptions, WasmOutput, custom, rewrite};
 
 type ModulePass = NamedPass<fn(&mut Program)>;
-
-/// A choice in encoding, so it comes first. More functions then have the same bytes.
-const MERGE_TYPES: NamedPass<()> = NamedPass {
-    name: "merge-types",
-    summary: "Names each type by the first index that has it",
-    levels: Levels::FromO1,
-    run: (),
-};
 
 const PRUNE: ModulePass = NamedPass {
     name: "prune",
@@ -120,21 +112,9 @@ const PACK: NamedPass<()> = NamedPass {
     run: (),
 };
 
-/// It judges the finished module. Mostly it is a tiny one that grows, or one that has been through ungoto before.
-const NEVER_GROW: NamedPass<()> = NamedPass {
-    name: "never-grow",
-    summary: "Keeps the module as it came if the new one is larger, raw or gzipped",
-    levels: Levels::ForSize,
-    run: (),
-};
-
 /// The passes over a whole module.
 pub fn passes() -> PassList {
-    PassList::new("WebAssembly", [&MERGE_TYPES])
-        .and(BEFORE)
-        .and([&rewrite::INITIAL_STORES])
-        .and(AFTER)
-        .and([&PACK, &NEVER_GROW])
+    PassList::new("WebAssembly", BEFORE).and([&rewrite::INITIAL_STORES]).and(AFTER).and([&PACK])
 }
 
 impl Module {
@@ -147,8 +127,7 @@ impl Module {
     ) -> Result<WasmOutput> {
         custom::refuse_relocatable(&self.set)?;
 
-        let types = run(pipeline, &MERGE_TYPES, || Types::ByFirstIndex)?.unwrap_or(Types::AsInInput);
-        let mut program = to_wasm::encode(self, types)?;
+        let mut program = to_wasm::encode(self)?;
         program.is_closed_world = options.closed_world;
         run_table(pipeline, BEFORE, &mut program)?;
         rewrite::functions(&mut program, pipeline, progress)?;
@@ -158,9 +137,10 @@ impl Module {
         let packed = run(pipeline, &PACK, || assemble(&program, Packing::Packed))?;
         let mut output = packed.unwrap_or_else(|| assemble(&program, Packing::Plain));
 
-        if !self.has_ir() && !pipeline.is_cut_short() {
+        // Mostly it is a tiny module that would grow, or one that has been through ungoto before.
+        if pipeline.level().favors_size() && !self.has_ir() && !pipeline.is_cut_short() {
             let choose = || to_wasm::smaller_download(self, options, std::mem::take(&mut output.bytes));
-            if let Some(bytes) = run(pipeline, &NEVER_GROW, choose)? {
+            if let Some(bytes) = pipeline.module_step("compare-downloads", choose)? {
                 output.bytes = bytes;
             }
         }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 use ungoto_ir::analysis::{Cfg, UseCounts};
-use ungoto_ir::{Block, Branch, Case, Flow, Function, InstructionSet, Value};
+use ungoto_ir::{Block, Branch, Case, Edge, Flow, Function, InstructionSet, Value};
 
 use crate::Context;
 
@@ -180,9 +180,24 @@ impl<S: InstructionSet> Threader<'_, S> {
         is_worth.then(|| Flow::switch(*selector, cases.iter().map(split), branches[0].clone()))
     }
 
+    fn is_empty_handler(&self, func: &Function<S>, block: Block) -> bool {
+        let is_failure = |edge: &Edge| {
+            matches!(func.flow(edge.from), Flow::Try { branches: [_, failure], .. } if failure.target == block)
+                && func.region(edge.from) == func.region(block)
+        };
+        self.is_skippable[block.index()]
+            && func.insts(block).is_empty()
+            && self.cfg.predecessors(block).iter().any(is_failure)
+    }
+
     /// The flow of the empty block to which `block` jumps, if a copy of it is better than the jump.
     fn adopted_flow(&self, func: &Function<S>, block: Block) -> Option<Flow> {
         let Flow::Jump(branch) = func.flow(block) else { return None };
+        // Tries that skip such blocks come to have one handler, where copies would keep them apart.
+        if self.is_empty_handler(func, block) {
+            return None;
+        }
+
         let flow = func.flow(branch.target);
         let is_better = match flow {
             Flow::Unreachable => true,

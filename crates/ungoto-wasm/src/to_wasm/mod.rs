@@ -43,13 +43,6 @@ pub struct WasmOutput {
     pub warnings: Vec<String>,
 }
 
-/// How code names the types that are the same as an earlier one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Types {
-    AsInInput,
-    ByFirstIndex,
-}
-
 /// Whether to leave out all that is not needed, reorder the rest, and shorten the data.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Packing {
@@ -58,9 +51,11 @@ pub(crate) enum Packing {
 }
 
 /// The module's bodies, in their shortest encoding.
-pub(crate) fn encode(module: &Module, types: Types) -> Result<Program> {
-    let renumber = |space, index: u32| match (space, types) {
-        (Space::Type, Types::ByFirstIndex) => module.set.canonical_types[index as usize],
+///
+/// Each type is named by the first index that has it, so that more functions have the same bytes.
+pub(crate) fn encode(module: &Module) -> Result<Program> {
+    let renumber = |space, index: u32| match space {
+        Space::Type => module.set.canonical_types[index as usize],
         _ => index,
     };
     if module.has_ir() {

@@ -77,14 +77,17 @@ fn function<'a>(module: &'a str, name: &str) -> &'a str {
     rest.split_inclusive("\n}\n").next().unwrap()
 }
 
-/// With `; target: wasm`, the passes run on the way to WebAssembly, which is then lifted again.
+/// With a `target` line, the passes run on the way to WebAssembly, in a closed world.
+///
+/// For `wasm` that is then lifted again, and for `wat` it is printed.
 fn optimized_wasm(input: &str, passes: &[&str]) -> Result<String, String> {
-    if !directives(input, "target").any(|target| target == "wasm") {
-        return to_ir(input, passes);
-    }
-    let options = plain(Target::Wasm).keep_names(true).passes(passes.iter().copied());
+    let Some(target) = directives(input, "target").next() else { return to_ir(input, passes) };
+    let options = plain(Target::Wasm).keep_names(true).closed_world(true).passes(passes.iter().copied());
     let wasm = ungoto::compile(input.as_bytes(), &options).map_err(|error| error.to_string())?;
-    compile(&wasm, plain(Target::TextIr), &[])
+    match target {
+        "wat" => Ok(wasmprinter::print_bytes(wasm).unwrap()),
+        _ => compile(&wasm, plain(Target::TextIr), &[]),
+    }
 }
 
 /// The calls run in order, on one instance.
