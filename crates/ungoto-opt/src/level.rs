@@ -59,11 +59,16 @@ impl Level {
         }
     }
 
-    /// Which of those passes are the second round.
-    pub(crate) fn second_round(self) -> Range<usize> {
+    /// The stretches of those passes that only do again what has been done.
+    pub(crate) fn repeats(self) -> Vec<Range<usize>> {
+        let second_simplify = ROUND.iter().rposition(|&name| name == "simplify").expect("a round simplifies");
+        let second_simplify = OPENING.len() + second_simplify..OPENING.len() + second_simplify + 1;
         match self {
-            Level::O3 | Level::Oz => OPENING.len() + ROUND.len()..self.pass_names().len() - CLOSING.len(),
-            _ => 0..0,
+            Level::O0 | Level::O1 => Vec::new(),
+            Level::O2 | Level::Os => Vec::from([second_simplify]),
+            Level::O3 | Level::Oz => {
+                vec![second_simplify, OPENING.len() + ROUND.len()..self.pass_names().len() - CLOSING.len()]
+            }
         }
     }
 }

@@ -32,7 +32,7 @@ use crate::{Context, Level, Limit, NamedPass, PassList};
 pub struct Pipeline {
     passes: Vec<Pass>,
     /// Those of them that a target which favors size may leave out.
-    second_round: Range<usize>,
+    repeats: Vec<Range<usize>>,
     /// The passes of an instruction set that were chosen by name.
     own_names: Vec<&'static str>,
     level: Level,
@@ -58,7 +58,7 @@ impl Pipeline {
     pub fn for_level(level: Level) -> Self {
         Pipeline {
             level,
-            second_round: level.second_round(),
+            repeats: level.repeats(),
             is_custom: false,
             ..Self::from_names(&level.pass_names()).expect("levels name real passes")
         }
@@ -88,7 +88,7 @@ impl Pipeline {
 
         Ok(Pipeline {
             passes,
-            second_round: 0..0,
+            repeats: Vec::new(),
             own_names,
             level: Level::O1,
             is_custom: true,
@@ -123,13 +123,13 @@ impl Pipeline {
 
     /// The same settings with other generic passes, for a back end's own clean-up. Time and steps count together.
     pub fn with_passes(&self, names: &[&str]) -> Result<Self> {
-        Ok(Pipeline { passes: Self::from_names(names)?.passes, second_round: 0..0, ..self.clone() })
+        Ok(Pipeline { passes: Self::from_names(names)?.passes, repeats: Vec::new(), ..self.clone() })
     }
 
     /// The same settings with the level and the passes of `level`.
     pub fn at_level(&self, level: Level) -> Self {
-        let Pipeline { passes, second_round, own_names, is_custom, .. } = Self::for_level(level);
-        Pipeline { passes, second_round, own_names, level, is_custom, ..self.clone() }
+        let Pipeline { passes, repeats, own_names, is_custom, .. } = Self::for_level(level);
+        Pipeline { passes, repeats, own_names, level, is_custom, ..self.clone() }
     }
 
     /// The level, by which back ends choose their own effort. A list of names counts as `O1`.
@@ -171,18 +171,20 @@ impl Pipeline {
     /// Optimizes one function. An error is a bug in a pass or in the instruction set.
     pub fn run<S: InstructionSet>(&self, func: &mut Function<S>, cx: &Context<'_, S>) -> Result<()> {
         self.inspect(None, func, cx)?;
-        // Code that came optimized has nothing left for a second round, which would be a fifth of the time.
-        let optional = if cx.favors_size { self.second_round.clone() } else { 0..0 };
+        // Code that came optimized has nothing left for the repeats, which would be a quarter of the time.
+        let optional: &[Range<usize>] = if cx.favors_size { &self.repeats } else { &[] };
         let first_size = if optional.is_empty() { 0 } else { size(func) };
-        let mut is_skipping = false;
+        let mut skipped = 0..0;
 
         // The passes that have found nothing to do since the last change.
         let mut idle = 0u64;
         for (place, &pass) in self.passes.iter().enumerate() {
-            if optional.contains(&place) && place == optional.start {
-                is_skipping = has_settled(first_size, size(func));
+            if let Some(repeat) = optional.iter().find(|repeat| repeat.start == place)
+                && has_settled(first_size, size(func))
+            {
+                skipped = repeat.clone();
             }
-            if idle >> pass as u32 & 1 == 0 && !(is_skipping && optional.contains(&place)) {
+            if idle >> pass as u32 & 1 == 0 && !skipped.contains(&place) {
                 let changed = self.step(pass.name(), func, cx, |func| pass.run(func, cx))?;
                 idle = if changed { 0 } else { idle | 1 << pass as u32 };
             }
@@ -195,7 +197,7 @@ fn size<S: InstructionSet>(func: &Function<S>) -> usize {
     func.cfg().blocks().iter().map(|&block| func.insts(block).len()).sum()
 }
 
-/// Whether a round has hardly changed the number of instructions. A small function is always worth another.
+/// Whether the passes so far have hardly changed the number of instructions. A small function is always worth more.
 fn has_settled(before: usize, after: usize) -> bool {
     const SMALL: usize = 16;
     const PARTS: usize = 8;
