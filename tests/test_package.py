@@ -33,7 +33,9 @@ def entries(folder):
 
 
 def test_a_closed_world_loses_unread_fields(package):
-    module = b"""(module (type (struct (field f32))) (global (export "g") anyref (struct.new 0 (f32.const 1))))"""
+    module = (
+        b"""(module (type (struct (field f32))) (global (export "g") anyref (struct.new 0 (f32.const 1))))"""
+    )
     assert len(package.compile(module, "wasm", closed_world=True)) < len(package.compile(module, "wasm"))
 
 

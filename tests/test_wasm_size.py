@@ -21,7 +21,9 @@ def call(module, name, *args):
     config = wasmtime.Config()
     config.wasm_gc = config.wasm_function_references = config.wasm_exceptions = True
     store = wasmtime.Store(wasmtime.Engine(config))
-    return wasmtime.Instance(store, wasmtime.Module(store.engine, module), []).exports(store)[name](store, *args)
+    return wasmtime.Instance(store, wasmtime.Module(store.engine, module), []).exports(store)[name](
+        store, *args
+    )
 
 
 def gzipped(module):
@@ -43,7 +45,9 @@ def similar_functions(count):
         own = range(index % 7)
         loads = "".join(f"(local.set $own{each} (i32.load (i32.const {64 + 4 * each})))" for each in own)
         stores = "".join(f"(i32.store (local.get $own{each}) (local.get $own{each}))" for each in own)
-        starts = "".join(f"(local.set ${name} (i32.load (i32.const {4 * at})))" for at, name in enumerate("abcde"))
+        starts = "".join(
+            f"(local.set ${name} (i32.load (i32.const {4 * at})))" for at, name in enumerate("abcde")
+        )
         declared = "".join(f"(local ${name} i32)" for name in [*"abcde", *(f"own{each}" for each in own)])
         functions.append(
             f'(func (export "f{index}") (result i32) {declared} {loads} {stores} {starts} {shared} {stores}'

@@ -26,7 +26,9 @@ Row = dict[str, float]
 
 
 def print_row(label: str, row: Row) -> None:
-    cells = (f"{row[column]:.3f}" if row[column] < 1000 else f"{row[column]:.0f}" for column in COLUMNS[: len(row)])
+    cells = (
+        f"{row[column]:.3f}" if row[column] < 1000 else f"{row[column]:.0f}" for column in COLUMNS[: len(row)]
+    )
     print(f"{label:<28}" + "".join(f"{cell:>10}" for cell in cells), flush=True)
 
 

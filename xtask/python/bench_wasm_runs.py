@@ -1,4 +1,4 @@
-"""Runs a WASI program's module on wasmtime, checks what it prints, and counts its instructions or its time."""
+"""Runs a WASI program on wasmtime, checks what it prints, and counts its instructions or its time."""
 
 from __future__ import annotations
 

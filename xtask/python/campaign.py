@@ -64,9 +64,13 @@ def passes(generate: Generator, seed: int, options: argparse.Namespace) -> bool:
 
         flags = ["--closed-world"] if seed % 2 else []
         is_right = True
-        for level, suffix in itertools.product(options.levels or generated.LEVELS, options.targets or TARGETS):
+        for level, suffix in itertools.product(
+            options.levels or generated.LEVELS, options.targets or TARGETS
+        ):
             if fault := fault_of(module, Path(folder, f"O{level}.{suffix}"), level, flags, check):
-                print(f"FAIL seed {seed}, {' '.join([f'-O{level}', *flags])} to .{suffix}: {fault}", flush=True)
+                print(
+                    f"FAIL seed {seed}, {' '.join([f'-O{level}', *flags])} to .{suffix}: {fault}", flush=True
+                )
                 is_right = False
 
         if options.keep and not is_right:

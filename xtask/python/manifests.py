@@ -1,4 +1,4 @@
-"""Reading `corpus.json`, `published.json` and `kernels.json`. The docs on testing and benchmarks give the forms."""
+"""Reading `corpus.json`, `published.json` and `kernels.json`, whose forms the docs give."""
 
 from __future__ import annotations
 
