@@ -12,6 +12,9 @@ const OBJECTS: Heap = Heap::new(3);
 const SEGMENTS: Heap = Heap::new(4);
 const MEMORY_SIZES: Heap = Heap::new(5);
 
+/// The part of the objects that arrays are. Each other part is the structs' fields of one index.
+const ELEMENTS: u32 = u32::MAX;
+
 const OUT_OF_BOUNDS: Effects = Effects::TRAPS_ALIKE;
 
 const fn reads(heap: Heap) -> Effects {
@@ -110,6 +113,13 @@ impl Wasm {
             (Kind::Load | Kind::Store, _) if self.is_in_bounds(func, inst) => Effects::TRAPS_ALIKE,
             (_, Code::GlobalGet) if self.globals[index].is_fixed => reads(GLOBALS),
             (_, Code::MemorySize) if !self.memories[index].shared => Effects::SYNCHRONIZES,
+            (_, Code::ArrayNew | Code::ArrayNewDefault) if self.made_length(func, inst).is_some() => {
+                Effects::TRAPS
+            }
+            (_, Code::ArrayGet) if self.known_element(func, inst).is_some() => Effects::TRAPS,
+            (_, Code::ArraySet) if self.known_element(func, inst).is_some() => {
+                Effects::TRAPS | reads(OBJECTS) | reads(SEGMENTS)
+            }
             (_, Code::Call) => return self.call_effects.get(index).copied().unwrap_or(Effects::ANY),
             (_, code) if traps_only_on_null(code) && is_non_null(args[0]) => Effects::TRAPS,
             _ => Effects::NONE,
@@ -150,6 +160,10 @@ impl Wasm {
             }
             (_, Code::StructGet | Code::StructGetS | Code::StructGetU | Code::StructSet) => {
                 Some(access(OBJECTS, op.second_index(), Some(args[0]), args.get(1)))
+            }
+            (_, Code::ArrayGet | Code::ArraySet) => {
+                let index = self.known_element(func, inst)?;
+                Some(access(OBJECTS, ELEMENTS, Some(args[0]), args.get(2)).spanning(index, 1))
             }
             _ => None,
         }

@@ -1,6 +1,7 @@
 //! WebAssembly as an instruction set: a module's declarations, and its operations with their types, effects,
 //! values and text.
 
+mod arrays;
 mod code;
 mod constant;
 mod declarations;

@@ -17,6 +17,14 @@ enum Verdict {
     Unknown,
 }
 
+impl Code {
+    /// Whether it makes a struct or an array from its operands alone.
+    pub(crate) fn makes_an_object(self) -> bool {
+        use Code::*;
+        matches!(self, StructNew | StructNewDefault | ArrayNew | ArrayNewDefault | ArrayNewFixed)
+    }
+}
+
 impl Wasm {
     pub(super) fn apply_reference_rules(&self, builder: &mut Builder<'_, Wasm>, inst: Inst) -> Option<Value> {
         let func = builder.func();
@@ -36,6 +44,10 @@ impl Wasm {
                 let other = args[1 - null];
                 builder.func_mut().rewrite(inst, Code::RefIsNull.into(), &[other]);
                 None
+            }
+            Code::ArrayLen => {
+                let length = self.made_length(func, func.defining_inst(args[0])?)?;
+                Some(builder.constant(Constant::I32(length as u32)))
             }
             Code::StructGet => self.read_fixed_field(builder, inst),
             _ => None,
@@ -61,16 +73,12 @@ impl Wasm {
     }
 
     fn verdict(&self, func: &Body, value: Value, wanted: HeapType) -> Verdict {
-        use Code::*;
         let (Type::Ref(actual), Some(wanted)) = (func.value_type(value), RefType::new(false, wanted)) else {
             return Verdict::Unknown;
         };
         let (actual, wanted) = (Type::Ref(actual.as_non_null()), Type::Ref(wanted));
         // What has just been made has no other type than the one that its instruction names.
-        let is_exact = func.defining_inst(value).is_some_and(|inst| {
-            let code = func.op(inst).code;
-            matches!(code, StructNew | StructNewDefault | ArrayNew | ArrayNewDefault | ArrayNewFixed)
-        });
+        let is_exact = func.defining_inst(value).is_some_and(|inst| func.op(inst).code.makes_an_object());
 
         if self.is_subtype_of(actual, wanted) {
             Verdict::Passes

@@ -91,8 +91,10 @@ impl InstructionSet for Wasm {
         use Code::*;
         let stored = func.args(store)[func.args(store).len() - 1];
         let loaded = func.result(load);
-        matches!(func.op(load).code, I32Load | I64Load | F32Load | F64Load | V128Load | GlobalGet | StructGet)
-            && self.is_subtype_of(func.value_type(stored), func.value_type(loaded))
+        matches!(
+            func.op(load).code,
+            I32Load | I64Load | F32Load | F64Load | V128Load | GlobalGet | StructGet | ArrayGet
+        ) && self.is_subtype_of(func.value_type(stored), func.value_type(loaded))
     }
 
     fn forward(&self, builder: &mut Builder<'_, Self>, store: Inst, load: Inst) -> Option<Value> {
@@ -100,7 +102,10 @@ impl InstructionSet for Wasm {
     }
 
     fn initial_value(&self, builder: &mut Builder<'_, Self>, inst: Inst, place: Inst) -> Option<Value> {
-        self.initial_field(builder, inst, place)
+        match builder.func().op(place).code {
+            Code::ArrayGet | Code::ArraySet => self.initial_element(builder, inst, place),
+            _ => self.initial_field(builder, inst, place),
+        }
     }
 
     fn exception_type(&self) -> Option<Type> {

@@ -9,7 +9,7 @@ use crate::analysis::frames::{self, Frame};
 use crate::analysis::recursive_functions;
 use crate::encoded::Program;
 use crate::encoded::code::{Encoded, Space};
-use crate::ir::{Body, Code, Wasm};
+use crate::ir::{Body, Wasm};
 use crate::listing;
 use crate::passes::initial_stores;
 
@@ -139,8 +139,7 @@ impl Rewriter<'_> {
         cx.favors_size = true;
         let cfg = body.cfg();
         let mut insts = cfg.blocks().iter().flat_map(|&block| body.insts(block));
-        let allocates =
-            insts.any(|&inst| matches!(body.op(inst).code, Code::StructNew | Code::StructNewDefault));
+        let allocates = insts.any(|&inst| body.op(inst).code.makes_an_object());
         if allocates && pipeline.selects(&INITIAL_STORES) {
             pipeline.step(INITIAL_STORES.name, body, &cx, INITIAL_STORES.run)?;
             if !pipeline.is_custom() {
