@@ -109,9 +109,11 @@ fn describe(seed: u64, module: &[u8], input: &Path, output: &Path) -> Result<ser
 /// The name of a feature that `output` needs, and `input` doesn't.
 fn added_feature(input: &[u8], output: &[u8]) -> Option<&'static str> {
     for (name, mut feature) in WasmFeatures::WASM3.iter_names() {
-        // GC is built on them, so no engine has it alone.
+        // No engine has a feature without the one that it is built on.
         if feature == WasmFeatures::FUNCTION_REFERENCES {
             feature |= WasmFeatures::GC;
+        } else if feature == WasmFeatures::BULK_MEMORY {
+            feature |= WasmFeatures::REFERENCE_TYPES;
         }
         let is_valid =
             |module| Validator::new_with_features(WasmFeatures::WASM3 - feature).validate_all(module).is_ok();
