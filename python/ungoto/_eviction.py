@@ -21,7 +21,7 @@ TALLY_NAME = ".ungoto-written"
 
 # The user may keep other things in the same folder. Only these names are ours; one with a dot is a draft.
 FOLDER_NAME = re.compile(r"[0-9a-f]{32}")
-FILE_NAME = re.compile(r"(module|f\d+)|\.(module|f\d+)-[0-9a-f]{16}")
+FILE_NAME = re.compile(r"(module|[fp]\d+)|\.(module|[fp]\d+)-[0-9a-f]{16}")
 
 
 class CachedModule(NamedTuple):

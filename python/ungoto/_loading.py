@@ -15,6 +15,9 @@ from ._settings import Settings
 class Functions:
     """Stands in for a generated module's table of sources. With a warm cache the input is never decoded."""
 
+    # The module, which knows how its functions are to be compiled on this Python.
+    module: ModuleType
+
     def __init__(
         self, wasm: bytes, settings: Settings, file_name: str | None, cache_folder: Path | None
     ) -> None:
@@ -25,16 +28,18 @@ class Functions:
     def compiler(self) -> _native.OnDemand:
         return _native.OnDemand(*self.arguments)
 
-    def code(self, name: str, source: Callable[[], str]) -> CodeType:
-        return self.cache.code(name, lambda: compile(source(), "<wasm>", "exec", dont_inherit=True))
+    def skeleton(self) -> CodeType:
+        return self.cache.code("module", lambda: compile(self.compiler.skeleton(), "<wasm>", "exec", dont_inherit=True))
 
     def __getitem__(self, place: int) -> CodeType:
-        return self.code(f"f{place}", lambda: self.compiler.function(place))
+        letter = "p" if self.module._needs_phases() else "f"
+        return self.cache.code(f"{letter}{place}", lambda: self.module._compile_function(self.compiler.function(place)))
 
 
 def fill(
     module: ModuleType, wasm: bytes, settings: Settings, file_name: str | None, cache_folder: Path | None
 ) -> None:
     functions = Functions(wasm, settings, file_name, cache_folder)
-    exec(functions.code("module", lambda: functions.compiler.skeleton()), vars(module))
+    exec(functions.skeleton(), vars(module))
+    functions.module = module
     vars(module)["_SOURCES"] = functions

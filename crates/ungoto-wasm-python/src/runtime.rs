@@ -36,6 +36,8 @@ pub(crate) static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
         "functions",
         "tables",
         "linker",
+        "phases",
+        "code_cache",
         "lazy",
         "exceptions",
         "fuel",

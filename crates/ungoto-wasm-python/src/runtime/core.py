@@ -18,6 +18,14 @@ if TYPE_CHECKING:
     from typing import Any
 
 
+def _new_globals() -> dict[str, Any]:
+    """PyPy's JIT takes globals for constants only in the kind of dictionary that modules have."""
+    if sys.implementation.name != "pypy":
+        return {}
+    names: dict[str, Any] = __import__("__pypy__").newdict("module")
+    return names
+
+
 class _Lease:
     """Its end must come after any finalizer of the host's that might still call in.
 
@@ -67,7 +75,8 @@ class _Core:
         self.turn = _Turn()
         self.turn.core = ref(self)
         # The globals of its code.
-        self.names: dict[str, Any] = {**globals(), "__instance__": True}
+        self.names = _new_globals()
+        self.names.update(globals(), __instance__=True)
         self.holder = _Holder(self.names, self)
         self.exports: dict[str, Any] = {}
         self.is_closed = False

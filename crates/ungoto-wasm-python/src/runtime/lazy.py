@@ -5,9 +5,11 @@ from __future__ import annotations
 from types import CodeType
 from typing import TYPE_CHECKING
 
+from .code_cache import _cache_beside_byte_code, _CodeCache
 from .errors import Trap
 from .functions import _Function
 from .linker import _Linker
+from .phases import _needs_phases, _with_phases
 from .stack import _SPREADERS
 
 if TYPE_CHECKING:
@@ -16,6 +18,23 @@ if TYPE_CHECKING:
 
 # Shared by all instances.
 _compiled: dict[int, CodeType] = {}
+# The module's one cache, or `None`, from the first instance on.
+_code_caches: list[_CodeCache | None] = []
+
+
+def _compile_function(source: str) -> CodeType:
+    return compile(_with_phases(source) if _needs_phases() else source, f"<{__name__}>", "exec", dont_inherit=True)
+
+
+def _cache_suffix() -> str:
+    return ".phased-functions" if _needs_phases() else ".functions"
+
+
+def _byte_code(place: int, source: str | CodeType) -> CodeType:
+    if isinstance(source, CodeType):
+        return source
+    cache = _code_caches[0]
+    return _compile_function(source) if cache is None else cache.code(place, source, _compile_function)
 
 
 def _define_lazily(
@@ -23,6 +42,8 @@ def _define_lazily(
 ) -> None:
     """Takes each function's name and type. `source_of` gets its place in that list."""
     names, types = linker.names, linker.names["Y"]
+    if not _code_caches:
+        _code_caches.append(_cache_beside_byte_code(globals().get("__spec__"), _cache_suffix()))
 
     def with_thunk(place: int, name: str, type: int) -> _Function:
         def resolve() -> Callable[..., Any]:
@@ -30,12 +51,7 @@ def _define_lazily(
                 if linker.core.is_closed:
                     raise Trap("the instance is closed")
                 if place not in _compiled:
-                    code = source_of(place)
-                    _compiled[place] = (
-                        code
-                        if isinstance(code, CodeType)
-                        else compile(code, f"<{__name__}>", "exec", dont_inherit=True)
-                    )
+                    _compiled[place] = _byte_code(place, source_of(place))
                 for constant in _compiled[place].co_consts:
                     if isinstance(constant, CodeType):
                         linker.provide(constant)

@@ -5,7 +5,7 @@ An instance's code has a dictionary of globals to itself, whose names say what t
     f7, g0          a function, a global's value     R, Y        all functions, all types
     M0, T0, G0      a Memory, a Table, a Global      D, E        data and element segments
     U32_8, U32_8_1  a view: kind, offset, memory     t0_3        table 0's functions of type 3
-    X0              a Tag
+    X0              a Tag                            PU32_8      the phases of a view
 """
 
 from __future__ import annotations
@@ -61,7 +61,7 @@ class _Linker:
         for name in code.co_names:
             if name not in names:
                 head, *numbers = name.split("_")
-                if head in _VIEW_FORMATS:
+                if head.removeprefix("P") in _VIEW_FORMATS:
                     offset, memory, *_ = *numbers, "0", "0"
                     names["M" + memory]._bind(self.bindings[int(memory)], name, (head, int(offset)))
                 elif head[:1] == "t" and head[1:].isdigit():

@@ -4,6 +4,8 @@ On CPython that is a `memoryview` with a stride of one byte, which only the C AP
 for through `ctypes`. Such a view checks its bounds like any other, but does not own its bytes: whoever makes
 one keeps the pin that comes with it, and releases the view before dropping the pin. Without `ctypes`, and on
 PyPy, whose JIT inlines it, a small class does the same through `struct`.
+
+A kind is a letter and a number of bits. With `P` before it, the view is a tuple of phases: see `phases.py`.
 """
 
 from __future__ import annotations
@@ -24,6 +26,10 @@ _VIEW_FORMATS = {
     "U8": b"B", "S8": b"b", "U16": b"H", "S16": b"h", "U32": b"I", "S32": b"i",
     "U64": b"Q", "S64": b"q", "F32": b"f", "F64": b"d",
 }  # fmt: skip
+
+
+def _width_of(kind: str) -> int:
+    return int(kind[1:]) // 8
 
 
 class _StructView:
@@ -49,12 +55,38 @@ class _StructView:
             raise Trap("out of bounds memory access") from None
 
 
-_strider: list[Callable[[bytearray, bytes], tuple[memoryview, object]] | None] = []
+class _StructPhase:
+    """Every `width`th number of a `_StructView`."""
+
+    __slots__ = ("view", "width")
+
+    def __init__(self, view: _StructView, width: int) -> None:
+        self.view = view
+        self.width = width
+
+    def __getitem__(self, index: int) -> Any:
+        return self.view[index * self.width]
+
+    def __setitem__(self, index: int, value: float) -> None:
+        self.view[index * self.width] = value
+
+
+def _has_plain_views() -> bool:
+    """Whether a `memoryview` is fast, and reads numbers as WebAssembly does."""
+    return sys.implementation.name == "cpython" and sys.byteorder == "little"
+
+
+_strider_found: list[Callable[[bytearray, bytes], tuple[memoryview, object]] | None] = []
+
+
+def _strider() -> Callable[[bytearray, bytes], tuple[memoryview, object]] | None:
+    """What makes a view with a stride of one byte, and its pin, if this Python can."""
+    if not _strider_found:
+        _strider_found.append(_make_strider() if _has_plain_views() else None)
+    return _strider_found[0]
 
 
 def _make_strider() -> Callable[[bytearray, bytes], tuple[memoryview, object]] | None:
-    if sys.implementation.name != "cpython" or sys.byteorder != "little":
-        return None
     # A view must not outlive its pin, and without the GIL another thread could be using it.
     if not getattr(sys, "_is_gil_enabled", lambda: True)():
         return None
@@ -102,7 +134,7 @@ class _Views:
         """The view of a kind at an offset that is right at any size."""
         view = self.steady_ones.get(key)
         if view is None:
-            view = self.steady_ones[key] = _StructView(self.data, _VIEW_FORMATS[key[0]], key[1])
+            view = self.steady_ones[key] = self._make_steady(*key)
         return view
 
     def fast(self, key: tuple[str, int]) -> Any:
@@ -112,17 +144,41 @@ class _Views:
             view = self.fast_ones[key] = self._make(*key)
         return view
 
+    def _make_steady(self, kind: str, offset: int) -> Any:
+        if kind[0] != "P":
+            return _StructView(self.data, _VIEW_FORMATS[kind], offset)
+        width = _width_of(kind[1:])
+        return tuple([_StructPhase(self.steady((kind[1:], offset + phase)), width) for phase in range(width)])
+
     def _make(self, kind: str, offset: int) -> Any:
-        if not _strider:
-            _strider.append(_make_strider())
-        stride = _strider[0]
-        if stride is None or not self.data or (kind, offset) == ("U8", 0):
+        if not _has_plain_views() or not self.data or (kind, offset) == ("U8", 0):
+            return self.steady((kind, offset))
+        if kind[0] == "P":
+            return tuple([self._plain(kind[1:], offset + phase) for phase in range(_width_of(kind[1:]))])
+        if _width_of(kind) == 1:
+            return self._plain(kind, offset)
+
+        stride = _strider()
+        if stride is None:
             return self.steady((kind, offset))
         if offset:
             return memoryview(self.fast((kind, 0)))[offset:]
         view, pin = stride(self.data, _VIEW_FORMATS[kind])
         self.pins.append(pin)
         return view
+
+    def _plain(self, kind: str, offset: int) -> Any:
+        """The numbers that follow each other from `offset` on."""
+        key = "plain " + kind, offset
+        if key not in self.fast_ones:
+            width = _width_of(kind)
+            end = offset + (len(self.data) - offset) // width * width
+            if end <= offset:
+                # An empty view can't be cast. This raises the same errors.
+                return []
+            cast: Any = memoryview(self.data)[offset:end].cast
+            self.fast_ones[key] = cast(_VIEW_FORMATS[kind].decode())
+        return self.fast_ones[key]
 
     def release(self) -> None:
         while self.fast_ones:

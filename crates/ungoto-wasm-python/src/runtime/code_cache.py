@@ -1,0 +1,94 @@
+"""The byte code of lazy functions, kept in one file beside the module's `.pyc`.
+
+Each function's record is appended by one write, so processes need no lock. It has a digest of the source and the
+byte code, so one that is stale or damaged is never run. The file is then deleted, and fills again.
+"""
+
+from __future__ import annotations
+
+import marshal
+import os
+import sys
+from struct import Struct
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from types import CodeType
+
+# The function's place, the length of its byte code, and the digest.
+_RECORD_HEAD = Struct("<II8s")
+
+
+class _CodeCache:
+    """A file that can't be read or written is no error."""
+
+    def __init__(self, path: str, mode: int, may_write: Callable[[], bool]) -> None:
+        # Python's own hash for byte code, which differs between its versions.
+        from importlib.util import source_hash
+
+        self.hash = source_hash
+        self.path = os.path.abspath(path)
+        self.mode = mode
+        self.may_write = may_write
+        # The digest and the byte code of each function that has not been asked for yet.
+        self.records: dict[int, tuple[bytes, bytes]] = {}
+        self.is_sound = True
+        try:
+            with open(self.path, "rb", buffering=0) as file:
+                self.is_sound = self._parse(file.read())
+        except OSError:
+            pass
+
+    def code(self, place: int, source: str, make: Callable[[str], CodeType]) -> CodeType:
+        record = self.records.pop(place, None)
+        if record is not None and record[0] == self._digest(source, record[1]):
+            found: CodeType = marshal.loads(record[1])
+            return found
+        if record is not None:
+            self.records, self.is_sound = {}, False
+
+        code = make(source)
+        if self.may_write():
+            stored = marshal.dumps(code)
+            self._append(_RECORD_HEAD.pack(place, len(stored), self._digest(source, stored)) + stored)
+        return code
+
+    def _parse(self, data: bytes) -> bool:
+        """Says whether the file ends with a whole record."""
+        end = 0
+        while end + _RECORD_HEAD.size <= len(data):
+            place, length, digest = _RECORD_HEAD.unpack_from(data, end)
+            start = end + _RECORD_HEAD.size
+            end = start + length
+            self.records[place] = digest, data[start:end]
+        return end == len(data)
+
+    def _digest(self, source: str, stored: bytes) -> bytes:
+        return self.hash(self.hash(source.encode()) + stored)
+
+    def _append(self, record: bytes) -> None:
+        def opener(path: str, flags: int) -> int:
+            return os.open(path, flags, self.mode)
+
+        try:
+            if not self.is_sound:
+                self.is_sound = True
+                os.unlink(self.path)
+            with open(self.path, "ab", buffering=0, opener=opener) as file:
+                file.write(record)
+        except OSError:
+            self.may_write = lambda: False
+
+
+def _cache_beside_byte_code(spec: object, suffix: str) -> _CodeCache | None:
+    """`None` where Python keeps no byte code for the module: for a script, or one that has no source file."""
+    source, compiled = getattr(spec, "origin", None), getattr(spec, "cached", None)
+    if not source or not compiled or source == compiled:
+        return None
+    try:
+        # As for a `.pyc`: whoever may not read the source may not read this.
+        mode = os.stat(source).st_mode & 0o666 | 0o200
+        return _CodeCache(compiled.removesuffix(".pyc") + suffix, mode, lambda: not sys.dont_write_bytecode)
+    except OSError:
+        return None
