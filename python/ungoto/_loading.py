@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 from types import CodeType, ModuleType
@@ -29,11 +28,15 @@ class Functions:
         return _native.OnDemand(*self.arguments)
 
     def skeleton(self) -> CodeType:
-        return self.cache.code("module", lambda: compile(self.compiler.skeleton(), "<wasm>", "exec", dont_inherit=True))
+        return self.cache.code(
+            "module", lambda: compile(self.compiler.skeleton(), "<wasm>", "exec", dont_inherit=True)
+        )
 
     def __getitem__(self, place: int) -> CodeType:
         letter = "p" if self.module._needs_phases() else "f"
-        return self.cache.code(f"{letter}{place}", lambda: self.module._compile_function(self.compiler.function(place)))
+        return self.cache.code(
+            f"{letter}{place}", lambda: self.module._compile_function(self.compiler.function(place))
+        )
 
 
 def fill(

@@ -15,6 +15,7 @@ import generated
 import wasmtime
 from behaviour import Event, Interface, first_difference, meets_a_limit, observe
 from spec_python import PythonRunner
+from spec_runner import Trapped
 from spec_wasmtime import NUMBER_FIELDS, V128, WasmtimeRunner, ffi, make_engine
 
 PLAIN = ["sign-ext", "mutable-globals", "nontrapping-float-to-int", "bulk-memory"]
@@ -56,6 +57,14 @@ def interface_of(module: wasmtime.Module) -> Interface:
     return interface
 
 
+def as_untranslated(events: list[Event]) -> list[Event]:
+    """Binaryen writes `unreachable` for an access through a reference that can only be null."""
+    for event in events:
+        if isinstance(event.outcome, Trapped) and str(event.outcome) == "unreachable":
+            event.outcome = Trapped("unreachable | null reference")
+    return events
+
+
 class Source:
     def __init__(self, wasm_opt: str, mixes: list[list[str]]) -> None:
         self.wasm_opt = wasm_opt
@@ -85,7 +94,9 @@ class Source:
             raise campaign.Skipped("the original meets a limit of wasmtime's")
 
         def check(output: Path) -> str | None:
-            return first_difference(expected, self.events(self.runnable(features, output), interface, seed))
+            runnable = self.runnable(features, output)
+            events = self.events(runnable, interface, seed)
+            return first_difference(expected, events if runnable == output else as_untranslated(events))
 
         return check
 

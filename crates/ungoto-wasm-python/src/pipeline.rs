@@ -5,6 +5,7 @@
 //! | `merge-duplicates`, `prune` | The module | What they remove need not be compiled. Imports stay, so each is still checked |
 //! | `conventions` | The module | Callers and callees are compiled apart, and must agree |
 //! | Lifting, and the generic passes | Each function | |
+//! | `lanes` | Each function | After inlining, since a call takes vectors whole. The generic passes then tidy up |
 //! | `anchors` | Each function | It hides the sums that the generic passes compare addresses by |
 //! | `select` | Each function | From here on the operations are Python's own |
 //! | `CLEANUP` | Each function | Masks and conversions are now instructions, which can be shared and hoisted |
@@ -24,8 +25,8 @@ use crate::assemble::assemble;
 use crate::low::Low;
 use crate::names::Names;
 use crate::options::{Loading, PythonOptions};
-use crate::passes::anchors;
 use crate::passes::conventions::Conventions;
+use crate::passes::{anchors, lanes};
 use crate::select::{self, Effort, Selected, Surroundings};
 use crate::write::{Writer, Written};
 
@@ -39,6 +40,16 @@ const CONVENTIONS: NamedPass<fn(&Module) -> Conventions> = NamedPass {
     run: Conventions::choose,
 };
 
+const LANES: NamedPass<fn(&Wasm, &mut Body) -> bool> = NamedPass {
+    name: "lanes",
+    summary: "To Python: keeps the lanes of vectors in variables, where that is faster",
+    levels: Levels::FromO1,
+    run: lanes::split,
+};
+
+/// The generic passes that run once vectors have been split.
+const AFTER_LANES: &[&str] = &["params", "simplify", "dce", "ranges", "simplify", "licm", "dce"];
+
 const ANCHORS: NamedPass<fn(&Wasm, &mut Body) -> bool> = NamedPass {
     name: "anchors",
     summary: "To Python: reaches addresses by static offsets from one that has been accessed",
@@ -51,7 +62,7 @@ const CLEANUP: &[&str] = &["dce", "cse", "licm"];
 
 /// The passes over WebAssembly, with those that only this back end has.
 pub fn passes() -> PassList {
-    ungoto_wasm::passes().and([&CONVENTIONS]).and([&ANCHORS])
+    ungoto_wasm::passes().and([&CONVENTIONS]).and([&LANES, &ANCHORS])
 }
 
 /// The source of a Python module that needs only the standard library.
@@ -153,6 +164,12 @@ impl<'a> Compiler<'a> {
         pipeline.show(&cx, || Sight::Input(module.listing(function)));
 
         let mut body = self.optimizer.optimized(cx.id)?;
+        if pipeline.selects(&LANES)
+            && pipeline.step(LANES.name, &mut body, &cx, |body| (LANES.run)(&module.set, body))?
+        {
+            pipeline.with_passes(AFTER_LANES)?.run(&mut body, &cx)?;
+            pipeline.step(LANES.name, &mut body, &cx, lanes::drop_unused_loads)?;
+        }
         if pipeline.selects(&ANCHORS) {
             pipeline.step(ANCHORS.name, &mut body, &cx, |body| (ANCHORS.run)(&module.set, body))?;
             self.sweep.run(&mut body, &cx)?;

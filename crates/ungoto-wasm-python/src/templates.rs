@@ -61,6 +61,9 @@ pub(crate) const QUIETED: Template = in_order("$0 * 1.0", Product);
 // Vectors.
 pub(crate) const VECTOR_NOT: Template = in_order("$0 ^ (1 << 128) - 1", BitXor);
 pub(crate) const AND_NOT: Template = in_order("$0 & ~$1", BitAnd);
+pub(crate) const BYTES: Template = in_order("$0.to_bytes(16, \"little\")", Postfix);
+pub(crate) const GATHERED_SIGNS: Template =
+    any_how("$0 and (t := $0 * $1) >> 56 & 255 | t >> 112 & 0xFF00", And);
 pub(crate) const BIT_SELECT: Template = any_how("($0 ^ $1) & $2 ^ $1", BitXor);
 
 // References and objects.

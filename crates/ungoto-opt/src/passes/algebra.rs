@@ -288,6 +288,18 @@ impl<S: InstructionSet> Rules<'_, '_, S> {
             return Some(Outcome::Rewritten);
         }
 
+        // Two choices of one value become one, which then needs that value in only one place.
+        if let Some((Select, &[inner_then, rest, inner_condition])) = operation(set, func, otherwise)
+            && inner_then == then
+            && self.uses.of(otherwise) == 1
+            && func.value_type(inner_condition) == self.ty
+            && let Some(either) = self.builder.arithmetic(Or, &[condition, inner_condition])
+        {
+            let op = self.builder.func().op(self.inst);
+            self.builder.func_mut().rewrite(self.inst, op, &[then, rest, either]);
+            return Some(Outcome::Rewritten);
+        }
+
         match (self.integer(then)?, self.integer(otherwise)?) {
             (1, 0) if self.is_boolean(condition) => self.equals(condition),
             (1, 0) if self.result_is_like_a_comparison() => {

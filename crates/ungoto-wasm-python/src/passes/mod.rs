@@ -2,3 +2,4 @@
 
 pub(crate) mod anchors;
 pub(crate) mod conventions;
+pub(crate) mod lanes;

@@ -1,7 +1,7 @@
 """The byte code of lazy functions, kept in one file beside the module's `.pyc`.
 
-Each function's record is appended by one write, so processes need no lock. It has a digest of the source and the
-byte code, so one that is stale or damaged is never run. The file is then deleted, and fills again.
+Each function's record is appended by one write, so processes need no lock. It has a digest of the source and
+the byte code, so one that is stale or damaged is never run. The file is then deleted, and fills again.
 """
 
 from __future__ import annotations

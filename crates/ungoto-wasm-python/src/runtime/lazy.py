@@ -23,7 +23,9 @@ _code_caches: list[_CodeCache | None] = []
 
 
 def _compile_function(source: str) -> CodeType:
-    return compile(_with_phases(source) if _needs_phases() else source, f"<{__name__}>", "exec", dont_inherit=True)
+    return compile(
+        _with_phases(source) if _needs_phases() else source, f"<{__name__}>", "exec", dont_inherit=True
+    )
 
 
 def _cache_suffix() -> str:

@@ -1,9 +1,9 @@
 """Fast accesses to memory on a CPython that can't make views with a stride of one byte.
 
-A plain `memoryview` sees only the numbers at every fourth byte, say. So a view becomes a tuple of four, one for each
-phase of the address, and `U32_8[p]` becomes `PU32_8[p&3][p>>2]`. That serves loads and stores alike.
+A plain `memoryview` sees only the numbers at every fourth byte, say. So a view becomes a tuple of four, one
+for each phase of the address, and `U32_8[p]` becomes `PU32_8[p&3][p>>2]`. That serves loads and stores alike.
 
-Which form is right is known only when the module runs, so lazy functions are rewritten before they are compiled.
+Which form is right is known only when the module runs, so a lazy function is rewritten as it is compiled.
 """
 
 from __future__ import annotations

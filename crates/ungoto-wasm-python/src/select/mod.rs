@@ -13,6 +13,7 @@ mod integers;
 mod memory;
 mod objects;
 mod skips;
+mod swar;
 mod vectors;
 
 use held::Held;
@@ -97,6 +98,7 @@ pub(crate) fn select(
         assumed: FxHashSet::default(),
         blocks: SecondaryMap::new(),
         views: FxHashSet::default(),
+        tops: FxHashMap::default(),
         selector_bounds: FxHashMap::default(),
         weight: 1,
         tallies: if is_tuned { tallies::find(set, source) } else { FxHashMap::default() },
@@ -146,6 +148,8 @@ struct Selector<'a> {
     /// The output's block for each of the source's.
     blocks: SecondaryMap<Block, Option<Block>>,
     views: FxHashSet<View>,
+    /// For each of the source's vectors that is a mask, a cheaper one that says the same.
+    tops: FxHashMap<Value, swar::Tops>,
     /// The least and most that a switch's selector can be, by the output's block that ends in it.
     selector_bounds: FxHashMap<Block, (i128, i128)>,
     /// How often the current block is thought to run.
@@ -315,7 +319,7 @@ impl Selector<'_> {
         let held = match info.kind {
             _ if has_vector || info.kind == Kind::Atomic => {
                 let raw = match info.kind {
-                    Kind::Numeric => self.vector(op, &args),
+                    Kind::Numeric => self.vector(inst, &args),
                     _ => self.special_access(inst, effects, &args),
                 };
                 self.define_unsigned(inst, raw);

@@ -1,4 +1,4 @@
-//! Vectors and atomic accesses. Nearly each is a function of the runtime, named after the operation.
+//! Vectors and atomic accesses. Those that `swar` doesn't write out are functions of the runtime, named after them.
 
 use ungoto_ir::{Effects, Inst, Value, Values};
 use ungoto_python::{Operator, bytes_literal};
@@ -11,8 +11,15 @@ use crate::templates;
 const OPERAND: usize = 3;
 
 impl Selector<'_> {
-    pub(super) fn vector(&mut self, op: Op, args: &[Use]) -> Value {
+    pub(super) fn vector(&mut self, inst: Inst, args: &[Use]) -> Value {
         use Code::*;
+        if self.is_tuned
+            && let Some(raw) = self.on_whole(inst, args)
+        {
+            return raw;
+        }
+
+        let op = self.source.op(inst);
         let mut raws: Values = args.iter().map(|&arg| self.plain(arg)).collect();
         let mut template = |template| self.template(template, Effects::NONE, &raws);
         let code = match op.code {
@@ -21,7 +28,7 @@ impl Selector<'_> {
             V128Xor => return self.binary(raws[0], Operator::BitXor, raws[1]),
             V128Not => return template(&templates::VECTOR_NOT),
             V128AndNot => return template(&templates::AND_NOT),
-            V128AnyTrue => return self.with_number(raws[0], Operator::NotEqual, 0),
+            V128AnyTrue => return self.any_bit(args[0]),
             V128Bitselect
             | I8x16RelaxedLaneselect
             | I16x8RelaxedLaneselect

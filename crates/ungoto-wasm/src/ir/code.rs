@@ -79,6 +79,10 @@ impl Op {
         (self.small >> 10) as u8
     }
 
+    pub fn with_lane(self, lane: u8) -> Self {
+        Op { small: self.small & !(15 << 10) | u16::from(lane & 15) << 10, ..self }
+    }
+
     /// The lanes of a shuffle.
     pub fn lanes(self) -> [u8; 16] {
         let bits = u128::from(self.offset()) | u128::from(self.small) << 64;

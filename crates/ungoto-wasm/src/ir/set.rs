@@ -145,6 +145,9 @@ impl InstructionSet for Wasm {
                 (-(1 << (8 * info.width - 1)), (1 << (8 * info.width - 1)) - 1)
             }
             _ if info.kind == Kind::Load && info.width <= 4 => (0, (1 << (8 * info.width)) - 1),
+            I8x16ExtractLaneU => (0, 0xFF),
+            I16x8ExtractLaneU | I8x16Bitmask | I16x8Bitmask | I32x4Bitmask | I64x2Bitmask => (0, 0xFFFF),
+            V128AnyTrue | I8x16AllTrue | I16x8AllTrue | I32x4AllTrue | I64x2AllTrue => (0, 1),
             I32Clz | I32Ctz | I32Popcnt => (0, 32),
             I64Clz | I64Ctz | I64Popcnt => (0, 64),
             F32Eq | F32Ne | F32Lt | F32Le | F32Gt | F32Ge | F64Eq | F64Ne | F64Lt | F64Le | F64Gt | F64Ge => {

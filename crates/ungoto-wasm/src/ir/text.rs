@@ -14,6 +14,13 @@ use super::{Body, Code, Constant, Kind, Op, Type, Wasm};
 static BY_NAME: LazyLock<FxHashMap<&str, Code>> =
     LazyLock::new(|| LISTINGS.iter().map(|listing| (&*listing.code.info().name, listing.code)).collect());
 
+impl Code {
+    /// The operation that has this name in the text format.
+    pub fn named(name: &str) -> Option<Code> {
+        BY_NAME.get(name).copied()
+    }
+}
+
 /// In the order of `ABSTRACT_TYPES`.
 const HEAP_NAMES: [&str; 12] =
     ["func", "extern", "any", "none", "noextern", "nofunc", "eq", "struct", "array", "i31", "exn", "noexn"];

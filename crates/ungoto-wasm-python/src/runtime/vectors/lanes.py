@@ -80,6 +80,84 @@ def _comparing(relation: _Operation, code: str) -> _Operation:
     return lambda left, right: holds(left, right) * mask
 
 
+def _testing_less(code: str) -> Callable[[int, int], int]:
+    """All integer lanes at once: gives the mask of those where the first is less."""
+    bits = _lane_bits(code)
+    top, mask = _in_each_lane(bits, 1 << bits - 1), (1 << bits) - 1
+    low, sign = top - (top >> bits - 1), top if code.islower() else 0
+
+    def less(left: int, right: int) -> int:
+        is_at_least = (left | top) - (right & low)
+        # Where the top bits differ, they decide.
+        is_at_least ^= (is_at_least ^ left ^ sign) & (left ^ right)
+        return ((is_at_least & top ^ top) >> bits - 1) * mask
+
+    return less
+
+
+def _ordering(code: str, *, swaps: bool = False, negates: bool = False) -> _Operation:
+    less, flipped = _testing_less(code), (1 << 128) - 1 if negates else 0
+    if swaps:
+        return lambda left, right: less(right, left) ^ flipped
+    return (lambda left, right: less(left, right) ^ flipped) if negates else less
+
+
+def _least(code: str) -> _Operation:
+    less = _testing_less(code)
+    return lambda left, right: right ^ (left ^ right) & less(left, right)
+
+
+def _greatest(code: str) -> _Operation:
+    less = _testing_less(code)
+    return lambda left, right: left ^ (left ^ right) & less(left, right)
+
+
+def _adding_unsigned_saturated(code: str) -> _Operation:
+    least, ones = _least(code), (1 << 128) - 1
+    return lambda left, right: left + least(right, left ^ ones)
+
+
+def _subtracting_unsigned_saturated(code: str) -> _Operation:
+    least = _least(code)
+    return lambda left, right: left - least(left, right)
+
+
+def _adding_signed_saturated(bits: int, *, subtracts: bool = False) -> _Operation:
+    operation = _subtracting(bits) if subtracts else _adding(bits)
+    top, mask = _in_each_lane(bits, 1 << bits - 1), (1 << bits) - 1
+    low, flipped = top - (top >> bits - 1), 0 if subtracts else top
+
+    def saturate(left: int, right: int) -> int:
+        result: int = operation(left, right)
+        overflows = (left ^ right ^ flipped) & (left ^ result) & top
+        if not overflows:
+            return result
+        bounds = low + ((left & top) >> bits - 1)
+        return result ^ (result ^ bounds) & (overflows >> bits - 1) * mask
+
+    return saturate
+
+
+def _averaging(bits: int) -> _Operation:
+    low = _in_each_lane(bits, (1 << bits - 1) - 1)
+    return lambda left, right: (left | right) - ((left ^ right) >> 1 & low)
+
+
+def _negating(bits: int) -> _Operation:
+    subtract = _subtracting(bits)
+    return lambda vector: subtract(0, vector)
+
+
+def _dropping_signs(bits: int) -> _Operation:
+    ones, mask = _in_each_lane(bits, 1), (1 << bits) - 1
+
+    def magnitudes(vector: int) -> int:
+        signs = vector >> bits - 1 & ones
+        return (vector ^ signs * mask) + signs
+
+    return magnitudes
+
+
 def _adding(bits: int) -> _Operation:
     """All lanes at once: without their top bits, no carry leaves one."""
     top = _in_each_lane(bits, 1 << bits - 1)
