@@ -23,6 +23,7 @@ struct Settings {
     resumable: bool,
     keep_names: bool,
     closed_world: bool,
+    embed_wasm: bool,
 }
 
 impl Settings {
@@ -35,6 +36,7 @@ impl Settings {
             .fuel(self.fuel)
             .resumable(self.resumable)
             .keep_names(self.keep_names)
+            .embed_wasm(self.embed_wasm)
             .closed_world(self.closed_world);
         Ok(file_name.into_iter().fold(options, Options::file_name))
     }

@@ -11,3 +11,4 @@ class Settings(NamedTuple):
     resumable: bool
     keep_names: bool = False
     closed_world: bool = False
+    embed_wasm: bool = False

@@ -3,6 +3,7 @@
 use ungoto_ir::Result;
 use ungoto_python::Needs;
 
+use crate::embed::{self, Embedded};
 use crate::options::Loading;
 use crate::runtime::{PUBLIC_NAMES, RUNTIME};
 use crate::script::Script;
@@ -25,21 +26,24 @@ pub(crate) fn assemble(
     }
     let is_kept = |function: u32| sources[(function - defined.start) as usize].is_some();
     let link = link::link_script(surroundings, loading, &needs, &is_kept)?;
-    Ok(module_text(surroundings, loading, &sources, &link, needs))
+    module_text(surroundings, loading, &sources, &link, needs)
 }
 
 /// A lazy module without its functions, with all that they might need.
 pub(crate) fn skeleton(surroundings: &Surroundings<'_>) -> Result<String> {
     let mut needs = Needs::default();
-    // WASI comes with the imports.
-    for name in RUNTIME.names().filter(|name| !name.starts_with("_wasi_") && *name != "_main") {
+    // WASI comes with the imports, and what runs wasmtime with the embedded module.
+    let is_for_functions = |name: &&str| {
+        !name.starts_with("_wasi_") && !name.to_lowercase().starts_with("_native") && *name != "_main"
+    };
+    for name in RUNTIME.names().filter(is_for_functions) {
         needs.add(name);
     }
     for (cells, _) in link::CELLS {
         needs.add(cells[0]);
     }
     let link = link::link_script(surroundings, Loading::Lazy, &needs, &|_| true)?;
-    Ok(module_text(surroundings, Loading::Lazy, &[], &link, needs))
+    module_text(surroundings, Loading::Lazy, &[], &link, needs)
 }
 
 fn module_text(
@@ -48,7 +52,7 @@ fn module_text(
     sources: &[Option<String>],
     link: &Script,
     mut needs: Needs,
-) -> String {
+) -> Result<String> {
     let set = &surroundings.module.set;
     let imports = link::import_script(set, &surroundings.names);
     let is_command = host::entry_point(set, "_start").is_some();
@@ -56,7 +60,10 @@ fn module_text(
         needs.add("_main");
     }
 
-    let roots = needs.iter().chain(imports.needs.iter()).chain(link.needs.iter());
+    let embedded = surroundings.options.embed_wasm.then(|| embed::embed(surroundings)).transpose()?;
+
+    let scripts = [&imports, link].into_iter().chain(embedded.as_ref().map(|embedded| &embedded.script));
+    let roots = needs.iter().chain(scripts.flat_map(|script| script.needs.iter()));
     let runtime = RUNTIME.bundle(roots.chain(PUBLIC_NAMES));
     let version = env!("CARGO_PKG_VERSION");
     let mut out = format!(
@@ -85,8 +92,12 @@ fn module_text(
     imports.write("_import", [], &mut out);
     out.push_str("\n\n");
     link.write("_link", nested.iter().flatten().map(String::as_str), &mut out);
+    if let Some(Embedded { constants, script }) = &embedded {
+        out.extend(["\n\n", constants, "\n\n"]);
+        script.write("_link_native", [], &mut out);
+    }
     if is_command {
         out.push_str("\n\nif __name__ == \"__main__\":\n    _main()\n");
     }
-    out
+    Ok(out)
 }

@@ -94,6 +94,8 @@ class Instance:
     fuel: int | None
     timeout: float | None
     def __init__(self, core: Any) -> None: ...
+    @property
+    def engine(self) -> Literal["python", "wasmtime"]: ...
     def buffer(
         self, content: ReadableBuffer | int, *, malloc: str = "malloc", free: str = "free"
     ) -> AbstractContextManager[int, None]: ...
@@ -112,6 +114,7 @@ def instantiate(
     fuel: int | None = None,
     timeout: float | None = None,
     missing_imports: Literal["error", "trap"] = "error",
+    engine: Literal["auto", "python", "wasmtime"] | None = None,
 ) -> Instance: ...
 
 class _ExportNames:

@@ -6,6 +6,7 @@
 mod assemble;
 mod constants;
 mod demangle;
+mod embed;
 mod forms;
 mod host;
 mod link;

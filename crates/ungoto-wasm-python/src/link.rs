@@ -103,7 +103,7 @@ pub(crate) fn link_script(
     link.globals()?;
     link.memories_and_tables()?;
     let copies = segments::define(module, link.evaluator(), &mut link.script)?;
-    link.exports();
+    exports(link.set, &mut link.script);
 
     link.cells(used);
     if loading == Loading::Eager {
@@ -114,7 +114,7 @@ pub(crate) fn link_script(
     for copy in copies {
         link.script.line(copy);
     }
-    link.start();
+    start(link.set, &mut link.script);
     Ok(link.script)
 }
 
@@ -203,22 +203,6 @@ impl<'a> Link<'a> {
         Ok(())
     }
 
-    fn exports(&mut self) {
-        let rows = list(self.set.exports.iter().map(|export| {
-            let index = export.index;
-            let object = match export.kind {
-                ExternalKind::Func | ExternalKind::FuncExact => format!("R[{index}]"),
-                ExternalKind::Table => format!("T{index}"),
-                ExternalKind::Memory => format!("M{index}"),
-                ExternalKind::Global => format!("G{index}"),
-                ExternalKind::Tag => format!("X{index}"),
-            };
-            format!("({}, {object})", string_literal(&export.name))
-        }));
-        let export = self.script.runtime("_export");
-        self.script.line(format!("{export}(linker, dict({rows}))"));
-    }
-
     fn cells(&mut self, used: &Needs) {
         for (cells, maker) in CELLS {
             if cells.iter().any(|cell| used.contains(cell)) {
@@ -243,11 +227,27 @@ impl<'a> Link<'a> {
         }
         Ok(())
     }
+}
 
-    fn start(&mut self) {
-        for function in self.set.start.into_iter().chain(host::entry_point(self.set, "_initialize")) {
-            self.script.line(format!("R[{function}].for_host()()"));
-        }
+pub(crate) fn exports(set: &Wasm, script: &mut Script) {
+    let rows = list(set.exports.iter().map(|export| {
+        let index = export.index;
+        let object = match export.kind {
+            ExternalKind::Func | ExternalKind::FuncExact => format!("R[{index}]"),
+            ExternalKind::Table => format!("T{index}"),
+            ExternalKind::Memory => format!("M{index}"),
+            ExternalKind::Global => format!("G{index}"),
+            ExternalKind::Tag => format!("X{index}"),
+        };
+        format!("({}, {object})", string_literal(&export.name))
+    }));
+    let export = script.runtime("_export");
+    script.line(format!("{export}(linker, dict({rows}))"));
+}
+
+pub(crate) fn start(set: &Wasm, script: &mut Script) {
+    for function in set.start.into_iter().chain(host::entry_point(set, "_initialize")) {
+        script.line(format!("R[{function}].for_host()()"));
     }
 }
 
@@ -261,7 +261,7 @@ fn python_frames(module: &Module) -> u32 {
 }
 
 /// Whether the host can come to hold one of the module's functions inside something else.
-fn leaks_functions(set: &Wasm) -> bool {
+pub(crate) fn leaks_functions(set: &Wasm) -> bool {
     let has_objects = (0..set.types.len() as u32).any(|index| set.func_type(index).is_none());
     let tag_params = set.tags.iter().filter_map(|&ty| set.func_type(ty)).flat_map(|ty| ty.params());
     let exported_globals = set.exports.iter().filter(|export| export.kind == ExternalKind::Global);
@@ -269,11 +269,11 @@ fn leaks_functions(set: &Wasm) -> bool {
     has_objects || tag_params.chain(global_types).any(Type::is_reference_type)
 }
 
-fn python_bool(value: bool) -> &'static str {
+pub(crate) fn python_bool(value: bool) -> &'static str {
     if value { "True" } else { "False" }
 }
 
-fn limits(initial: u64, maximum: Option<u64>) -> String {
+pub(crate) fn limits(initial: u64, maximum: Option<u64>) -> String {
     format!("{initial}, {}", maximum.map_or("None".into(), |maximum| maximum.to_string()))
 }
 
@@ -281,10 +281,10 @@ fn memory_details(ty: &MemoryType) -> String {
     format!("shared={}, address_type=\"{}\"", python_bool(ty.shared), ty.index_type())
 }
 
-fn table_details(names: &Names, ty: &TableType) -> String {
+pub(crate) fn table_details(names: &Names, ty: &TableType) -> String {
     format!("type={}, address_type=\"{}\"", names.types.literal(Type::Ref(ty.element_type)), ty.index_type())
 }
 
-fn global_details(names: &Names, ty: GlobalType) -> String {
+pub(crate) fn global_details(names: &Names, ty: GlobalType) -> String {
     format!("{}, {}", names.types.literal(ty.content_type), python_bool(ty.mutable))
 }

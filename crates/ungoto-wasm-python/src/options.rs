@@ -12,6 +12,8 @@ pub struct PythonOptions {
     pub fuel: bool,
     /// Adds a generator for each function that may run for long, so that calls can pause and await.
     pub resumable: bool,
+    /// Also carries the module itself, to run on the `wasmtime` package where that can be imported.
+    pub embed_wasm: bool,
 }
 
 /// When Python byte-compiles the functions.

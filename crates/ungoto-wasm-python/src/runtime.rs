@@ -57,6 +57,14 @@ pub(crate) static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
         "wasi/status",
         "wasi/streams",
         "wasi/unstable",
+        "native/library",
+        "native/hosts",
+        "native/machine",
+        "native/values",
+        "native/things",
+        "native/meter",
+        "native/bridge",
+        "native/module",
         "instance"
     ])
 });

@@ -145,7 +145,7 @@ fn bytes_expression(content: &[u8], script: &mut Script) -> String {
     format!("{}({})", script.runtime("a2b_base64"), base64_literal(content))
 }
 
-fn base64_literal(bytes: &[u8]) -> String {
+pub(crate) fn base64_literal(bytes: &[u8]) -> String {
     let mut text = String::from("b\"\"\"\n");
     for line in bytes.chunks(BYTES_IN_A_LINE) {
         BASE64.encode_string(line, &mut text);

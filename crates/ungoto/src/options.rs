@@ -47,6 +47,7 @@ pub struct Options {
     pub(crate) lazy: Option<bool>,
     pub(crate) fuel: bool,
     pub(crate) resumable: bool,
+    pub(crate) embed_wasm: bool,
     pub(crate) closed_world: bool,
     pub(crate) stripped_sections: Vec<String>,
     pub(crate) on_warning: Option<Arc<WarningFn>>,
@@ -73,6 +74,7 @@ impl Options {
             lazy: None,
             fuel: false,
             resumable: false,
+            embed_wasm: false,
             closed_world: false,
             stripped_sections: Vec::new(),
             on_warning: None,
@@ -132,6 +134,11 @@ impl Options {
     /// Lets calls of Python from WebAssembly pause, and await imports that are `async`.
     pub fn resumable(self, resumable: bool) -> Self {
         Options { resumable, ..self }
+    }
+
+    /// Makes Python from WebAssembly carry the module too, and run it on the `wasmtime` package where there is one.
+    pub fn embed_wasm(self, embed_wasm: bool) -> Self {
+        Options { embed_wasm, ..self }
     }
 
     /// Promises that no other module looks into the GC types that the imports and exports don't name.

@@ -1,12 +1,11 @@
-"""The byte code of lazy functions, kept in one file beside the module's `.pyc`.
+"""Compiled code, kept in files beside the module's `.pyc`: lazy functions' byte code, and wasmtime's machine code.
 
-Each function's record is appended by one write, so processes need no lock. It has a digest of the source and
-the byte code, so one that is stale or damaged is never run. The file is then deleted, and fills again.
+Each record is appended by one write, so processes need no lock. It has a digest of the source and of the code, so
+one that is stale or damaged is never run. The file is then deleted, and fills again.
 """
 
 from __future__ import annotations
 
-import marshal
 import os
 import sys
 from struct import Struct
@@ -14,9 +13,8 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from types import CodeType
 
-# The function's place, the length of its byte code, and the digest.
+# The function's place, the length of its code, and the digest.
 _RECORD_HEAD = Struct("<II8s")
 
 
@@ -31,7 +29,7 @@ class _CodeCache:
         self.path = os.path.abspath(path)
         self.mode = mode
         self.may_write = may_write
-        # The digest and the byte code of each function that has not been asked for yet.
+        # The digest and the code of each function that has not been asked for yet.
         self.records: dict[int, tuple[bytes, bytes]] = {}
         self.is_sound = True
         try:
@@ -40,19 +38,21 @@ class _CodeCache:
         except OSError:
             pass
 
-    def code(self, place: int, source: str, make: Callable[[str], CodeType]) -> CodeType:
+    def find(self, place: int, source: bytes) -> bytes | None:
         record = self.records.pop(place, None)
         if record is not None and record[0] == self._digest(source, record[1]):
-            found: CodeType = marshal.loads(record[1])
-            return found
+            return record[1]
         if record is not None:
-            self.records, self.is_sound = {}, False
+            self.discard()
+        return None
 
-        code = make(source)
+    def add(self, place: int, source: bytes, make: Callable[[], bytes]) -> None:
         if self.may_write():
-            stored = marshal.dumps(code)
-            self._append(_RECORD_HEAD.pack(place, len(stored), self._digest(source, stored)) + stored)
-        return code
+            code = make()
+            self._append(_RECORD_HEAD.pack(place, len(code), self._digest(source, code)) + code)
+
+    def discard(self) -> None:
+        self.records, self.is_sound = {}, False
 
     def _parse(self, data: bytes) -> bool:
         """Says whether the file ends with a whole record."""
@@ -64,8 +64,8 @@ class _CodeCache:
             self.records[place] = digest, data[start:end]
         return end == len(data)
 
-    def _digest(self, source: str, stored: bytes) -> bytes:
-        return self.hash(self.hash(source.encode()) + stored)
+    def _digest(self, source: bytes, code: bytes) -> bytes:
+        return self.hash(self.hash(source) + self.hash(code))
 
     def _append(self, record: bytes) -> None:
         def opener(path: str, flags: int) -> int:
@@ -81,8 +81,13 @@ class _CodeCache:
             self.may_write = lambda: False
 
 
-def _cache_beside_byte_code(spec: object, suffix: str) -> _CodeCache | None:
+def _open_cache(suffix: str) -> _CodeCache | None:
     """`None` where Python keeps no byte code for the module: for a script, or one that has no source file."""
+    # `ungoto run` has a cache of its own.
+    if "_CACHE_PREFIX" in globals():
+        return _CodeCache(globals()["_CACHE_PREFIX"] + suffix, 0o600, lambda: True)
+
+    spec = globals().get("__spec__")
     source, compiled = getattr(spec, "origin", None), getattr(spec, "cached", None)
     if not source or not compiled or source == compiled:
         return None

@@ -79,6 +79,7 @@ class _Core:
         self.names.update(globals(), __instance__=True)
         self.holder = _Holder(self.names, self)
         self.exports: dict[str, Any] = {}
+        self.engine = "python"
         self.is_closed = False
         # Whether another instance has imported one of its functions.
         self.is_imported = False

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from operator import index as as_index
 from types import FunctionType
@@ -74,6 +75,11 @@ class Instance:
         self._lease = core.lease()
         self.exports = _exports_for_host(core)
 
+    @property
+    def engine(self) -> str:
+        """What runs it: "python" or "wasmtime"."""
+        return self._core.engine
+
     def close(self) -> None:
         """Frees the memory and closes the files now. Later calls raise `ValueError`."""
         core = self._core
@@ -122,7 +128,9 @@ class Instance:
 
     def _new_task(self, name: str, args: tuple[Any, ...]) -> Any:
         if self._core.make_task is None:
-            raise ValueError("`start` and `call_async` need a module compiled with --resumable")
+            raise ValueError(
+                '`start` and `call_async` need a module compiled with --resumable, and engine="python"'
+            )
         if self.exports[name].kind != "function":
             raise TypeError(f"the export {name!r} is not a function")
         return self._core.make_task(self.exports[name], args)
@@ -177,6 +185,26 @@ def _close_descriptors(state: _WasiState) -> None:
         state.descriptors.popitem()[1].close()
 
 
+def _chosen_engine(engine: str | None) -> str:
+    """The variable `UNGOTO_ENGINE` is for the modules that have a choice."""
+    has_choice = "_EMBEDDED" in globals()
+    source = "engine" if engine is not None else "UNGOTO_ENGINE"
+    if engine is None:
+        engine = (has_choice and os.environ.get("UNGOTO_ENGINE")) or "auto"
+    if engine not in ("auto", "python", "wasmtime"):
+        raise ValueError(f'{source} must be "auto", "python" or "wasmtime", not {engine!r}')
+    if engine == "wasmtime" and not has_choice:
+        raise ValueError('engine="wasmtime" needs a module compiled with --embed-wasm')
+    return engine if has_choice else "python"
+
+
+def _link_on(engine: str, linker: _Linker) -> None:
+    if engine != "python":
+        linker.machine = globals()["_EMBEDDED"].start(linker, is_required=engine == "wasmtime")
+    link = _link if linker.machine is None else globals()["_link_native"]
+    FunctionType(link.__code__, linker.names)(linker)
+
+
 def instantiate(
     imports: Mapping[str, Any] | None = None,
     *,
@@ -185,16 +213,19 @@ def instantiate(
     fuel: int | None = None,
     timeout: float | None = None,
     missing_imports: str = "error",
+    engine: str | None = None,
 ) -> Instance:
     """Makes an instance, and runs its start function and `_initialize`.
 
     `imports` maps each module name to a mapping of names, such as another instance's exports. `max_memory`
     is in bytes. With `missing_imports="trap"`, a function that isn't given fails only when it is called.
+    `engine` is "auto", "python" or "wasmtime"; the last needs a module compiled with --embed-wasm.
     """
     if missing_imports not in ("error", "trap"):
         raise ValueError(f'missing_imports must be "error" or "trap", not {missing_imports!r}')
     if (fuel, timeout) != (None, None) and "_install_meter" not in _link.__code__.co_names:
         raise ValueError(f"{'timeout' if fuel is None else 'fuel'} needs a module compiled with --fuel")
+    engine = _chosen_engine(engine)
     lease = _Lease()
     core = _Core(lease, Instance)
     instance: Instance = core.instance()
@@ -203,13 +234,11 @@ def instantiate(
 
     FunctionType(_import.__code__, core.names)(linker)
     linker.imports = {}
-    _Call(core.turn).run(FunctionType(_link.__code__, core.names), (linker,))
+    _Call(core.turn).run(_link_on, (engine, linker))
     return instance
 
 
 def _main() -> None:
-    import os
-
     try:
         instantiate(wasi=_command_wasi(sys.argv)).exports["_start"]()
     except Exit as done:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import marshal
 from types import CodeType
 from typing import TYPE_CHECKING
 
-from .code_cache import _cache_beside_byte_code, _CodeCache
+from .code_cache import _CodeCache, _open_cache
 from .errors import Trap
 from .functions import _Function
 from .linker import _Linker
@@ -28,15 +29,15 @@ def _compile_function(source: str) -> CodeType:
     )
 
 
-def _cache_suffix() -> str:
-    return ".phased-functions" if _needs_phases() else ".functions"
-
-
 def _byte_code(place: int, source: str | CodeType) -> CodeType:
     if isinstance(source, CodeType):
         return source
     cache = _code_caches[0]
-    return _compile_function(source) if cache is None else cache.code(place, source, _compile_function)
+    stored = None if cache is None else cache.find(place, source.encode())
+    code: CodeType = _compile_function(source) if stored is None else marshal.loads(stored)
+    if cache is not None and stored is None:
+        cache.add(place, source.encode(), lambda: marshal.dumps(code))
+    return code
 
 
 def _define_lazily(
@@ -45,7 +46,7 @@ def _define_lazily(
     """Takes each function's name and type. `source_of` gets its place in that list."""
     names, types = linker.names, linker.names["Y"]
     if not _code_caches:
-        _code_caches.append(_cache_beside_byte_code(globals().get("__spec__"), _cache_suffix()))
+        _code_caches.append(_open_cache(".phased-functions" if _needs_phases() else ".functions"))
 
     def with_thunk(place: int, name: str, type: int) -> _Function:
         def resolve() -> Callable[..., Any]:

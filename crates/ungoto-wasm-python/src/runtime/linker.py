@@ -47,6 +47,8 @@ class _Linker:
         self.traps_when_missing = traps_when_missing
         self.fuel: int | None = None
         self.timeout: float | None = None
+        # The instance on wasmtime, if that is the engine.
+        self.machine: Any = None
         # A function that the compiler has dropped is `None`.
         self.functions: list[Any] = []
         self.names = core.names

@@ -147,7 +147,7 @@ class Memory:
         try:
             for bindings in users:
                 bindings.point_to(self._views.steady)
-            if not self._resize(lambda: self._data.extend(bytes(count))):
+            if not self._resize(lambda: self._add_bytes(count)):
                 raise BufferError(
                     "the memory can't grow while a slice, a cast or an array of a `view` is in use: "
                     "release or delete that first"
@@ -156,9 +156,15 @@ class Memory:
             for bindings in users:
                 bindings.point_to(self._views.fast)
 
+    def _add_bytes(self, count: int) -> None:
+        self._data.extend(bytes(count))
+
+    def _drop_bytes(self) -> None:
+        self._data.clear()
+
     def _close(self) -> None:
         self._is_closed = True
-        if not self._resize(self._data.clear):
+        if not self._resize(self._drop_bytes):
             self._data = bytearray()
         self._views = _Views(self._data)
         _note_memory_size(self, 0)

@@ -19,7 +19,7 @@ def _skip_copying(data: bytearray, to: int, start: int, turns: int, stride: int)
         return 0
     if 0 < distance < count:
         # The loop reads what it has written, so the first bytes repeat.
-        data[to : to + count] = (data[start:to] * (count // distance + 1))[:count]
+        data[to : to + count] = (bytes(data[start:to]) * (count // distance + 1))[:count]
     else:
         data[to : to + count] = data[start : start + count]
     return turns
@@ -45,8 +45,9 @@ def _skip_comparing(data: bytearray, left: int, right: int, turns: int) -> int:
     return done
 
 
-def _skip_searching(data: bytearray, start: int, byte: int, turns: int) -> int:
-    if start < 256 or byte > 255:
+def _skip_searching(data: bytearray | memoryview, start: int, byte: int, turns: int) -> int:
+    # A memory that is wasmtime's can't search.
+    if start < 256 or byte > 255 or isinstance(data, memoryview):
         return 0
     found = data.find(byte, start, start + turns)
     return found - start if found >= 0 else max(0, min(turns, len(data) - start))

@@ -53,7 +53,7 @@ class Table:
 
     @property
     def size(self) -> int:
-        return len(self._items)
+        return len(self)
 
     def get(self, index: int) -> Any:
         return _to_host(self.type, self._read(index, 1)[0])
@@ -68,7 +68,7 @@ class Table:
 
     def _leased(self, lease: object) -> Table:
         """The same table, for the host."""
-        handle = Table.__new__(Table)
+        handle = object.__new__(type(self))
         handle.__dict__, handle._lease = self.__dict__, lease
         return handle
 
@@ -156,8 +156,10 @@ def _table_init(table: Table, segments: list[list[Any]], index: int, to: int, st
 class Global:
     """A global of `type`, such as "i32"."""
 
-    __slots__ = ("_raw", "_turn", "mutable", "type")
+    __slots__ = ("_accessors", "_raw", "_turn", "mutable", "type")
     kind = "global"
+    # Only while wasmtime has the value.
+    _accessors: tuple[Callable[[], Any], Callable[[Any], None]]
 
     def __init__(self, type: str, value: Any, mutable: bool = False) -> None:
         self.type = type

@@ -49,6 +49,10 @@ pub(super) struct CompilerFlags {
     #[arg(long)]
     resumable: bool,
 
+    /// Write Python that also carries the module, and runs it on the wasmtime package where there is one
+    #[arg(long)]
+    embed_wasm: bool,
+
     /// Promise that no other module looks into the GC types that the imports and exports don't name
     #[arg(long)]
     closed_world: bool,
@@ -124,6 +128,7 @@ impl CompilerFlags {
             .keep_names(self.keep_names)
             .fuel(self.fuel)
             .resumable(self.resumable)
+            .embed_wasm(self.embed_wasm)
             .closed_world(self.closed_world)
             .verify_each(self.verify_each)
             .on_warning(print_warning)

@@ -89,8 +89,14 @@ impl InputKind {
 
     /// Refuses limits that the output would not keep.
     pub(crate) fn check_limits(self, options: &Options) -> Result<()> {
-        if (options.fuel || options.resumable) && !(self.is_wasm() && options.target == Target::Python) {
-            let flag = if options.fuel { "--fuel" } else { "--resumable" };
+        let python_flags = [
+            ("--fuel", options.fuel),
+            ("--resumable", options.resumable),
+            ("--embed-wasm", options.embed_wasm),
+        ];
+        if let Some((flag, _)) = python_flags.iter().find(|(_, is_given)| *is_given)
+            && !(self.is_wasm() && options.target == Target::Python)
+        {
             let message = format!("`{flag}` applies only when WebAssembly is compiled to Python");
             return Err(Error::new(ErrorKind::Usage, message));
         }

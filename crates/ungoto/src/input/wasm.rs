@@ -60,6 +60,7 @@ pub(crate) fn python_options(options: &Options) -> PythonOptions {
     let mut python = PythonOptions::default();
     python.keep_names = options.keep_names;
     python.lazy = options.lazy;
+    python.embed_wasm = options.embed_wasm;
     python.fuel = options.fuel;
     python.resumable = options.resumable;
     python

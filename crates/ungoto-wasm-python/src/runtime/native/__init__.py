@@ -1,0 +1,1 @@
+"""Runs the module of `--embed-wasm` on the `wasmtime` package, behind the same interface."""
