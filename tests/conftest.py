@@ -11,6 +11,15 @@ import pytest
 ROOT = Path(__file__).resolve().parents[1]
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    """Keeps the tests out of the user's cache, and away from their choice of engine."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("UNGOTO_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        patch.delenv("UNGOTO_ENGINE", raising=False)
+        yield
+
+
 @pytest.fixture(scope="session")
 def root():
     return ROOT

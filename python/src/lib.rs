@@ -94,10 +94,10 @@ fn compile_action_function(py: Python<'_>, graph: &str, is_traced: bool) -> PyRe
     py.detach(|| ungoto::on_demand::action_function(graph, is_traced)).map_err(raise)
 }
 
-/// Runs the command, and gives its exit status.
+/// Runs the command, and gives its exit status. `build` is this library's file.
 #[pyfunction]
-fn main(py: Python<'_>, args: Vec<OsString>) -> u8 {
-    py.detach(|| ungoto::cli::main(args))
+fn main(py: Python<'_>, args: Vec<OsString>, build: std::path::PathBuf) -> u8 {
+    py.detach(|| ungoto::cli::main(args, &build))
 }
 
 #[pymodule]

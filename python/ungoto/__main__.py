@@ -11,7 +11,7 @@ from . import _native
 def main() -> int:
     # Python's own handler would not run until the compiler had finished.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    return _native.main(sys.argv)
+    return _native.main(sys.argv, _native.__file__)
 
 
 if __name__ == "__main__":

@@ -1,14 +1,39 @@
+import importlib.util
 import subprocess
 import sys
 import textwrap
 
 import pytest
-from runtime_guest import GUEST
+from runtime_guest import GUEST, IS_CPYTHON
+
+
+def need_wasmtime():
+    if not IS_CPYTHON or not importlib.util.find_spec("wasmtime"):
+        pytest.skip("this Python has no wasmtime")
+
+
+@pytest.fixture(scope="session")
+def load_native(load):
+    need_wasmtime()
+    return lambda source, *flags: load(source, "--embed-wasm", *flags)
+
+
+@pytest.fixture(scope="session", params=["load", "load_native"])
+def load_either(request):
+    """Each test runs on both engines."""
+    return request.getfixturevalue(request.param)
 
 
 @pytest.fixture(scope="session", params=["--eager", "--lazy"])
-def guest(load, request):
+def resumable_guest(load, request):
     return load(GUEST, "--fuel", "--resumable", request.param)
+
+
+@pytest.fixture(scope="session", params=["--eager", "--lazy", "--embed-wasm"])
+def guest(load, request):
+    if request.param == "--embed-wasm":
+        need_wasmtime()
+    return load(GUEST, "--fuel", request.param)
 
 
 @pytest.fixture(scope="session")

@@ -46,16 +46,16 @@ def instantiate(mod, host=abs, **env):
 
 @pytest.mark.parametrize("flags", [["-O0"], ["-O3"], ["--lazy", "--fuel"]])
 @pytest.mark.parametrize("stack_names", [NEW_NAMES, ("stackSave", "stackRestore")])
-def test_a_jump_lands_in_invoke_with_the_stack_restored(load, flags, stack_names):
-    attempt = instantiate(load(module(stack_names), *flags)).exports["try"]
+def test_a_jump_lands_in_invoke_with_the_stack_restored(load_either, flags, stack_names):
+    attempt = instantiate(load_either(module(stack_names), *flags)).exports["try"]
     assert attempt(HALVE, -8) == (-4, 0, 0, 1024)
     assert attempt(JUMP, 7) == (0, 64, 7, 1024)
     assert attempt(OLD_JUMP, 7) == (0, 64, 7, 1024)
     assert attempt(OLD_JUMP, 0) == (0, 64, 1, 1024)
 
 
-def test_traps_pass_through_invoke(load):
-    mod = load(module())
+def test_traps_pass_through_invoke(load_either):
+    mod = load_either(module())
     exports = instantiate(mod).exports
     for pointer, message in (
         (NULL, "uninitialized element"),
@@ -68,8 +68,8 @@ def test_traps_pass_through_invoke(load):
         exports.jump(1)
 
 
-def test_a_jump_crosses_the_host_but_lands_only_in_its_own_instance(load):
-    mod = load(module())
+def test_a_jump_crosses_the_host_but_lands_only_in_its_own_instance(load_either):
+    mod = load_either(module())
     first = instantiate(mod, lambda value: second.exports["try"](CALL_HOST, value)[0])
     second = instantiate(mod, lambda value: first.exports.jump(value))
     assert first.exports["try"](CALL_HOST, 5) == (0, 64, 5, 1024)
@@ -85,12 +85,12 @@ def test_a_resumable_call_awaits_and_jumps_inside_invoke(load):
     assert asyncio.run(instance.call_async("try", JUMP, 7)) == (0, 64, 7, 1024)
 
 
-def test_a_given_import_is_preferred(load):
-    instance = instantiate(load(module()), invoke_ii=lambda pointer, value: 42)
+def test_a_given_import_is_preferred(load_either):
+    instance = instantiate(load_either(module()), invoke_ii=lambda pointer, value: 42)
     assert instance.exports["try"](JUMP, 7) == (42, 0, 0, 1024)
 
 
-def test_invoke_does_not_reach_into_a_private_table(load):
-    mod = load(module(table_export=""))
+def test_invoke_does_not_reach_into_a_private_table(load_either):
+    mod = load_either(module(table_export=""))
     with pytest.raises(mod.LinkError, match="invoke_ii"):
         instantiate(mod)

@@ -34,13 +34,13 @@ IMPORTER = """(module
 
 
 @pytest.fixture(scope="module")
-def library(load):
-    return load(LIBRARY)
+def library(load_either):
+    return load_either(LIBRARY)
 
 
 @pytest.fixture(scope="module")
-def importer(load):
-    return load(IMPORTER)
+def importer(load_either):
+    return load_either(IMPORTER)
 
 
 @pytest.fixture
@@ -48,8 +48,8 @@ def exports(library):
     return library.instantiate().exports
 
 
-def test_the_example_library_agrees_with_zlib(load, root):
-    exports = load(root / "examples/crc32.wat").instantiate().exports
+def test_the_example_library_agrees_with_zlib(load_either, root):
+    exports = load_either(root / "examples/crc32.wat").instantiate().exports
     exports.memory.write(0, b"some bytes")
     assert exports.crc32(0, 10) % 2**32 == zlib.crc32(b"some bytes")
 
@@ -115,8 +115,8 @@ def test_a_table_takes_a_python_callable(library, exports):
         exports.call(4, 0)
 
 
-def test_an_empty_element_is_named_by_its_number(load):
-    module = load("""(module (table 2 funcref)
+def test_an_empty_element_is_named_by_its_number(load_either):
+    module = load_either("""(module (table 2 funcref)
       (func (export "call") (param i32) (call_indirect (i32.eqz (local.get 0)))))""")
     with pytest.raises(module.Trap, match=r"uninitialized element 1$"):
         module.instantiate().exports.call(0)
@@ -185,8 +185,8 @@ def test_a_missing_import_fails_at_once_or_when_called(importer):
         exports.call(0)
 
 
-def test_another_instances_exports_can_be_imported(load, exports):
-    user = load("""(module
+def test_another_instances_exports_can_be_imported(load_either, exports):
+    user = load_either("""(module
       (import "lib" "memory" (memory 1))
       (import "lib" "load" (func $load (param i32) (result i32)))
       (func (export "run") (result i32)
@@ -195,8 +195,8 @@ def test_another_instances_exports_can_be_imported(load, exports):
     assert user.instantiate(imports={"lib": exports}).exports.run() == -9
 
 
-def test_the_host_can_make_things_to_import(load):
-    module = load("""(module
+def test_the_host_can_make_things_to_import(load_either):
+    module = load_either("""(module
       (import "env" "memory" (memory 1))
       (import "env" "table" (table 1 funcref))
       (import "env" "base" (global $base (mut i32)))
@@ -215,8 +215,8 @@ def test_the_host_can_make_things_to_import(load):
         module.instantiate(imports={"env": {**env, "base": module.Global("i32", 3)}})
 
 
-def test_a_wasi_library_is_initialized_and_may_exit(load):
-    module = load("""(module
+def test_a_wasi_library_is_initialized_and_may_exit(load_either):
+    module = load_either("""(module
       (import "wasi_snapshot_preview1" "proc_exit" (func $exit (param i32)))
       (memory (export "memory") 1)
       (global $status (mut i32) (i32.const 0))
@@ -227,15 +227,15 @@ def test_a_wasi_library_is_initialized_and_may_exit(load):
     assert caught.value.code == 9
 
 
-def test_output_goes_to_sys_stdout_unless_a_stream_is_given(load, root, capsys):
-    module, stream = load(root / "examples/hello.wat"), io.BytesIO()
+def test_output_goes_to_sys_stdout_unless_a_stream_is_given(load_either, root, capsys):
+    module, stream = load_either(root / "examples/hello.wat"), io.BytesIO()
     module.instantiate(wasi=module.Wasi(stdout=stream)).exports["_start"]()
     module.instantiate(wasi=module.Wasi()).exports["_start"]()
     assert stream.getvalue().decode() == capsys.readouterr().out == "Hello from WebAssembly!\n"
 
 
 @pytest.mark.parametrize("flags", [["-O0"], ["-O2", "-g"]])
-def test_names_are_data(load, flags):
+def test_names_are_data(load_either, flags):
     names = ["", "'", '"""', "\\", "\n)\nraise SystemExit#", "\r\0", "{0}%s", "\ufb01", "fi", "\u2028", "😀"]
     names += [
         "def",
@@ -255,5 +255,5 @@ def test_names_are_data(load, flags):
         for n, name in enumerate(quoted)
     )
     given = {name: {name: lambda n=n: n} for n, name in enumerate(names)}
-    exports = load(f"(module {imports} {functions})", *flags).instantiate(imports=given).exports
+    exports = load_either(f"(module {imports} {functions})", *flags).instantiate(imports=given).exports
     assert [exports[name]() for name in names] == list(range(100, 100 + len(names)))

@@ -9,8 +9,8 @@ import pytest
 from runtime_guest import IS_CPYTHON, make, on_cpython
 
 
-def test_growth_at_every_depth_near_the_limit_leaves_memory_working(load):
-    guest = load("""(module (memory (export "memory") 1)
+def test_growth_at_every_depth_near_the_limit_leaves_memory_working(load_either):
+    guest = load_either("""(module (memory (export "memory") 1)
       (func $grow_at (export "grow_at") (param i32)
         (if (local.get 0)
           (then (call $grow_at (i32.sub (local.get 0) (i32.const 1))))
@@ -52,6 +52,7 @@ def test_a_write_through_an_old_view_arrives_or_raises(guest, derive):
 
 
 @on_cpython
+@pytest.mark.parametrize("guest", ["--eager", "--lazy"], indirect=True)
 def test_memory_does_not_move_from_under_an_array(guest):
     exports = make(guest).exports
     word = ctypes.c_int32.from_buffer(exports.memory.view(8, 4))
@@ -70,8 +71,8 @@ def test_a_dropped_view_is_not_kept(guest):
     assert view() is None
 
 
-def test_all_importers_see_growth(load):
-    module = load("""(module (import "env" "memory" (memory 1))
+def test_all_importers_see_growth(load_either):
+    module = load_either("""(module (import "env" "memory" (memory 1))
       (func (export "load") (param i32) (result i32) (i32.load offset=4 (local.get 0))))""")
     memory = module.Memory(1)
     importers = [module.instantiate({"env": {"memory": memory}}).exports for _ in range(3)]

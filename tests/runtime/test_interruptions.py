@@ -61,10 +61,10 @@ ACTIONS = {
 
 
 @on_cpython
-@pytest.mark.parametrize("guest", ["--eager"], indirect=True)
+@pytest.mark.parametrize("resumable_guest", ["--eager"], indirect=True)
 @pytest.mark.parametrize("name", ACTIONS)
-def test_an_interrupt_at_any_bytecode_changes_nothing(guest, name):
-    instance = make(guest, lambda number: number and instance.exports.framed(0), timeout=600)
+def test_an_interrupt_at_any_bytecode_changes_nothing(resumable_guest, name):
+    instance = make(resumable_guest, lambda number: number and instance.exports.framed(0), timeout=600)
     exports = instance.exports
     # What is compiled at its first call is left out of the count.
     ACTIONS[name](instance)

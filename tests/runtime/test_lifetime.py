@@ -25,10 +25,10 @@ def no_collections():
 
 
 @on_cpython
-def test_a_dropped_instance_frees_its_memory_at_once(guest, no_collections):
-    instance = make(guest, guest.with_caller(lambda caller, number: caller.exports.top()))
+def test_a_dropped_instance_frees_its_memory_at_once(resumable_guest, no_collections):
+    instance = make(resumable_guest, resumable_guest.with_caller(lambda caller, number: caller.exports.top()))
     instance.exports.framed(1)
-    with pytest.raises(guest.Trap):
+    with pytest.raises(resumable_guest.Trap):
         instance.exports.load(-1)
     list(instance.start("leaf", 1, 5000))
     memory = weakref.ref(instance.exports.memory)
@@ -55,11 +55,11 @@ def test_a_caller_is_the_instance_with_its_attributes(guest):
     assert exports.deep(0) == 42
 
 
-def test_functions_that_others_hold_keep_it_alive(guest, load):
+def test_functions_that_others_hold_keep_it_alive(guest, load_either):
     other = make(guest).exports
     other.table.set(0, make(guest, lambda _: 100).exports.deep)
-    user = load(IMPORTER).instantiate({"lib": make(guest).exports}).exports
-    boxes = load("""(module (type $t (func (result i32))) (type $box (struct (field (ref $t))))
+    user = load_either(IMPORTER).instantiate({"lib": make(guest).exports}).exports
+    boxes = load_either("""(module (type $t (func (result i32))) (type $box (struct (field (ref $t))))
       (memory 1) (data (i32.const 0) "\\07") (elem declare func $seven)
       (func $seven (type $t) (i32.load (i32.const 0)))
       (func (export "box") (result anyref) (struct.new $box (ref.func $seven)))
@@ -86,8 +86,8 @@ def test_a_finalizer_in_a_cycle_can_still_call(guest):
     assert results == [0]
 
 
-def test_imports_do_not_keep_an_instance_alive(guest, load):
-    library, importer = make(guest).exports, load(IMPORTER)
+def test_imports_do_not_keep_an_instance_alive(guest, load_either):
+    library, importer = make(guest).exports, load_either(IMPORTER)
     instances = [importer.instantiate({"lib": library}) for _ in range(20)]
     assert [instance.exports.run() for instance in instances] == [0] * 20
     memories = [weakref.ref(instance.exports.own) for instance in instances]
@@ -99,16 +99,16 @@ def test_imports_do_not_keep_an_instance_alive(guest, load):
     assert not any(memory() is not None for memory in memories[0 if IS_CPYTHON else 1 :])
 
 
-def test_a_collection_frees_even_the_first_instance(load):
-    memory = weakref.ref(load('(module (memory (export "memory") 1))').instantiate().exports.memory)
+def test_a_collection_frees_even_the_first_instance(load_either):
+    memory = weakref.ref(load_either('(module (memory (export "memory") 1))').instantiate().exports.memory)
     for _ in range(6):
         gc.collect()
     assert memory() is None
 
 
 @pytest.mark.parametrize("pages", [256, 1])
-def test_memories_in_cycles_bring_a_collection_on(load, no_collections, pages):
-    module, memories = load(f'(module (memory (export "memory") {pages}))'), []
+def test_memories_in_cycles_bring_a_collection_on(load_either, no_collections, pages):
+    module, memories = load_either(f'(module (memory (export "memory") {pages}))'), []
     for _ in range(30):
         cycle = [module.instantiate()]
         cycle[0].exports.memory.grow(256 - pages)
@@ -117,8 +117,8 @@ def test_memories_in_cycles_bring_a_collection_on(load, no_collections, pages):
         assert sum(memory() is not None for memory in memories) <= 8
 
 
-def test_close_ends_it_now(guest):
-    with make(guest) as instance:
+def test_close_ends_it_now(resumable_guest):
+    with make(resumable_guest) as instance:
         exports, view = instance.exports, instance.exports.memory.view(0, 4)
         steps = instance.start("leaf", 1, 5000)
         next(steps)
@@ -136,8 +136,8 @@ def test_close_is_refused_inside_a_call(guest):
     assert instance.exports.leaf(1, 1) == 1
 
 
-def test_a_host_function_may_close_an_instance_that_imports_from_its_caller(guest, load):
-    helper = load("""(module (import "lib" "top" (func $top (result i32)))
+def test_a_host_function_may_close_an_instance_that_imports_from_its_caller(guest, load_either):
+    helper = load_either("""(module (import "lib" "top" (func $top (result i32)))
       (func (export "top") (result i32) (call $top)))""")
 
     @guest.with_caller
@@ -148,12 +148,12 @@ def test_a_host_function_may_close_an_instance_that_imports_from_its_caller(gues
     assert make(guest, host).exports.deep(0) == STACK_TOP
 
 
-def test_close_leaves_what_others_use(guest, load):
-    library, importer = make(guest), load(IMPORTER)
+def test_close_leaves_what_others_use(guest, load_either):
+    library, importer = make(guest), load_either(IMPORTER)
     importer.instantiate({"lib": library.exports}).close()
     assert library.exports.leaf(1, 1) == 1
 
-    reader = load("""(module (import "lib" "memory" (memory 1)) (import "lib" "top" (func $top (result i32)))
+    reader = load_either("""(module (import "lib" "memory" (memory 1)) (import "lib" "top" (func $top (result i32)))
       (func (export "load") (result i32) (i32.load (i32.const 0)))
       (func (export "top") (result i32) (call $top)))""")
     library = make(guest)

@@ -72,11 +72,11 @@ def test_fuel_stops_long_work(module, call):
     assert instance.fuel == 0
 
 
-def test_fuel_stops_a_tree_of_calls_with_no_cycle(load):
+def test_fuel_stops_a_tree_of_calls_with_no_cycle(load_either):
     levels = "".join(f"(func (call {level}) (call {level}))" for level in range(60))
     text = f"""(module (memory 1) (func (i32.store (i32.const 0) (i32.const 1))) {levels}
       (export "top" (func 60)))"""
-    module = load(text, "--fuel")
+    module = load_either(text, "--fuel")
     with pytest.raises(module.OutOfFuel):
         module.instantiate(fuel=100).exports.top()
 

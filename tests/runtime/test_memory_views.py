@@ -29,9 +29,10 @@ sys.addaudithook(refuse)
 """
 
 
+@pytest.mark.parametrize("loading", ["--eager", "--lazy"])
 @pytest.mark.parametrize("prelude", ["", "sys.modules['ctypes'] = None", HOOK])
-def test_unaligned_access_and_bounds(ungoto, wat, tmp_path, prelude):
-    ungoto("compile", wat(MODULE), "-o", tmp_path / "module.py")
+def test_unaligned_access_and_bounds(ungoto, wat, tmp_path, prelude, loading):
+    ungoto("compile", wat(MODULE), "-o", tmp_path / "module.py", loading)
     printed = subprocess.check_output(
         [sys.executable, "-c", f"import sys\n{prelude}{USE}"], cwd=tmp_path, text=True
     )

@@ -101,11 +101,11 @@ in_thread(exhaust, guest, exports.framed)
     assert printed == "call stack exhausted\n" * 3
 
 
-def test_a_long_chain_of_first_calls_takes_no_c_stack(load):
+def test_a_long_chain_of_first_calls_takes_no_c_stack(load_either):
     count = DEPTH // 4
     links = "".join(f"(func (result i32) (i32.add (call {n}) (i32.const 1)))" for n in range(count))
     text = f'(module (func (result i32) (i32.const 0)) {links} (export "last" (func {count})))'
-    assert load(text, "--lazy", "-O0").instantiate().exports.last() == count
+    assert load_either(text, "--lazy", "-O0").instantiate().exports.last() == count
 
 
 def test_callbacks_nest(guest):

@@ -21,12 +21,12 @@ def fail(*_):
 @pytest.mark.parametrize(
     "declaration", ["char bytes[1000]", "char bytes[size]", "_Alignas(256) char bytes[9]"]
 )
-def test_a_stripped_library_leaks_no_frame(load, tmp_path, level, declaration):
+def test_a_stripped_library_leaks_no_frame(load_either, tmp_path, level, declaration):
     command = ["clang", "--target=wasm32", "-nostdlib", "-Wl,--no-entry,--strip-all", level, "-xc", "-"]
     source = LIBRARY.replace("DECLARATION", declaration).encode()
     subprocess.run([*command, "-o", tmp_path / "library.wasm"], input=source, check=True)
     frames = []
-    exports = make(load(tmp_path / "library.wasm"), lambda frame: fail(frames.append(frame))).exports
+    exports = make(load_either(tmp_path / "library.wasm"), lambda frame: fail(frames.append(frame))).exports
     for _ in range(3):
         with pytest.raises(KeyError):
             exports.work(100)
@@ -47,9 +47,9 @@ def test_a_nested_call_goes_back_to_where_its_host_called(guest):
     assert [*tops, exports.top()] == [STACK_TOP - 32, STACK_TOP]
 
 
-def test_the_stacks_of_linked_instances_go_back_too(guest, load):
+def test_the_stacks_of_linked_instances_go_back_too(guest, load_either):
     library = make(guest, fail).exports
-    user = load("""(module (import "lib" "framed" (func $framed (param i32) (result i32)))
+    user = load_either("""(module (import "lib" "framed" (func $framed (param i32) (result i32)))
       (func (export "run") (result i32) (call $framed (i32.const 1))))""")
     other = make(guest).exports
     other.table.set(0, library.framed)
@@ -59,8 +59,8 @@ def test_the_stacks_of_linked_instances_go_back_too(guest, load):
         assert library.top() == STACK_TOP
 
 
-def test_an_imported_pointer_is_known_by_its_name(load):
-    module = load("""(module (import "env" "__stack_pointer" (global $top (mut i32))) (memory 1)
+def test_an_imported_pointer_is_known_by_its_name(load_either):
+    module = load_either("""(module (import "env" "__stack_pointer" (global $top (mut i32))) (memory 1)
       (func (export "run") (global.set $top (i32.const 8)) unreachable))""")
     pointer = module.Global("i32", 1024, mutable=True)
     with pytest.raises(module.Trap):
@@ -84,9 +84,9 @@ OTHER_GLOBALS = {
 
 
 @pytest.mark.parametrize("name", OTHER_GLOBALS)
-def test_other_globals_stay_as_the_program_left_them(load, name):
+def test_other_globals_stay_as_the_program_left_them(load_either, name):
     code, expected = OTHER_GLOBALS[name]
-    module = load(f"""(module (import "env" "host" (func $host)) (memory 1)
+    module = load_either(f"""(module (import "env" "host" (func $host)) (memory 1)
       (global $g (export "g") (mut i32) (i32.const 1024)) (func (export "run") (local $at i32) {code}))""")
     exports = make(module, fail).exports
     with pytest.raises(KeyError):

@@ -32,8 +32,8 @@ def test_threads_take_turns_and_callbacks_call_in(guest):
     assert in_threads(*work) == [{2}, {4}, {6}]
 
 
-def test_linked_instances_share_their_turn(guest, load):
-    user = load("""(module (import "lib" "leaf" (func $leaf (param i32 i32) (result i32)))
+def test_linked_instances_share_their_turn(guest, load_either):
+    user = load_either("""(module (import "lib" "leaf" (func $leaf (param i32 i32) (result i32)))
       (func (export "leaf") (param i32 i32) (result i32) (call $leaf (local.get 0) (local.get 1))))""")
     library = make(guest).exports
     callers = [library, *(user.instantiate({"lib": library}).exports for _ in range(2))]
@@ -76,7 +76,7 @@ def test_two_threads_that_wait_for_each_other_get_an_error(guest):
     assert "deadlock" in in_threads(lambda: call(0), lambda: call(1))
 
 
-def test_tasks_take_turns(guest):
+def test_tasks_take_turns(resumable_guest):
     async def host(number):
         await asyncio.sleep(0)
         return 0
@@ -85,11 +85,11 @@ def test_tasks_take_turns(guest):
         calls = [instance.call_async("framed", n) for n in range(200)]
         return await asyncio.gather(*calls, *(instance.call_async("leaf", n, TURNS) for n in range(3)))
 
-    instance = make(guest, host)
+    instance = make(resumable_guest, host)
     assert asyncio.run(many()) == [*range(200), 0, 1, 2]
 
 
-def test_an_async_import_may_call_in_in_every_way(guest):
+def test_an_async_import_may_call_in_in_every_way(resumable_guest):
     async def host(number):
         await asyncio.sleep(0)
         if number == 1:
@@ -97,12 +97,12 @@ def test_an_async_import_may_call_in_in_every_way(guest):
             seen.extend([*nested, instance.exports.top(), await asyncio.to_thread(instance.exports.top)])
         return 0
 
-    instance, seen = make(guest, host), []
+    instance, seen = make(resumable_guest, host), []
     assert asyncio.run(instance.call_async("framed", 1)) == 1
     assert seen == [2, 3, STACK_TOP - 32, STACK_TOP - 32]
 
 
-def test_a_cancelled_call_gives_up_its_turn_and_its_frames(guest):
+def test_a_cancelled_call_gives_up_its_turn_and_its_frames(resumable_guest):
     async def cancel():
         call = asyncio.ensure_future(instance.call_async("framed", 1))
         await asyncio.sleep(0.01)
@@ -112,12 +112,12 @@ def test_a_cancelled_call_gives_up_its_turn_and_its_frames(guest):
         await asyncio.wait([call])
         return instance.exports.top()
 
-    instance = make(guest, lambda _: asyncio.sleep(600))
+    instance = make(resumable_guest, lambda _: asyncio.sleep(600))
     assert asyncio.run(cancel()) == STACK_TOP
 
 
-def test_a_paused_call_keeps_its_own_thread_out_and_makes_others_wait(guest):
-    instance = make(guest)
+def test_a_paused_call_keeps_its_own_thread_out_and_makes_others_wait(resumable_guest):
+    instance = make(resumable_guest)
     steps = instance.start("leaf", 1, TURNS)
     next(steps)
     for call in lambda: instance.exports.leaf(2, 1), lambda: next(instance.start("leaf", 2, TURNS)):
@@ -133,7 +133,7 @@ def test_a_paused_call_keeps_its_own_thread_out_and_makes_others_wait(guest):
         assert (stop.value.value, waiting.result(60)) == (1, 3)
 
 
-def test_a_dropped_generator_gives_up_its_turn(guest):
-    instance = make(guest)
+def test_a_dropped_generator_gives_up_its_turn(resumable_guest):
+    instance = make(resumable_guest)
     next(instance.start("leaf", 1, TURNS))
     assert instance.exports.leaf(2, 1) == 2

@@ -28,8 +28,14 @@ def wasmtime_runner() -> Runner:
     return WasmtimeRunner()
 
 
+def runner_without_ctypes() -> Runner:
+    sys.modules["ctypes"] = None  # type: ignore[assignment]
+    return PythonRunner()
+
+
 RUNNERS: dict[str, Callable[[], Runner]] = {
     "python": PythonRunner,
+    "no-ctypes": runner_without_ctypes,
     "wasmtime": wasmtime_runner,
     "node": NodeRunner,
 }

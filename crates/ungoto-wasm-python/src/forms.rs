@@ -43,6 +43,7 @@ const SIGNED_VOTE: i64 = 2;
 struct Demand {
     wrapped: u64,
     signed: u64,
+    unsigned: u64,
 }
 
 pub(crate) struct Forms {
@@ -132,6 +133,12 @@ impl Forms {
         self.demand[value.index()].signed
     }
 
+    /// Whether its own uses want it unsigned, whatever its class prefers.
+    pub fn is_used_unsigned(&self, value: Value) -> bool {
+        let Demand { wrapped, signed, unsigned } = self.demand[value.index()];
+        signed == 0 && 2 * unsigned > wrapped
+    }
+
     pub fn shows_bits(&self, value: Value) -> bool {
         self.shows_bits[value.index()]
     }
@@ -163,7 +170,10 @@ impl Poll<'_> {
                     self.forms.votes[index] += SIGNED_VOTE * weight as i64;
                     self.forms.demand[index].signed += weight;
                 }
-                Need::Unsigned => self.forms.votes[index] -= weight as i64,
+                Need::Unsigned => {
+                    self.forms.votes[index] -= weight as i64;
+                    self.forms.demand[index].unsigned += weight;
+                }
                 _ => {}
             }
         }

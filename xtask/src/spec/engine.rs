@@ -6,6 +6,10 @@ use ungoto::{Error, Options, Target};
 pub(super) enum Engine {
     /// Generated Python
     Python,
+    /// Lazy Python, where `ctypes` can't be imported
+    NoCtypes,
+    /// Python with `--embed-wasm`, which uses wasmtime wherever it can
+    Embedded,
     /// Optimized WebAssembly, on wasmtime
     Wasmtime,
     /// Optimized WebAssembly, on node
@@ -17,7 +21,7 @@ pub(super) enum Engine {
 impl Engine {
     pub(super) fn target(self) -> Target {
         match self {
-            Engine::Python => Target::Python,
+            Engine::Python | Engine::NoCtypes | Engine::Embedded => Target::Python,
             Engine::Wasmtime | Engine::Node => Target::Wasm,
             Engine::Interp => Target::TextIr,
         }
@@ -31,6 +35,8 @@ impl Engine {
     ) -> Result<(&'static str, Vec<u8>), Error> {
         match self {
             Engine::Python => Ok(("py", ungoto::compile(module, options)?)),
+            Engine::NoCtypes => Ok(("py", ungoto::compile(module, &options.clone().lazy(true))?)),
+            Engine::Embedded => Ok(("py", ungoto::compile(module, &options.clone().embed_wasm(true))?)),
             Engine::Interp => unreachable!("the interpreter loads no file"),
             Engine::Wasmtime | Engine::Node => Ok(("wasm", ungoto::compile(module, options)?)),
         }
@@ -39,7 +45,8 @@ impl Engine {
     /// The key of `RUNNERS` in `spec.py`. Routes that end in the same kind of file share one.
     pub(super) fn runner(self) -> &'static str {
         match self {
-            Engine::Python => "python",
+            Engine::Python | Engine::Embedded => "python",
+            Engine::NoCtypes => "no-ctypes",
             Engine::Wasmtime => "wasmtime",
             Engine::Node => "node",
             Engine::Interp => unreachable!("the interpreter needs no driver"),

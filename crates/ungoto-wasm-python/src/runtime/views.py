@@ -169,22 +169,20 @@ class _Views:
 
     def _plain(self, kind: str, offset: int) -> Any:
         """The numbers that follow each other from `offset` on."""
-        key = "plain " + kind, offset
-        if key not in self.fast_ones:
-            width = _width_of(kind)
-            end = offset + (len(self.data) - offset) // width * width
-            if end <= offset:
-                # An empty view can't be cast. This raises the same errors.
-                return []
-            cast: Any = memoryview(self.data)[offset:end].cast
-            self.fast_ones[key] = cast(_VIEW_FORMATS[kind].decode())
-        return self.fast_ones[key]
+        width = _width_of(kind)
+        end = offset + (len(self.data) - offset) // width * width
+        if end <= offset:
+            # An empty view can't be cast. This raises the same errors.
+            return []
+        cast: Any = memoryview(self.data)[offset:end].cast
+        return cast(_VIEW_FORMATS[kind].decode())
 
     def release(self) -> None:
         while self.fast_ones:
-            view = self.fast_ones.popitem()[1]
-            if isinstance(view, memoryview):
-                view.release()
+            made = self.fast_ones.popitem()[1]
+            for view in made if isinstance(made, tuple) else [made]:
+                if isinstance(view, memoryview):
+                    view.release()
         self.pins.clear()
 
 

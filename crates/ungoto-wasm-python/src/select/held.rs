@@ -95,7 +95,7 @@ impl Selector<'_> {
         if let Some(bits) = self.bits(value) {
             let range = self.ranges.of(value);
             held = self.narrowed(held, range);
-            let signed = self.is_held_signed(value);
+            let signed = self.is_held_signed(value) && !self.forms.is_used_unsigned(value);
             let is_early = match held.is_wrapped(bits) {
                 _ if !self.is_tuned => true,
                 _ if self.tallies.contains_key(&value) => false,

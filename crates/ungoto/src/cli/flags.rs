@@ -86,12 +86,7 @@ pub(super) struct CompilerFlags {
 }
 
 impl CompilerFlags {
-    /// Reads and compiles the file `input`. Gives its kind too.
-    pub(super) fn compile(&self, input: &Path, target: Target) -> Result<(Vec<u8>, InputKind)> {
-        self.compile_with(input, target, crate::compile)
-    }
-
-    /// The same, with `work` in place of [`crate::compile`].
+    /// Reads the file `input`, and compiles it with `work`. Gives its kind too.
     pub(super) fn compile_with<T>(
         &self,
         input: &Path,
@@ -102,6 +97,14 @@ impl CompilerFlags {
             return Err(Error::new(ErrorKind::Usage, "`--engine interp` applies only to `run`"));
         }
         self.process(input, target, work)
+    }
+
+    /// All that decides what WebAssembly compiles to; `None` if the compiler's work itself is to be watched.
+    pub(super) fn python_settings(&self) -> Option<String> {
+        let CompilerFlags { level, passes, keep_names, lazy, eager, fuel, resumable, embed_wasm, .. } = self;
+        let is_watched = self.verify_each || self.timings || self.opt_limit.is_some();
+        (!is_watched)
+            .then(|| format!("{:?}", (level, passes, keep_names, lazy, eager, fuel, resumable, embed_wasm)))
     }
 
     pub(super) fn interprets_ir(&self) -> bool {

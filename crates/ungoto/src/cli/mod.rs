@@ -14,10 +14,12 @@ mod passes;
 mod pdb;
 mod progress;
 mod run;
+mod run_cache;
 mod wasm_opt;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
+use std::path::Path;
 use std::sync::OnceLock;
 
 use clap::{Parser, Subcommand};
@@ -70,7 +72,9 @@ enum Command {
 static PANIC_PLACE: OnceLock<String> = OnceLock::new();
 
 /// Runs the command line `args`, which starts with the program's name, and returns the exit status.
-pub fn main(args: impl IntoIterator<Item = OsString>) -> u8 {
+///
+/// `build` is the executable or the library that holds this code. It tells one build's cache from another's.
+pub fn main(args: impl IntoIterator<Item = OsString>, build: &Path) -> u8 {
     let words = wasm_opt::name_subcommand(args);
     let cli = match Cli::try_parse_from(flags::spell_out_bare_level(words.iter().cloned())) {
         Ok(cli) => cli,
@@ -91,7 +95,7 @@ pub fn main(args: impl IntoIterator<Item = OsString>) -> u8 {
     let _ = interrupt::watch();
     let outcome = crate::workers::catch_panic(|| match cli.command {
         Command::Compile(args) => args.execute().map(|()| 0),
-        Command::Run(args) => args.execute(&words),
+        Command::Run(args) => args.execute(&words, build),
         Command::Check(args) => args.execute().map(|()| 0),
         Command::Explain(args) => args.execute().map(|()| 0),
         Command::Completions { shell } => manual::print_completions(shell).map(|()| 0),

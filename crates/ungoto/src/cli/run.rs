@@ -9,8 +9,10 @@ use ungoto_ir::{Error, ErrorKind, Result};
 
 use super::flags::CompilerFlags;
 use super::manual::examples;
+use super::run_cache::Entry;
 use super::{files, interrupt};
-use crate::Target;
+use crate::input::InputKind;
+use crate::{Options, Target};
 
 const DRIVER: &str = include_str!("run_driver.py");
 const DEFAULT_PYTHON: &str = if cfg!(windows) { "python" } else { "python3" };
@@ -52,13 +54,17 @@ pub(super) struct Args {
 
 impl Args {
     /// `words` is the whole command line, as it was typed.
-    pub(super) fn execute(mut self, words: &[OsString]) -> Result<u8> {
+    pub(super) fn execute(mut self, words: &[OsString], build: &Path) -> Result<u8> {
         self.args = program_arguments(words, self.args.len());
         if self.compiler.interprets_ir() {
             return self.interpret();
         }
         let mut settings = self.driver_settings()?;
-        let (program, kind) = self.compiler.compile(&self.input, Target::Python)?;
+        let compile = |input: &[u8], options: &Options| self.compile(input, options, build);
+        let ((program, entry), kind) = self.compiler.compile_with(&self.input, Target::Python, compile)?;
+        if let Some(entry) = entry {
+            settings.push([OsStr::new("cache"), entry.prefix().as_os_str()].join(OsStr::new("=")));
+        }
         if !kind.is_wasm() {
             if self.invoke.is_some() || !self.dirs.is_empty() || !self.env.is_empty() {
                 let message = "`--invoke`, `--dir` and `--env` apply only to WebAssembly";
@@ -79,6 +85,24 @@ impl Args {
                     .with_help("install Python 3.10 or later, or name one with `--python EXE`")
             },
         )
+    }
+
+    /// Action code is never cached, since it includes other files.
+    fn compile(&self, input: &[u8], options: &Options, build: &Path) -> Result<(Vec<u8>, Option<Entry>)> {
+        let is_wasm = InputKind::detect(input, Some(&self.input)).is_ok_and(InputKind::is_wasm);
+        let entry = match self.compiler.python_settings() {
+            Some(settings) if is_wasm => Entry::of(input, &settings, build)?,
+            _ => None,
+        };
+        if let Some(program) = entry.as_ref().and_then(Entry::read) {
+            return Ok((program, entry));
+        }
+
+        let program = crate::compile(input, options)?;
+        if let Some(entry) = &entry {
+            entry.write(&program);
+        }
+        Ok((program, entry))
     }
 
     fn interpret(&self) -> Result<u8> {

@@ -1,12 +1,14 @@
 """The Python half of `ungoto run`: `driver.py PROGRAM.py KEY=VALUE...`, in a folder of their own.
 
-The keys are `arg` (the first is the program's name), `env`, `dir` and `invoke`; and `script` for
-a program that has a `main` of its own.
+The keys are `arg` (the first is the program's name), `env`, `dir` and `invoke`; `script` for a program
+that has a `main` of its own; and `cache` for how the names of the files of compiled code start.
 """
 
 from __future__ import annotations
 
 import contextlib
+import importlib.util
+import marshal
 import math
 import os
 import signal
@@ -24,6 +26,7 @@ TRAPPED = 134
 
 INTEGER_BITS = {"i32": 32, "i64": 64, "v128": 128}
 MOST_EXPORTS_LISTED = 12
+DIGEST_BYTES = 8
 
 
 def fail(status: int, message: str, advice: str = "") -> NoReturn:
@@ -45,7 +48,28 @@ def die_of_interruption() -> None:
     signal.raise_signal(signal.SIGINT)
 
 
-def load_program(path: str) -> Any:
+def byte_code(source: bytes, prefix: str | None) -> types.CodeType:
+    """The file starts with a digest of the source and the code, so one that is half written is a miss."""
+    if prefix is None:
+        return compile(source, "<program>", "exec")
+
+    def digest(code: bytes) -> bytes:
+        return importlib.util.source_hash(importlib.util.source_hash(source) + code)
+
+    with contextlib.suppress(OSError), open(prefix + ".module", "rb") as file:
+        expected, stored = file.read(DIGEST_BYTES), file.read()
+        if expected == digest(stored):
+            found: types.CodeType = marshal.loads(stored)
+            return found
+
+    code = compile(source, "<program>", "exec")
+    with contextlib.suppress(OSError), open(prefix + ".module", "wb") as output:
+        stored = marshal.dumps(code)
+        output.write(digest(stored) + stored)
+    return code
+
+
+def load_program(path: str, cache: str | None) -> Any:
     """Also deletes the folder, since the command that made it is no longer running."""
     with open(path, "rb") as file:
         source = file.read()
@@ -53,7 +77,10 @@ def load_program(path: str) -> Any:
     os.remove(__file__)
     os.rmdir(os.path.dirname(path))
     program = sys.modules["program"] = types.ModuleType("program")
-    exec(compile(source, "<program>", "exec"), vars(program))
+    prefix = cache and f"{cache}.{sys.implementation.cache_tag}.{sys.flags.optimize}"
+    if prefix:
+        vars(program)["_CACHE_PREFIX"] = prefix
+    exec(byte_code(source, prefix), vars(program))
     return program
 
 
@@ -145,11 +172,11 @@ def call_export(exports: Any, invoked: str | None, arguments: list[str]) -> None
 
 
 def main() -> None:
-    settings: dict[str, list[str]] = {"arg": [], "env": [], "dir": [], "invoke": [], "script": []}
+    settings: dict[str, list[str]] = {key: [] for key in ("arg", "env", "dir", "invoke", "script", "cache")}
     for setting in sys.argv[2:]:
         key, _, value = setting.partition("=")
         settings[key].append(value)
-    program = load_program(sys.argv[1])
+    program = load_program(sys.argv[1], next(iter(settings["cache"]), None))
     if settings["script"]:
         sys.exit(program.main(settings["arg"][1:]))
     try:

@@ -15,4 +15,4 @@
         v1 = v0 + 16
         if v1 > 0x3FFFFFFF:
             v1 = v1 & 0xFFFFFFFF
-        return U32[v1] | U32_12[v1] | U32[t if (t := t if (t := v0 + 4) <= 0x3FFFFFFF else (t + 0x80000000 & 0xFFFFFFFF) - 0x80000000) >= 0 else t & 0xFFFFFFFF]
+        return U32[v1] | U32_12[v1] | U32[t if (t := v0 + 4) <= 0x3FFFFFFF else t & 0xFFFFFFFF]
