@@ -59,6 +59,7 @@ pub(crate) static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
         "wasi/unstable",
         "native/library",
         "native/hosts",
+        "native/traps",
         "native/machine",
         "native/values",
         "native/things",

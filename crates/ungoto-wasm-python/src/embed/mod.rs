@@ -34,7 +34,7 @@ pub(crate) fn embed(surroundings: &Surroundings<'_>) -> Result<Embedded> {
     }
     let services = services::Services::new(&module, &stack_pointer::find(surroundings.module)?);
     let bytes = sections::write(&module, &services)?;
-    Ok(script::linking(surroundings, &services, &bytes, obstacles::uses_gc(&module)))
+    Ok(script::linking(surroundings, &module, &services, &bytes))
 }
 
 /// The same module, with the same indices, with its code as bytes and without legacy exceptions.

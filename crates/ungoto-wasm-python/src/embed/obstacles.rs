@@ -1,8 +1,10 @@
 //! The modules that stay in Python, since they would not behave the same on wasmtime.
 
-use ungoto_wasm::Module;
 use ungoto_wasm::ir::{Type, Wasm};
-use wasmparser::{ExternalKind, RefType, Validator, WasmFeatures};
+use ungoto_wasm::{Module, Source};
+use wasmparser::{BinaryReader, ExternalKind, FunctionBody, Operator, RefType, Validator, WasmFeatures};
+
+use super::services::visible;
 
 /// What the module has that is in the way.
 pub(super) fn find(module: &Module) -> Option<&'static str> {
@@ -26,6 +28,18 @@ pub(super) fn find(module: &Module) -> Option<&'static str> {
 pub(super) fn uses_gc(module: &Module) -> bool {
     let features = WasmFeatures::all() - WasmFeatures::GC - WasmFeatures::FUNCTION_REFERENCES;
     Validator::new_with_features(features).validate_all(&module.bytes).is_err()
+}
+
+/// Whether it makes tail calls through a table in which other instances can put functions.
+pub(super) fn may_leave_by_tail_calls(module: &Module) -> bool {
+    let tables = visible(&module.set, ExternalKind::Table);
+    let has_one = |source: &Source| {
+        let body = FunctionBody::new(BinaryReader::new(&module.bytes[source.range.clone()], 0));
+        body.get_operators_reader().into_iter().flatten().any(|operator| {
+            matches!(operator, Ok(Operator::ReturnCallIndirect { table_index, .. }) if tables.contains(&table_index))
+        })
+    };
+    module.sources.iter().filter(|source| source.usage.features.tail_calls).any(has_one)
 }
 
 /// The types of the references that can pass between the module and the host.

@@ -1,10 +1,11 @@
 //! Writes `_link_native`, which does on wasmtime what `_link` does in Python.
 
 use ungoto_python::string_literal;
+use ungoto_wasm::Module;
 use wasmparser::ExternalKind;
 
-use super::Embedded;
 use super::services::Services;
+use super::{Embedded, obstacles};
 use crate::link;
 use crate::script::{Script, list};
 use crate::segments::base64_literal;
@@ -20,11 +21,12 @@ pub(super) fn refusing(obstacle: &str) -> Embedded {
     Embedded { constants: format!("_EMBEDDED = {class}(obstacle={})\n", string_literal(obstacle)), script }
 }
 
+/// `bytes` were made of `module` and its `services`.
 pub(super) fn linking(
     surroundings: &Surroundings<'_>,
+    module: &Module,
     services: &Services<'_>,
     bytes: &[u8],
-    uses_gc: bool,
 ) -> Embedded {
     let mut script = Script::default();
     let bridge = script.runtime("_NativeBridge");
@@ -45,12 +47,14 @@ pub(super) fn linking(
         Some(format!("\"{letter}{}\"", import.index))
     }));
     let compressed = base64_literal(&miniz_oxide::deflate::compress_to_vec_zlib(bytes, COMPRESSION_LEVEL));
-    let (uses_gc, is_resumable) =
-        (link::python_bool(uses_gc), link::python_bool(surroundings.options.resumable));
+    let facts = [
+        ("uses_gc", obstacles::uses_gc(module)),
+        ("has_tail_calls", set.uses.tail_calls),
+        ("prefers_python", surroundings.options.resumable || obstacles::may_leave_by_tail_calls(module)),
+    ];
+    let facts = facts.map(|(name, holds)| format!("{name}={}", link::python_bool(holds))).join(", ");
     let class = script.runtime("_NativeModule");
-    let constants = format!(
-        "_EMBEDDED = {class}({compressed}, {imports}, uses_gc={uses_gc}, is_resumable={is_resumable})\n"
-    );
+    let constants = format!("_EMBEDDED = {class}({compressed}, {imports}, {facts})\n");
     Embedded { constants, script }
 }
 
@@ -77,6 +81,9 @@ fn define(surroundings: &Surroundings<'_>, services: &Services<'_>, script: &mut
             script.assign(format!("X{index}"), format!("{define_tag}(Y[{}])", set.tags[index as usize]));
         }
         script.line(format!("bridge.tag(X{index}, {slot})"));
+    }
+    if let Some((_, slot)) = services.foreign_tag {
+        script.line(format!("bridge.foreign_tag({slot})"));
     }
     for &(index, slot) in &services.globals {
         let details = link::global_details(names, set.globals[index as usize].ty);

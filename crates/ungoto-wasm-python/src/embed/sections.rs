@@ -9,7 +9,7 @@ use wasm_encoder::reencode::{self, Reencode, RoundtripReencoder};
 use wasm_encoder::{
     CodeSection, ConstExpr, ElementSection, Elements, ExportKind, ExportSection, FunctionSection,
     GlobalSection, GlobalType, ImportSection, RawSection, RefType, SectionId, TableSection, TableType,
-    TypeSection, ValType,
+    TagKind, TagSection, TagType, TypeSection, ValType,
 };
 use wasmparser::{Parser, Payload, TypeRef};
 
@@ -22,6 +22,7 @@ struct Sections<'a> {
     types: TypeSection,
     imports: ImportSection,
     tables: TableSection,
+    tags: TagSection,
     globals: GlobalSection,
     elements: ElementSection,
     copied: Vec<RawSection<'a>>,
@@ -51,7 +52,7 @@ pub(super) fn write(module: &Module, services: &Services<'_>) -> ungoto_ir::Resu
     let mut out = wasm_encoder::Module::new();
     out.section(&sections.types).section(&sections.imports).section(&functions).section(&sections.tables);
     sections.copy(SectionId::Memory, &mut out);
-    sections.copy(SectionId::Tag, &mut out);
+    out.section(&sections.tags);
     out.section(&sections.globals).section(&exports(module, services)).section(&sections.elements);
     sections.copy(SectionId::DataCount, &mut out);
     out.section(&code);
@@ -77,6 +78,7 @@ impl<'a> Sections<'a> {
             match payload? {
                 Payload::TypeSection(reader) => copier.parse_type_section(&mut sections.types, reader)?,
                 Payload::TableSection(reader) => copier.parse_table_section(&mut sections.tables, reader)?,
+                Payload::TagSection(reader) => copier.parse_tag_section(&mut sections.tags, reader)?,
                 Payload::GlobalSection(reader) => {
                     copier.parse_global_section(&mut sections.globals, reader)?
                 }
@@ -106,6 +108,9 @@ impl<'a> Sections<'a> {
     fn extend(&mut self, services: &Services<'_>) {
         for (params, results) in &services.types {
             self.types.ty().function(params.iter().copied(), results.iter().copied());
+        }
+        if let Some((func_type_idx, _)) = services.foreign_tag {
+            self.tags.tag(TagType { kind: TagKind::Exception, func_type_idx });
         }
         let ticks = GlobalType { val_type: ValType::I64, mutable: true, shared: false };
         self.globals.global(ticks, &ConstExpr::i64_const(0));

@@ -44,6 +44,8 @@ pub(super) struct Services<'a> {
     pub tables: Vec<Slotted>,
     pub memories: Vec<Slotted>,
     pub tags: Vec<Slotted>,
+    /// If there are handlers: the type and the first slot of an added tag, for exceptions of unknown ones.
+    pub foreign_tag: Option<(u32, u32)>,
     /// For each function type, a slot with a function of it.
     pub samples: FxHashMap<u32, u32>,
 
@@ -76,6 +78,7 @@ impl<'a> Services<'a> {
             tables: Vec::new(),
             memories: Vec::new(),
             tags: Vec::new(),
+            foreign_tag: None,
             samples: FxHashMap::default(),
             refill: 0,
             growers: Vec::new(),
@@ -101,8 +104,15 @@ impl<'a> Services<'a> {
         for memory in 0..set.memories.len() as u32 {
             services.add_memory(memory);
         }
-        for tag in 0..set.tags.len() as u32 {
-            services.add_tag(tag);
+        for (tag, &ty) in (0..).zip(&set.tags) {
+            let signature = set.func_type(ty).expect("a tag has a function type");
+            services.tags.push((tag, services.next_slot()));
+            services.add_tag(tag, &Vec::from_iter(signature.params().iter().map(|&ty| encoded(ty))));
+        }
+        if module.sources.iter().any(|source| source.usage.has_handler) {
+            services.foreign_tag =
+                Some((services.add_type(&[ValType::EXTERNREF], &[]), services.next_slot()));
+            services.add_tag(set.tags.len() as u32, &[ValType::EXTERNREF]);
         }
         services
     }
@@ -316,23 +326,20 @@ impl<'a> Services<'a> {
     }
 
     /// Three slots: to make an exception, to test whether one has this tag, and to give its values.
-    fn add_tag(&mut self, tag: u32) {
-        let signature = self.set.func_type(self.set.tags[tag as usize]).expect("a tag has a function type");
-        let values: Vec<ValType> = signature.params().iter().map(|&ty| encoded(ty)).collect();
-        let takes_values = BlockType::FunctionType(self.set.tags[tag as usize]);
+    fn add_tag(&mut self, tag: u32, values: &[ValType]) {
+        let takes_values = BlockType::FunctionType(self.add_type(values, &[]));
         let takes_exception = BlockType::FunctionType(self.add_type(&[ValType::EXNREF], &[]));
-        self.tags.push((tag, self.next_slot()));
 
-        self.offer(&values, &[ValType::EXNREF], |code| {
+        self.offer(values, &[ValType::EXNREF], |code| {
             code.try_table(takes_values, [Catch::AllRef { label: 0 }]).throw(tag).end().unreachable();
         });
-        let gives_values = BlockType::FunctionType(self.add_type(&[], &values));
+        let gives_values = BlockType::FunctionType(self.add_type(&[], values));
         self.offer(&[ValType::EXNREF], &[I32], |code| {
             code.drop().block(BlockType::Empty).block(gives_values).local_get(0);
             code.try_table(takes_exception, [Catch::One { tag, label: 0 }, Catch::All { label: 1 }]);
             code.throw_ref().end().unreachable().end().i32_const(1).return_().end().i32_const(0);
         });
-        self.offer(&[ValType::EXNREF], &values, |code| {
+        self.offer(&[ValType::EXNREF], values, |code| {
             code.try_table(takes_exception, [Catch::One { tag, label: 0 }]).throw_ref().end().unreachable();
         });
     }
@@ -351,7 +358,7 @@ fn pass_parameters(code: &mut InstructionSink<'_>, count: usize) {
 }
 
 /// The indices of what is imported or exported.
-fn visible(set: &Wasm, kind: ExternalKind) -> FxHashSet<u32> {
+pub(super) fn visible(set: &Wasm, kind: ExternalKind) -> FxHashSet<u32> {
     let imports = set.imports.iter().map(|import| (import.kind, import.index));
     let all = imports.chain(set.exports.iter().map(|export| (export.kind, export.index)));
     all.filter(|pair| pair.0 == kind).map(|pair| pair.1).collect()

@@ -181,7 +181,7 @@ class _Views:
         while self.fast_ones:
             made = self.fast_ones.popitem()[1]
             for view in made if isinstance(made, tuple) else [made]:
-                if isinstance(view, memoryview):
+                if isinstance(view, memoryview) and view is not self.data:
                     view.release()
         self.pins.clear()
 

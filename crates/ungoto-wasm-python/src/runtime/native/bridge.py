@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from ..calls import _Call
 from ..errors import Trap
+from ..exceptions import Tag
 from ..functions import _Type
 from ..process import _note_memory_size
 from ..tables import Global, Table
@@ -71,6 +72,10 @@ class _NativeBridge:
 
     def tag(self, tag: Any, slot: int) -> None:
         self.values.tags[tag] = slot
+
+    def foreign_tag(self, slot: int) -> None:
+        self.values.foreign_tag = Tag("externref")
+        self.tag(self.values.foreign_tag, slot)
 
     def global_(self, name: str, slot: int, type: str, mutable: bool) -> None:
         if name not in self.names:

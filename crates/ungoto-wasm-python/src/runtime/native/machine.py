@@ -8,8 +8,8 @@ from __future__ import annotations
 from struct import Struct
 from typing import TYPE_CHECKING
 
-from ..errors import Trap
 from .hosts import _NativeHosts
+from .traps import _native_trap
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
@@ -19,12 +19,6 @@ if TYPE_CHECKING:
 
 # Each value takes 16 bytes.
 _NATIVE_FORMATS = {"i64": "Q8x", "f32": "f12x", "f64": "d8x", "v128": "16s", "funcref": "Q8x"}
-# The specification's words for the traps that wasmtime words differently.
-_NATIVE_TRAPS = {
-    "undefined element: out of bounds table access": "out of bounds table access",
-    "wasm `unreachable` instruction executed": "unreachable",
-    "atomic wait on non-shared memory": "expected shared memory",
-}
 
 
 class _NativeSignature:
@@ -40,20 +34,18 @@ class _NativeThrown(Exception):
     """The module threw the exception that the store now holds."""
 
 
-def _native_trap(message: str) -> Trap:
-    cause = message.rpartition("wasm trap: ")[2].strip()
-    return Trap(_NATIVE_TRAPS.get(cause, cause))
-
-
 class _NativeMachine:
     """Holds the store, which is freed with it."""
 
-    def __init__(self, library: _NativeLibrary, store: Any, exports: Any) -> None:
+    def __init__(
+        self, library: _NativeLibrary, store: Any, exports: Any, get_module: Callable[[], bytes]
+    ) -> None:
         self.library = library
         self.store = store
         self.exports = exports
         self.context = library.store_context(store.ptr())
         self.hosts = _NativeHosts(library)
+        self.get_module = get_module
         self.callback = self.hosts.callback()
         # The store calls this one as it is deleted.
         store.drop_object = library.drop_object
@@ -106,6 +98,7 @@ class _NativeMachine:
         library, hosts, context, count = self.library, self.hosts, self.context, signature.count
         new_values, new_trap = library.ctypes.c_char * (16 * count), library.ctypes.c_size_t * 1
         pack, unpack = signature.params.pack_into, signature.results.unpack_from
+        get_module = self.get_module
 
         def call(*args: Any) -> tuple[Any, ...]:
             values, trap = new_values(), new_trap()
@@ -114,13 +107,13 @@ class _NativeMachine:
             hosts.error = None
             error = library.func_call_unchecked(context, handle, values, count, trap)
             if error or trap[0]:
-                _native_fail(hosts, error, trap[0])
+                _native_fail(hosts, error, trap[0], get_module)
             return unpack(values)
 
         return call
 
 
-def _native_fail(hosts: _NativeHosts, error: int | None, trap: int) -> None:
+def _native_fail(hosts: _NativeHosts, error: int | None, trap: int, get_module: Callable[[], bytes]) -> None:
     library = hosts.library
     raised, hosts.error = hosts.error, None
     if error:
@@ -130,7 +123,7 @@ def _native_fail(hosts: _NativeHosts, error: int | None, trap: int) -> None:
     try:
         if raised is not None:
             raise raised
-        raise _NativeThrown if "thrown Wasm exception" in message else _native_trap(message)
+        raise _NativeThrown if "thrown Wasm exception" in message else _native_trap(message, get_module)
     finally:
         # Its traceback holds this frame, and a cycle would keep the instance alive.
         del raised

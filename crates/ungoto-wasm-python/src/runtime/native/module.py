@@ -12,7 +12,8 @@ from ..functions import _to_host
 from ..tables import _MAX_TABLE_SIZE
 from .hosts import _native_callback, _native_guarded, _native_has_room
 from .library import _NativeLibrary
-from .machine import _native_trap, _NativeMachine
+from .machine import _NativeMachine
+from .traps import _native_trap
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -30,20 +31,22 @@ class _NativeModule:
         imports: Sequence[str] = (),
         *,
         uses_gc: bool = False,
-        is_resumable: bool = False,
+        has_tail_calls: bool = False,
+        prefers_python: bool = False,
         obstacle: str = "",
     ) -> None:
         self.compressed = compressed
         self.imports = imports
         self.uses_gc = uses_gc
-        self.is_resumable = is_resumable
+        self.has_tail_calls = has_tail_calls
+        self.prefers_python = prefers_python
         # Why wasmtime can't be used in this process, once that is known.
         self.obstacle = obstacle and f"the module has {obstacle}"
         self.compiled: tuple[_NativeLibrary, Any] | None = None
 
     def start(self, linker: _Linker, is_required: bool) -> _NativeMachine | None:
         """The instance, before any of its code has run. `None` if it is better left to Python."""
-        if not is_required and (self.is_resumable or linker.fuel is not None):
+        if not is_required and self._is_better_in_python(linker):
             return None
         obstacle = self.obstacle or self._obstacle_in(linker) or self._load()
         if self.compiled is not None and not obstacle:
@@ -56,10 +59,20 @@ class _NativeModule:
                 except (library.package.Trap, library.package.WasmtimeError) as error:
                     obstacle = str(error)
                 if is_required and "wasm trap: " in obstacle:
-                    raise _native_trap(obstacle)
+                    raise _native_trap(obstacle, self._bytes)
         if is_required:
             raise LinkError(f'the module can\'t run on wasmtime, so use engine="python": {obstacle}')
         return None
+
+    def _is_better_in_python(self, linker: _Linker) -> bool:
+        """Only there is fuel the same on every machine, and do tail calls between instances take no stack."""
+        calls_others = any(function.core is not linker.core for function in linker.functions)
+        return self.prefers_python or linker.fuel is not None or (self.has_tail_calls and calls_others)
+
+    def _bytes(self) -> bytes:
+        import zlib
+
+        return zlib.decompress(a2b_base64(self.compressed))
 
     def _obstacle_in(self, linker: _Linker) -> str:
         if self.uses_gc and linker.max_memory is not None:
@@ -91,8 +104,6 @@ class _NativeModule:
 
     def _compile(self, library: _NativeLibrary) -> Any:
         """wasmtime itself refuses code that another release or another processor has made."""
-        import zlib
-
         wasmtime, cache = library.package, _open_cache(".wasmtime")
         stored = None if cache is None else cache.find(0, self.compressed)
         if cache is not None and stored is not None:
@@ -100,7 +111,7 @@ class _NativeModule:
                 return wasmtime.Module.deserialize(library.engine, stored)
             except wasmtime.WasmtimeError:
                 cache.discard()
-        module = wasmtime.Module(library.engine, zlib.decompress(a2b_base64(self.compressed)))
+        module = wasmtime.Module(library.engine, self._bytes())
         if cache is not None:
             cache.add(0, self.compressed, lambda: bytes(module.serialize()))
         return module
@@ -111,7 +122,9 @@ class _NativeModule:
         types = [each.type for each in module.imports]
         given = [linker.names[name] for name in self.imports]
         copies = [_native_copy(library.package, store, *pair) for pair in zip(given, types)]
-        return _NativeMachine(library, store, library.package.Instance(store, module, copies).exports(store))
+        return _NativeMachine(
+            library, store, library.package.Instance(store, module, copies).exports(store), self._bytes
+        )
 
 
 def _native_is_open(reference: Any) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ..errors import Trap, WasmException
+from ..errors import Trap
 from ..exceptions import _exception
 from ..functions import _Function, _Type
 from ..stack import _SPREADERS
@@ -33,6 +33,8 @@ class _NativeValues:
         self.numbers: dict[Any, int] = {}
         # The first slot of each tag.
         self.tags: dict[Any, int] = {}
+        # If the module has handlers: a tag that it doesn't know, which carries the exceptions of any other.
+        self.foreign_tag: Any = None
         # What calls each function that has been called. Nothing else holds these, so closing frees the store.
         self.callers: dict[int, Callable[..., tuple[Any, ...]]] = {}
 
@@ -87,7 +89,7 @@ class _NativeValues:
             try:
                 result = spread(host, args if is_plain else self.lifted(params, args))
             except Exception as error:
-                if getattr(error, "_wasm_type", None) != "exnref" or vars(error).get("tag") not in self.tags:
+                if getattr(error, "_wasm_type", None) != "exnref" or self.foreign_tag is None:
                     raise
                 return self._throw(error)
             values = (result,) if len(results) == 1 else result if results else ()
@@ -156,7 +158,7 @@ class _NativeValues:
         library.externref_unroot(root)
         return found
 
-    def _caught(self) -> WasmException:
+    def _caught(self) -> Any:
         """The exception that has left the module."""
         library, machine, root = self.library, self.machine, self.library.handle()
         library.context_take_exception(machine.context, root)
@@ -165,14 +167,16 @@ class _NativeValues:
                 has_tag = machine.service(slot + 1, "exnref", "i32")
                 if has_tag(library.exnref_to_raw(machine.context, root))[0]:
                     unpack = machine.service(slot + 2, "exnref", " ".join(tag.params))
-                    values = unpack(library.exnref_to_raw(machine.context, root))
-                    return _exception(tag, *self.lifted(tag.params, values))
+                    values = self.lifted(tag.params, unpack(library.exnref_to_raw(machine.context, root)))
+                    return values[0] if tag is self.foreign_tag else _exception(tag, *values)
             raise AssertionError("an exception has one of the module's tags")
         finally:
             library.exnref_unroot(root)
 
     def _throw(self, thrown: Any) -> int:
         """What a host function gives wasmtime, for it to throw `thrown`."""
+        if thrown.tag not in self.tags:
+            thrown = _exception(self.foreign_tag, thrown)
         library, machine, root = self.library, self.machine, self.library.handle()
         make = machine.service(self.tags[thrown.tag], " ".join(thrown.tag.params), "exnref")
         library.exnref_from_raw(machine.context, make(*self.lowered(thrown.tag.params, thrown._raw))[0], root)
