@@ -38,6 +38,8 @@ pub(crate) static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
         "linker",
         "phases",
         "code_cache",
+        "outlines",
+        "cold",
         "lazy",
         "exceptions",
         "fuel",

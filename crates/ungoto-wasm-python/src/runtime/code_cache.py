@@ -14,8 +14,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-# The function's place, the length of its code, and the digest.
-_RECORD_HEAD = Struct("<II8s")
+# The key, the length of its code, and the digest.
+_RECORD_HEAD = Struct("<QI8s")
 
 
 class _CodeCache:
@@ -29,7 +29,7 @@ class _CodeCache:
         self.path = os.path.abspath(path)
         self.mode = mode
         self.may_write = may_write
-        # The digest and the code of each function that has not been asked for yet.
+        # The digest and the code of each record that has not been asked for yet.
         self.records: dict[int, tuple[bytes, bytes]] = {}
         self.is_sound = True
         try:
@@ -38,18 +38,18 @@ class _CodeCache:
         except OSError:
             pass
 
-    def find(self, place: int, source: bytes) -> bytes | None:
-        record = self.records.pop(place, None)
+    def find(self, key: int, source: bytes) -> bytes | None:
+        record = self.records.pop(key, None)
         if record is not None and record[0] == self._digest(source, record[1]):
             return record[1]
         if record is not None:
             self.discard()
         return None
 
-    def add(self, place: int, source: bytes, make: Callable[[], bytes]) -> None:
+    def add(self, key: int, source: bytes, make: Callable[[], bytes]) -> None:
         if self.may_write():
             code = make()
-            self._append(_RECORD_HEAD.pack(place, len(code), self._digest(source, code)) + code)
+            self._append(_RECORD_HEAD.pack(key, len(code), self._digest(source, code)) + code)
 
     def discard(self) -> None:
         self.records, self.is_sound = {}, False
@@ -58,10 +58,10 @@ class _CodeCache:
         """Says whether the file ends with a whole record."""
         end = 0
         while end + _RECORD_HEAD.size <= len(data):
-            place, length, digest = _RECORD_HEAD.unpack_from(data, end)
+            key, length, digest = _RECORD_HEAD.unpack_from(data, end)
             start = end + _RECORD_HEAD.size
             end = start + length
-            self.records[place] = digest, data[start:end]
+            self.records[key] = digest, data[start:end]
         return end == len(data)
 
     def _digest(self, source: bytes, code: bytes) -> bytes:

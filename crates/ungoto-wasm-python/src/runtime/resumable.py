@@ -106,8 +106,8 @@ class _Task:
             try:
                 if call:
                     callee, args, call, value = call[0], call[1:], None, None
-                    if hasattr(callee, "resolve"):
-                        callee = callee.resolve()
+                    if hasattr(getattr(callee, "__self__", None), "resolve"):
+                        callee = callee.__self__.resolve()
                     if hasattr(callee, "resumable"):
                         if len(stack) >= _MAX_TASK_DEPTH:
                             raise Trap("call stack exhausted")
