@@ -32,6 +32,12 @@ def entries(folder):
     return sorted(path.name for path in folder.glob("cache/*/*"))
 
 
+def test_a_loaded_module_can_run_on_wasmtime(package):
+    module = package.load(b'(module (func (export "one") (result i32) (i32.const 1)))', embed_wasm=True)
+    instance = module.instantiate()
+    assert (instance.engine, instance.exports.one()) == ("wasmtime", 1)
+
+
 def test_a_closed_world_loses_unread_fields(package):
     module = (
         b"""(module (type (struct (field f32))) (global (export "g") anyref (struct.new 0 (f32.const 1))))"""

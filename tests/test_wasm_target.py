@@ -172,6 +172,11 @@ def test_the_programs_of_csmith_keep_their_behaviour(script):
     assert ended.returncode == 0 and " 0 failed" in ended.stdout, ended.stdout + ended.stderr
 
 
+def test_the_benchmark_of_starting_runs(script, root):
+    ended = script("bench_start.py", root / "examples/hello.wat", "--repeats", "1")
+    assert ended.returncode == 0 and "--embed-wasm" in ended.stdout, ended.stderr
+
+
 def test_the_benchmark_runs_on_its_own_inputs(script):
     ended = script("bench_wasm.py", "--repeats", "1", "--seconds", "0.01")
     assert ended.returncode == 0 and "primes ungoto" in ended.stdout, ended.stderr

@@ -20,11 +20,12 @@ from statistics import geometric_mean
 from typing import TypeVar
 
 import bench_compile
-from bench_contenders import Contender, Dewasm, PlainPython, Pwasm, Ungoto
+from bench_contenders import Contender, Dewasm, PlainPython, Pwasm, Ungoto, WithoutCtypes
 from manifests import Kernel, Program, read_corpus, read_kernels
 
 OWN_INPUTS = Path(__file__).resolve().parents[2] / "benches"
-CONTENDERS = ("ungoto", "pwasm", "dewasm", "plain")
+USUAL_CONTENDERS = ("ungoto", "pwasm", "dewasm", "plain")
+CONTENDERS = (*USUAL_CONTENDERS, "embedded", "noctypes")
 TABLES = ("kernels", "corpus", "compile")
 
 Makers = dict[str, Callable[[Path], Contender]]
@@ -87,15 +88,16 @@ def print_races(
     makers: Makers,
     repeats: int,
 ) -> None:
-    pairs = ("pwasm", "ungoto"), ("dewasm", "ungoto"), ("ungoto", "plain")
+    pairs = [(other, "ungoto") for other in ("pwasm", "dewasm", "other", "noctypes")]
+    pairs += ("ungoto", "plain"), ("ungoto", "embedded")
     ratios = [(over, under) for over, under in pairs if over in makers and under in makers]
 
     def print_row(label: str, times: dict[str, float]) -> None:
-        cells = [f"{seconds:>10.3f}" for seconds in times.values()]
-        cells += [f"{times[over] / times[under]:>15.2f}" for over, under in ratios]
+        cells = [f"{seconds:>12.3f}" for seconds in times.values()]
+        cells += [f"{times[over] / times[under]:>17.2f}" for over, under in ratios]
         print(f"{label:<12}" + "".join(cells), flush=True)
 
-    titles = [f"{name + ' s':>10}" for name in makers] + [f"{'/'.join(pair):>15}" for pair in ratios]
+    titles = [f"{name + ' s':>12}" for name in makers] + [f"{'/'.join(pair):>17}" for pair in ratios]
     print(f"\n{title:<12}" + "".join(titles))
     rows = []
     for subject in subjects:
@@ -121,10 +123,11 @@ def parse_options() -> argparse.Namespace:
         "--only", type=lambda text: text.split(","), metavar="A,B", help="kernels or programs"
     )
     parser.add_argument(
-        "--contenders", type=some_of(CONTENDERS), default=CONTENDERS, metavar=",".join(CONTENDERS)
+        "--contenders", type=some_of(CONTENDERS), default=USUAL_CONTENDERS, metavar=",".join(CONTENDERS)
     )
     parser.add_argument("--tables", type=some_of(TABLES), default=TABLES, metavar=",".join(TABLES))
     parser.add_argument("--repeats", type=int, default=3, metavar="N", help="after one warm-up (default: 3)")
+    parser.add_argument("--other", metavar="EXE", help="another build of ungoto, as one more contender")
     parser.add_argument("--dewasm", default="dewasm", metavar="EXE")
     parser.add_argument("-O", dest="level", default="2")
     options = parser.parse_args()
@@ -139,13 +142,18 @@ def parse_options() -> argparse.Namespace:
 
 
 def available_makers(options: argparse.Namespace) -> Makers:
+    flags = [f"-O{options.level}"]
     makers: Makers = {
-        "ungoto": lambda module: Ungoto(module, options.level),
+        "ungoto": lambda module: Ungoto(module, flags),
+        "embedded": lambda module: Ungoto(module, [*flags, "--embed-wasm"]),
+        "noctypes": lambda module: WithoutCtypes(module, flags),
         "pwasm": Pwasm,
         "dewasm": lambda module: Dewasm(module, options.dewasm),
         "plain": PlainPython,
     }
     makers = {name: make for name, make in makers.items() if name in options.contenders}
+    if options.other:
+        makers["other"] = lambda module: Ungoto(module, flags, options.other)
     if "pwasm" in makers and not importlib.util.find_spec("pwasm"):
         del makers["pwasm"]
         print("pwasm is left out: `pip install pwasm==0.2a0` for this Python")

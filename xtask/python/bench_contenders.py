@@ -39,9 +39,12 @@ def binary_of(module: Path) -> bytes:
 
 
 class Ungoto:
-    def __init__(self, module: Path, level: str) -> None:
+    def __init__(self, module: Path, flags: list[str], executable: str | None = None) -> None:
         with tempfile.TemporaryDirectory() as folder:
-            self.module = generated.load(generated.compile_to_python(module, Path(folder), level))
+            output = Path(folder, "program.py")
+            command = [executable or generated.ungoto_command(), "compile", str(module), "-o", str(output)]
+            subprocess.run([*command, *flags], check=True)
+            self.module = generated.load(output)
 
     def kernel(self) -> Any:
         return self.module.instantiate().exports["run"]
@@ -52,6 +55,14 @@ class Ungoto:
         return Command(
             self.module.instantiate(wasi=wasi).exports["_start"], self.module.Exit, stdout.getvalue
         )
+
+
+class WithoutCtypes(Ungoto):
+    """The other contenders need `ctypes`, so this module is told that it has looked for it in vain."""
+
+    def __init__(self, module: Path, flags: list[str]) -> None:
+        super().__init__(module, flags)
+        self.module._strider_found.append(None)
 
 
 class Pwasm:

@@ -57,6 +57,9 @@ enum Task {
     /// Time generated code beside its peers, or time the compiler
     #[command(disable_help_flag = true)]
     Bench(ScriptArgs),
+    /// Time a generated program's first start, and its later ones
+    #[command(disable_help_flag = true)]
+    BenchStart(ScriptArgs),
     /// Compare the WebAssembly target with wasm-opt
     #[command(disable_help_flag = true)]
     BenchWasm(ScriptArgs),
@@ -170,6 +173,7 @@ fn main() -> ExitCode {
         Task::Corpus(args) => args.run("corpus.py", "dev"),
         Task::CilSelfCheck(args) => args.run("cil_self_check.py", "dev"),
         Task::Bench(args) => args.run("bench.py", "release"),
+        Task::BenchStart(args) => args.run("bench_start.py", "release"),
         Task::BenchWasm(args) => args.run("bench_wasm.py", "release"),
         Task::BenchCil(args) => args.run("bench_cil.py", "dev"),
         Task::BenchModelverse(args) => args.run("bench_modelverse.py", "dev"),

@@ -409,6 +409,19 @@ impl Expr {
         whole
     }
 
+    /// Whether it is from `low` to `high`, evaluating it once. Two comparisons are faster than a chain of them.
+    pub fn within(self, low: Expr, high: Expr) -> Self {
+        if !self.is_atom() {
+            return self.bracketed(Precedence::BitOr).surrounded(
+                &format!("{low} <= "),
+                &format!(" <= {high}"),
+                Precedence::Comparison,
+            );
+        }
+        let is_high_enough = self.clone().compare(Operator::GreaterOrEqual, low);
+        is_high_enough.binary(Operator::And, self.compare(Operator::LessOrEqual, high))
+    }
+
     /// `-self`.
     pub fn minus(self) -> Self {
         let mut whole = self.leading(Precedence::Postfix, Precedence::Unary);

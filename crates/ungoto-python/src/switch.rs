@@ -134,11 +134,7 @@ fn is_within(selector: Expr, low: i128, high: i128, (least, greatest): (i128, i1
     } else if high >= greatest {
         selector.compare(Operator::GreaterOrEqual, Expr::integer(low))
     } else {
-        selector.bracketed(Precedence::BitOr).surrounded(
-            &format!("{low} <= "),
-            &format!(" <= {high}"),
-            Precedence::Comparison,
-        )
+        selector.within(Expr::integer(low), Expr::integer(high))
     }
 }
 

@@ -70,6 +70,8 @@ pub(crate) enum Action {
     Not,
     /// The first argument if the third is true, else the second.
     Select,
+    /// Whether the first argument is from the second to the third, which are constants.
+    Within,
     Wrap(Wrap),
     Template(&'static Template),
     /// A template that can't fail, whatever integers it is given.

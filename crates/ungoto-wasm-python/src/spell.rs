@@ -62,16 +62,20 @@ impl Wrap {
             .binary(Operator::Subtract, half)
     }
 
-    fn is_small(self, value: Expr) -> Expr {
+    /// `again` is `value` once that has been evaluated.
+    fn is_small(self, value: Expr, again: Expr) -> Expr {
         // An i64 often has more than one digit, and wrapping a signed one takes three operations.
         let most = if self.signed && self.bits == 64 { i64::MAX.into() } else { SMALL };
         let least = Expr::integer(if self.signed { -most } else { 0 });
+        let is_low_enough = |value: Expr| {
+            value.compare(Operator::LessOrEqual, Expr::raw(format!("{most:#X}"), Precedence::Atom))
+        };
         match (self.tests_low, self.tests_high) {
             (true, true) => {
-                value.surrounded(&format!("{least} <= "), &format!(" <= {most:#X}"), Precedence::Comparison)
+                value.compare(Operator::GreaterOrEqual, least).binary(Operator::And, is_low_enough(again))
             }
             (true, false) => value.compare(Operator::GreaterOrEqual, least),
-            _ => value.compare(Operator::LessOrEqual, Expr::raw(format!("{most:#X}"), Precedence::Atom)),
+            _ => is_low_enough(value),
         }
     }
 
@@ -83,14 +87,14 @@ impl Wrap {
             if value != target {
                 out.assign(target.clone(), value);
             }
-            out.when(self.is_small(target.clone()).negated(), |out| {
+            out.when(self.is_small(target.clone(), target.clone()).negated(), |out| {
                 out.assign(target.clone(), self.arithmetic(target))
             });
             return None;
         }
         let (first, again) =
             if value.is_atom() { (value.clone(), value) } else { (kept(value), Expr::name("t")) };
-        Some(self.is_small(first).choose(again.clone(), self.arithmetic(again)))
+        Some(self.is_small(first, again.clone()).choose(again.clone(), self.arithmetic(again)))
     }
 }
 
@@ -170,6 +174,7 @@ impl Dialect<Low> for Speller<'_> {
                 let otherwise = next();
                 return Some(next().choose(then, otherwise));
             }
+            Action::Within => return Some(next().within(next(), next())),
             Action::Wrap(wrap) => return wrap.spell(next(), out),
             Action::Template(template) | Action::Formula(template) => {
                 return Some(fill(template, rest.as_slice()));

@@ -48,7 +48,6 @@ pub(crate) const LEADING_ZEROS: Template = in_order("$0 - $1.bit_length()", Sum)
 pub(crate) const TRAILING_ZEROS: Template = conditional("($0 & -$0).bit_length() - 1 if $0 else $1", &[]);
 pub(crate) const COUNT_OF_ONES: Template = in_order("bin($0).count(\"1\")", Postfix);
 pub(crate) const LOWERED_IF_ABOVE: Template = conditional("$0 - $2 if $0 > $1 else $0", &[]);
-pub(crate) const IS_BETWEEN: Template = in_order("$0 <= $1 <= $2", Comparison);
 pub(crate) const DIFFERENCE: Template = in_order("$0 - $1", Sum);
 
 // Floats.

@@ -6,6 +6,7 @@ that a signalling one stays signalling while it is only moved.
 
 from __future__ import annotations
 
+import sys
 from math import ceil, copysign, floor, inf, nan
 from math import sqrt as sqrt  # For generated code.
 from struct import Struct
@@ -117,3 +118,14 @@ def _remainder(dividend: int, divisor: int) -> int:
     if not divisor:
         raise Trap("integer divide by zero")
     return dividend % abs(divisor) if dividend >= 0 else -(-dividend % abs(divisor))
+
+
+class _MachineTwice:
+    """Leaves out the top bit, with which a product would no longer be one of PyPy's machine integers."""
+
+    def __rmul__(self, word: int) -> int:
+        return (word & 0x7FFFFFFF) << 32 | word
+
+
+# A word of 32 bits times this is the word written twice, for a rotation by 1 to 31.
+_TWICE = _MachineTwice() if sys.implementation.name == "pypy" else 0x100000001

@@ -6,7 +6,6 @@ use ungoto_python::Operator;
 use super::held::{Held, window};
 use super::{Selector, Use};
 use crate::low::Action;
-use crate::templates;
 
 fn operator(relation: Comparison) -> Operator {
     match relation {
@@ -72,8 +71,8 @@ impl Selector<'_> {
         } else if high >= held.high {
             self.with_number(held.raw, Operator::GreaterOrEqual, low)
         } else {
-            let args = [self.number(low), held.raw, self.number(high)];
-            self.formula(&templates::IS_BETWEEN, &args)
+            let args = [held.raw, self.number(low), self.number(high)];
+            self.pure(Action::Within, &args)
         }
     }
 

@@ -42,6 +42,7 @@ fn restricted_arguments(action: Action, args: &[Value]) -> &[Value] {
         | Action::FloatBinary(_)
         | Action::Not
         | Action::Select
+        | Action::Within
         | Action::Wrap(_)
         | Action::Formula(_)
         | Action::Tuple => &[],

@@ -225,8 +225,13 @@ impl Selector<'_> {
             Code::I32Popcnt => self.formula(&templates::COUNT_OF_ONES, &[value.raw]),
             Code::I32Rotl | Code::I32Rotr => {
                 // A rotation is a window on the value written twice, which its other rotations can share.
-                let twice = self.with_number(value.raw, Operator::Multiply, (1 << bits) + 1);
                 let count = self.count(last);
+                let doubler = if bits == 32 && count.low > 0 {
+                    self.runtime("_TWICE")
+                } else {
+                    self.number((1 << bits) + 1)
+                };
+                let twice = self.binary(value.raw, Operator::Multiply, doubler);
                 let (shift, least) = match code {
                     Code::I32Rotr => (count.raw, count.low),
                     _ if count.low == count.high => (self.number(bits - count.low), bits - count.low),
