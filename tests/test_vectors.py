@@ -8,9 +8,9 @@ import wasmtime
 
 SEEDS = int(os.environ.get("VECTOR_SEEDS", "12"))
 SCALARS = {"i8x16": "i32", "i16x8": "i32", "i32x4": "i32", "i64x2": "i64", "f32x4": "f32", "f64x2": "f64"}
-STEMS = """add sub mul div neg abs min max pmin pmax sqrt ceil floor trunc nearest eq ne lt le gt ge add_sat sub_sat
-    avgr q15mulr_sat popcnt swizzle narrow extend_low extend_high extmul_low extmul_high extadd_pairwise dot
-    trunc_sat convert convert_low promote_low demote and or xor andnot not bitselect"""
+STEMS = """add sub mul div neg abs min max pmin pmax sqrt ceil floor trunc nearest eq ne lt le gt ge add_sat
+    sub_sat avgr q15mulr_sat popcnt swizzle narrow extend_low extend_high extmul_low extmul_high dot demote
+    extadd_pairwise trunc_sat convert convert_low promote_low and or xor andnot not bitselect"""
 KEEPS_BITS = {"neg", "abs", "pmin", "pmax", "eq", "ne", "lt", "le", "gt", "ge"}
 LOADS = "load load8x8_s load8x8_u load16x4_s load16x4_u load32x2_s load32x2_u load32_zero load64_zero"
 LOADS = LOADS.split() + [f"load{bits}_splat" for bits in (8, 16, 32, 64)]

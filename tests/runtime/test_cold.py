@@ -20,7 +20,8 @@ def statements(chance, depth):
     for _ in range(chance.randrange(1, 4)):
         bits = chance.choice([1, 2, 3])
         condition = f"(i32.and (i32.shr_u (global.get $hash) (i32.const 9)) (i32.const {bits}))"
-        text += f"(global.set $hash (i32.add (i32.mul (global.get $hash) (i32.const 1103515245)) (local.get {depth % 2})))"
+        text += "(global.set $hash (i32.mul (global.get $hash) (i32.const 1103515245)))"
+        text += f"(global.set $hash (i32.add (global.get $hash) (local.get {depth % 2})))"
         text += f"(local.set {bits % 2} (i32.add (local.get {bits % 2}) (i32.const {chance.randrange(99)})))"
         inner = (lambda: statements(chance, depth + 1)) if depth < 5 else str
         text += chance.choice([

@@ -153,7 +153,8 @@ def test_close_leaves_what_others_use(guest, load_either):
     importer.instantiate({"lib": library.exports}).close()
     assert library.exports.leaf(1, 1) == 1
 
-    reader = load_either("""(module (import "lib" "memory" (memory 1)) (import "lib" "top" (func $top (result i32)))
+    reader = load_either("""(module (import "lib" "memory" (memory 1))
+      (import "lib" "top" (func $top (result i32)))
       (func (export "load") (result i32) (i32.load (i32.const 0)))
       (func (export "top") (result i32) (call $top)))""")
     library = make(guest)

@@ -1,7 +1,7 @@
-"""Compiled code, kept in files beside the module's `.pyc`: lazy functions' byte code, and wasmtime's machine code.
+"""Compiled code, kept beside the module's `.pyc`: lazy functions' byte code, and wasmtime's machine code.
 
-Each record is appended by one write, so processes need no lock. It has a digest of the source and of the code, so
-one that is stale or damaged is never run. The file is then deleted, and fills again.
+Each record is appended by one write, so processes need no lock. It has a digest of the source and of the
+code, so one that is stale or damaged is never run. The file is then deleted, and fills again.
 """
 
 from __future__ import annotations

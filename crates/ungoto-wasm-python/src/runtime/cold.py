@@ -1,8 +1,8 @@
-"""Runs a huge function in pieces until it is hot, so that a short run byte-compiles only the arms that it reaches.
+"""Runs a huge function in pieces until it is hot, so that a short run compiles only the arms it reaches.
 
-Pieces go through `exec`, and share a call's variables in a dictionary. That is several times slower, so once the
-function has taken some steps it is compiled whole. A call that is itself long goes on in a compiled copy of what it
-has left to do.
+Pieces go through `exec`, and share a call's variables in a dictionary. That is several times slower, so once
+the function has taken some steps it is compiled whole. A call that is itself long goes on in a compiled copy
+of what it has left to do.
 """
 
 from __future__ import annotations
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from .linker import _Linker
 
 _LEAST_COLD_CHARACTERS = 6000
-# A step is a call, an arm or a turn of a loop. It wastes about as much time as compiling five characters takes.
+# A step is a call, an arm or a turn of a loop. It wastes as much time as compiling five characters takes.
 _CHARACTERS_FOR_A_STEP = 16
 # Each piece takes C stack. Below so many, functions are compiled whole.
 _MOST_OPEN_PIECES = 100

@@ -99,7 +99,7 @@ def _continuation(source: str, start: int, variables: Iterable[str]) -> str:
             heads.append(line)
 
     rest = moved_left(heads[0] + 1, end_of(heads[0]))
-    for head, outer in zip(heads, heads[1:]):
+    for head, outer in zip(heads, heads[1:]):  # noqa: RUF007
         end = end_of(head)
         if lines[head].lstrip().startswith(_LOOP_HEADS):
             # Unless the rest of this turn breaks, the loop goes on as usual.

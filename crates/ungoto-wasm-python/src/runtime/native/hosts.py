@@ -1,8 +1,8 @@
 """The way from wasmtime back into Python.
 
-`ctypes` gives C no defined result when a callback raises, so nothing may ever leave ours. An exception is kept, and a
-trap that was made beforehand unwinds the module. Python runs signal handlers as a function starts and after calls, so
-the `except` calls nothing, and the `try` is stretched over the function's start.
+`ctypes` gives C no defined result when a callback raises, so nothing may ever leave ours. An exception is
+kept, and a trap that was made beforehand unwinds the module. Python runs signal handlers as a function starts
+and after calls, so the `except` calls nothing, and the `try` is stretched over the function's start.
 """
 
 from __future__ import annotations
@@ -42,8 +42,8 @@ def _native_guarded(function: Callable[..., int]) -> Callable[..., int]:
     """`function`, whose one `try` also covers what Python does before it, and the `return`."""
     if sys.version_info < (3, 11):
         return function
-    # An entry has a start with the top bit set, a size, a handler, and a depth of stack. A number below 64 takes
-    # one byte, and a table of up to 40 bytes is searched from its start.
+    # An entry has a start with the top bit set, a size, a handler, and a depth of stack. A number below 64
+    # takes one byte, and a table of up to 40 bytes is searched from its start.
     code: Any = function.__code__
     start, size, handler, depth = code.co_exceptiontable[:4]
     table = bytes((0x80, handler, handler, depth)) + code.co_exceptiontable

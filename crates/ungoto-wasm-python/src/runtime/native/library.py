@@ -1,7 +1,7 @@
 """The `wasmtime` package, and the few functions of its C library that are called directly.
 
-The package's own calls take ten times as long, lack some types, and crash if Ctrl-C comes as a callback starts.
-Only pointers and numbers are passed, so no layout of a struct is assumed.
+The package's own calls take ten times as long, lack some types, and crash if Ctrl-C comes as a callback
+starts. Only pointers and numbers are passed, so no layout of a struct is assumed.
 """
 
 from __future__ import annotations
@@ -20,16 +20,32 @@ _NATIVE_STACK_BYTES = 2 << 20 if sys.platform == "linux" else 512 << 10
 # Any of the library's handles fits in this.
 _NATIVE_HANDLE_BYTES = 64
 
-# Each result and parameter is `p` for a pointer or a size, `i` for 32 bits, `b` for a boolean, or `v` for nothing.
+# Each result and parameter is `p` for a pointer or a size, `i` for 32 bits, `b` for a boolean, or `v` for
+# nothing.
 _NATIVE_PROTOTYPES = """
-    p wasmtime_func_call_unchecked ppppp   v wasmtime_func_new_unchecked pppppp   p wasmtime_func_type pp
-    v wasmtime_func_from_raw ppp           p wasmtime_func_to_raw pp              v wasm_functype_delete p
-    p wasmtime_trap_new pp                 v wasm_trap_message pp                 v wasm_trap_delete p
-    v wasmtime_error_message pp            v wasmtime_error_delete p              v wasm_byte_vec_delete p
-    b wasmtime_externref_new pppp          p wasmtime_externref_data pp           v wasmtime_externref_unroot p
-    v wasmtime_externref_from_raw pip      i wasmtime_externref_to_raw pp         p wasmtime_store_context p
-    v wasmtime_exnref_from_raw pip         i wasmtime_exnref_to_raw pp            v wasmtime_exnref_unroot p
-    p wasmtime_context_set_exception pp    b wasmtime_context_take_exception pp
+    p wasmtime_func_call_unchecked ppppp
+    v wasmtime_func_new_unchecked pppppp
+    p wasmtime_func_type pp
+    v wasmtime_func_from_raw ppp
+    p wasmtime_func_to_raw pp
+    v wasm_functype_delete p
+    p wasmtime_trap_new pp
+    v wasm_trap_message pp
+    v wasm_trap_delete p
+    v wasmtime_error_message pp
+    v wasmtime_error_delete p
+    v wasm_byte_vec_delete p
+    b wasmtime_externref_new pppp
+    p wasmtime_externref_data pp
+    v wasmtime_externref_unroot p
+    v wasmtime_externref_from_raw pip
+    i wasmtime_externref_to_raw pp
+    p wasmtime_store_context p
+    v wasmtime_exnref_from_raw pip
+    i wasmtime_exnref_to_raw pp
+    v wasmtime_exnref_unroot p
+    p wasmtime_context_set_exception pp
+    b wasmtime_context_take_exception pp
 """
 
 

@@ -1,4 +1,4 @@
-"""Fuel and timeouts on wasmtime. The module counts ticks down in a global, and asks for more when they run out."""
+"""Fuel and timeouts on wasmtime. The module counts ticks down in a global, and asks for more at the end."""
 
 from __future__ import annotations
 
