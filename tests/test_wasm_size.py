@@ -81,8 +81,8 @@ def test_a_module_that_is_kept_still_loses_its_debugging_sections(optimized):
 @pytest.mark.parametrize(
     ("region", "opening"),
     [
-        ("(try_table (catch_all $caught) (call $risk))", b"\x1f\x40"),
-        ("try call $risk catch_all br $caught end ", b"\x06\x40"),
+        ("(try_table (catch_all $caught) (call $risk))", b"\x1f\x7f"),
+        ("try call $risk catch_all br $caught end ", b"\x06\x7f"),
     ],
 )
 def test_calls_with_one_handler_share_a_region_in_the_encoding_that_came(optimized, region, opening):

@@ -22,7 +22,7 @@ def start(options: argparse.Namespace, cache: str | None) -> tuple[float, float,
     module: Any
     if cache is None:
         command = [sys.argv[0], "compile", str(options.module), "--eager", "-o", str(options.scratch)]
-        if ungoto._native.main(command):
+        if ungoto._native.main(command, ungoto._native.__file__):
             raise RuntimeError("the module does not compile")
         module = types.ModuleType("whole")
         exec(compile(options.scratch.read_bytes(), "whole", "exec"), vars(module))
