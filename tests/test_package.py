@@ -122,7 +122,7 @@ def cached_bytes(folder):
 
 
 def test_the_cache_drops_what_was_loaded_longest_ago(package, monkeypatch, tmp_path):
-    monkeypatch.setenv("UNGOTO_CACHE_MIB", "1")
+    monkeypatch.setenv("UNGOTO_CACHE_MIB", "2")
     foreign = tmp_path / "cache" / ("0" * 32) / "notes.txt"
     foreign.parent.mkdir(parents=True)
     foreign.write_text("not ours")
@@ -132,7 +132,7 @@ def test_the_cache_drops_what_was_loaded_longest_ago(package, monkeypatch, tmp_p
     for number in range(150):
         assert package.load(numbered(number)).instantiate().exports.get() == number
         package.load(MODULE)
-        assert cached_bytes(tmp_path) <= 1 << 20
+        assert cached_bytes(tmp_path) <= 2 << 20
     assert 2 < entries(tmp_path).count("module") < 150
     assert favourite.exists() and foreign.exists()
 

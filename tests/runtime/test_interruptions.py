@@ -23,7 +23,9 @@ def interrupt_at(step, action):
     sys._getframe().f_trace_opcodes = True
     sys.settrace(trace)
     try:
-        action()
+        # A trace function can raise in mid-handler, as no signal does, and leave that exception as the
+        # one being handled for good. A generator keeps it from later tests.
+        next(action() for _ in range(1))
     except KeyboardInterrupt:
         return True
     finally:

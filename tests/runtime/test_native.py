@@ -44,17 +44,18 @@ def script(ungoto, wat, tmp_path, load_native):
     return run
 
 
-def test_the_engine_is_chosen_by_the_argument_and_then_by_the_variable(native, monkeypatch):
-    assert [make(native, engine=engine).engine for engine in (None, "auto", "python")] == [
-        "wasmtime",
-        "wasmtime",
-        "python",
-    ]
+def test_the_engine_is_chosen_by_the_argument_and_then_by_the_variable(load_native, monkeypatch):
+    module = load_native("(module)")
+
+    def chosen(engine):
+        return module.instantiate(engine=engine).engine
+
+    assert (chosen(None), chosen("auto"), chosen("python")) == ("wasmtime", "wasmtime", "python")
     monkeypatch.setenv("UNGOTO_ENGINE", "python")
-    assert (make(native).engine, make(native, engine="wasmtime").engine) == ("python", "wasmtime")
+    assert (chosen(None), chosen("wasmtime")) == ("python", "wasmtime")
     monkeypatch.setenv("UNGOTO_ENGINE", "v8")
     with pytest.raises(ValueError, match="UNGOTO_ENGINE"):
-        make(native)
+        chosen(None)
 
 
 def test_a_module_without_the_flag_has_only_python(load, monkeypatch):
@@ -66,8 +67,9 @@ def test_a_module_without_the_flag_has_only_python(load, monkeypatch):
 
 
 def test_what_wasmtime_cannot_do_the_same_is_left_to_python(native, load_native):
-    assert make(native, fuel=1000).engine == "python"
-    assert make(load_native(GUEST, "--resumable")).engine == "python"
+    assert make(native, engine="auto").engine == "python"
+    assert make(load_native(SPINNER, "--fuel"), fuel=1000).engine == "python"
+    assert make(load_native(SPINNER, "--resumable"), engine="auto").engine == "python"
     shared = load_native("(module (memory 1 1 shared))")
     assert shared.instantiate().engine == "python"
     with pytest.raises(shared.LinkError, match="shared memory"):
@@ -145,9 +147,12 @@ def test_a_small_stack_is_never_overrun(script):
     assert printed == "python\nTrue\n"
 
 
-def test_instances_that_recurse_through_each_other_get_a_trap(native):
+def test_instances_that_recurse_through_each_other_get_a_trap(load_native):
+    native = load_native(GUEST.replace('(export "table")', ""))
+    assert make(native, engine="auto").engine == "wasmtime"
+
     def deeper(_):
-        return make(native, deeper).exports.deep(20000)
+        return make(native, deeper, engine="auto").exports.deep(20000)
 
     with pytest.raises(native.Trap, match="call stack exhausted"):
         deeper(0)
