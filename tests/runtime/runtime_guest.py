@@ -57,6 +57,6 @@ on_cpython = pytest.mark.skipif(not IS_CPYTHON, reason="this is promised only of
 
 def make(module, host=abs, **options):
     # The guest's tail calls through its exported table would make "auto" choose Python.
-    if hasattr(module, "_EMBEDDED") and "fuel" not in options:
+    if hasattr(module, "_EMBEDDED"):
         options.setdefault("engine", "wasmtime")
     return module.instantiate({"env": {"host": host}}, **options)

@@ -68,7 +68,7 @@ def test_a_module_without_the_flag_has_only_python(load, monkeypatch):
 
 def test_what_wasmtime_cannot_do_the_same_is_left_to_python(native, load_native):
     assert make(native, engine="auto").engine == "python"
-    assert make(load_native(SPINNER, "--fuel"), fuel=1000).engine == "python"
+    assert make(load_native(SPINNER, "--fuel"), fuel=1000, engine="auto").engine == "python"
     assert make(load_native(SPINNER, "--resumable"), engine="auto").engine == "python"
     shared = load_native("(module (memory 1 1 shared))")
     assert shared.instantiate().engine == "python"
