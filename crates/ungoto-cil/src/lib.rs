@@ -4,6 +4,7 @@
 
 mod analysis;
 mod attempts;
+mod contents;
 mod image;
 mod inlining;
 mod ir;
@@ -24,6 +25,7 @@ mod stored;
 mod symbols;
 mod to_cil;
 
+pub use contents::Contents;
 pub use image::StrongNameKey;
 pub use outcome::Stats;
 pub use pipeline::passes;

@@ -4,8 +4,9 @@ use ungoto_ir::Result;
 use ungoto_python::Needs;
 
 use crate::embed::{self, Embedded};
+use crate::host::{Guest, emscripten};
 use crate::options::Loading;
-use crate::runtime::{PUBLIC_NAMES, RUNTIME};
+use crate::runtime::{FOR_FUNCTIONS, PUBLIC_NAMES, RUNTIME};
 use crate::script::Script;
 use crate::select::Surroundings;
 use crate::write::Written;
@@ -32,11 +33,7 @@ pub(crate) fn assemble(
 /// A lazy module without its functions, with all that they might need.
 pub(crate) fn skeleton(surroundings: &Surroundings<'_>) -> Result<String> {
     let mut needs = Needs::default();
-    // WASI comes with the imports, and what runs wasmtime with the embedded module.
-    let is_for_functions = |name: &&str| {
-        !name.starts_with("_wasi_") && !name.to_lowercase().starts_with("_native") && *name != "_main"
-    };
-    for name in RUNTIME.names().filter(is_for_functions) {
+    for name in FOR_FUNCTIONS.names() {
         needs.add(name);
     }
     for (cells, _) in link::CELLS {
@@ -53,9 +50,9 @@ fn module_text(
     link: &Script,
     mut needs: Needs,
 ) -> Result<String> {
-    let set = &surroundings.module.set;
-    let imports = link::import_script(set, &surroundings.names);
-    let is_command = host::entry_point(set, "_start").is_some();
+    let guest = Guest::new(surroundings.module);
+    let imports = link::import_script(&guest, &surroundings.names);
+    let is_command = host::entry_point(guest.set, "_start").is_some() || emscripten::main(&guest).is_some();
     if is_command {
         needs.add("_main");
     }

@@ -1,6 +1,6 @@
 """The interface of a WebAssembly module that ungoto compiled."""
 
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, MutableMapping
 from contextlib import AbstractContextManager
 from os import PathLike
 from typing import IO, Any, Literal, TypeVar, overload
@@ -87,7 +87,10 @@ class Wasi:
         stderr: IO[Any] | None = None,
         *,
         read_only_dirs: Mapping[str, str | PathLike[str]] | None = None,
+        files: Mapping[str, bytes] | None = None,
     ) -> None: ...
+    @property
+    def files(self) -> MutableMapping[str, bytes]: ...
 
 class Instance:
     exports: Exports
@@ -99,6 +102,7 @@ class Instance:
     def buffer(
         self, content: ReadableBuffer | int, *, malloc: str = "malloc", free: str = "free"
     ) -> AbstractContextManager[int, None]: ...
+    def callback(self, function: Callable[..., Any]) -> int: ...
     def start(self, name: str, *args: Any) -> Generator[None, None, Any]: ...
     async def call_async(self, name: str, *args: Any) -> Any: ...
     def close(self) -> None: ...

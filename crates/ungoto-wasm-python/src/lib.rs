@@ -20,6 +20,7 @@ mod runtime;
 mod script;
 mod segments;
 mod select;
+mod skeleton;
 mod spell;
 mod stubs;
 mod tallies;
@@ -27,7 +28,9 @@ mod templates;
 mod types;
 mod write;
 
+pub use host::providers;
 pub use on_demand::OnDemand;
 pub use options::PythonOptions;
 pub use pipeline::{compile, passes};
+pub use skeleton::import_skeleton;
 pub use stubs::stubs;

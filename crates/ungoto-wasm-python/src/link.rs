@@ -9,8 +9,10 @@ use ungoto_wasm::ir::{Import, Type, Wasm};
 use wasmparser::{ExternalKind, GlobalType, MemoryType, TableType};
 
 use crate::constants::Evaluator;
+use crate::host::{Guest, emscripten};
 use crate::names::Names;
 use crate::options::Loading;
+use crate::passes::conventions::Conventions;
 use crate::script::{Script, list};
 use crate::select::Surroundings;
 use crate::{host, segments};
@@ -28,30 +30,39 @@ pub(crate) const CELLS: [(&[&str], &str); 2] =
     [(&["AS_F32"], "_rounding_cell"), (&["AS_F64", "AS_U64", "AS_S64"], "_punning_cells")];
 
 /// What comes before the functions: types and imports.
-pub(crate) fn import_script(set: &Wasm, names: &Names) -> Script {
+pub(crate) fn import_script(guest: &Guest<'_>, names: &Names) -> Script {
+    let set = guest.set;
     let mut script = Script::default();
     let types =
         list((0..set.types.len() as u32).map(|index| script.text_of(names.types.definition(set, index))));
     script.assign("Y", types);
     for import in &set.imports {
-        find_import(set, names, import, &mut script);
+        find_import(guest, names, import, &mut script);
+    }
+    if !set.imports.is_empty() {
+        script.line(format!("linker.check_imports({})", string_literal(&host::advice(guest))));
     }
     script
 }
 
-fn find_import(set: &Wasm, names: &Names, import: &Import, script: &mut Script) {
+fn find_import(guest: &Guest<'_>, names: &Names, import: &Import, script: &mut Script) {
+    let set = guest.set;
     let index = import.index as usize;
     let source = format!("{}, {}", string_literal(&import.module), string_literal(&import.name));
     match import.kind {
         ExternalKind::Func | ExternalKind::FuncExact => {
             let name = names.function(import.index);
             let mut args = format!("{source}, \"{name}\", Y[{}]", set.functions[index]);
-            if let Some(built_in) = host::provide(set, import) {
+            if let Some(built_in) = host::provide(guest, import) {
                 args += &format!(", {}", script.text_of(built_in));
             }
             script.line(format!("linker.import_function({args})"));
         }
         ExternalKind::Memory => {
+            if let Some(built_in) = host::provide(guest, import) {
+                let built_in = script.text_of(built_in);
+                script.line(format!("linker.offer({source}, {built_in})"));
+            }
             let ty = &set.memories[index];
             let args =
                 format!("{source}, \"memory\", {}, {}", limits(ty.initial, ty.maximum), memory_details(ty));
@@ -110,11 +121,12 @@ pub(crate) fn link_script(
         link.provide_to_functions();
     }
     link.facts()?;
+    link.conventions(&surroundings.conventions);
 
     for copy in copies {
         link.script.line(copy);
     }
-    start(link.set, &mut link.script);
+    start(&Guest::new(module), &mut link.script);
     Ok(link.script)
 }
 
@@ -227,6 +239,14 @@ impl<'a> Link<'a> {
         }
         Ok(())
     }
+
+    /// What a function that the host adds to the first table has to know of its callers.
+    fn conventions(&mut self, conventions: &Conventions) {
+        if let Some(types) = conventions.types_with_signed_results() {
+            let keys = list(types.map(|ty| format!("Y[{ty}].key")));
+            self.script.line(format!("linker.core.signed_results = {keys}"));
+        }
+    }
 }
 
 pub(crate) fn exports(set: &Wasm, script: &mut Script) {
@@ -241,13 +261,20 @@ pub(crate) fn exports(set: &Wasm, script: &mut Script) {
         };
         format!("({}, {object})", string_literal(&export.name))
     }));
-    let export = script.runtime("_export");
-    script.line(format!("{export}(linker, dict({rows}))"));
+    script.line(format!("linker.core.export(dict({rows}))"));
 }
 
-pub(crate) fn start(set: &Wasm, script: &mut Script) {
-    for function in set.start.into_iter().chain(host::entry_point(set, "_initialize")) {
+pub(crate) fn start(guest: &Guest<'_>, script: &mut Script) {
+    for function in guest.set.start.into_iter().chain(host::entry_point(guest.set, "_initialize")) {
         script.line(format!("R[{function}].for_host()()"));
+    }
+    if emscripten::needs_constructing(guest) {
+        let run = script.runtime("_run_constructors");
+        script.line(format!("{run}(linker)"));
+    }
+    if let Some(main) = emscripten::main(guest) {
+        let add = script.runtime("_add_start");
+        script.line(format!("{add}(linker, \"{main}\")"));
     }
 }
 
@@ -277,7 +304,7 @@ pub(crate) fn limits(initial: u64, maximum: Option<u64>) -> String {
     format!("{initial}, {}", maximum.map_or("None".into(), |maximum| maximum.to_string()))
 }
 
-fn memory_details(ty: &MemoryType) -> String {
+pub(crate) fn memory_details(ty: &MemoryType) -> String {
     format!("shared={}, address_type=\"{}\"", python_bool(ty.shared), ty.index_type())
 }
 

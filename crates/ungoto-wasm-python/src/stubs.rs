@@ -2,23 +2,29 @@
 
 use std::collections::BTreeMap;
 
+use rustc_hash::FxHashMap;
 use ungoto_python::string_literal;
 use ungoto_wasm::Module;
 use ungoto_wasm::ir::{Export, Type, Wasm};
 use wasmparser::{ExternalKind, FuncType};
 
+use crate::host::{Guest, emscripten};
+
 const INTERFACE: &str = include_str!("interface.pyi");
 const END_OF_COMMON_PART: &str = "# The compiler replaces the rest";
 
-/// Python's keywords, and the methods of `Exports`.
-const RESERVED: &str = "False None True and as assert async await break class continue def del elif else except \
-    finally for from global if import in is lambda nonlocal not or pass raise return try while with yield keys items";
+const KEYWORDS: &str = "False None True and as assert async await break class continue def del elif else except \
+    finally for from global if import in is lambda nonlocal not or pass raise return try while with yield";
+const METHODS_OF_EXPORTS: [&str; 2] = ["keys", "items"];
 
 /// The type stubs of what [`compile`](crate::compile) writes.
 pub fn stubs(module: &Module) -> String {
     let mut names_by_class: BTreeMap<_, Vec<&str>> = BTreeMap::new();
     for export in &module.set.exports {
         names_by_class.entry(class_of(&module.set, export)).or_default().push(&export.name);
+    }
+    if emscripten::main(&Guest::new(module)).is_some() {
+        names_by_class.entry(("Function", Some(call(&FuncType::new([], []))))).or_default().push("_start");
     }
     let mut out = INTERFACE.split(END_OF_COMMON_PART).next().unwrap_or(INTERFACE).to_owned();
 
@@ -31,7 +37,7 @@ pub fn stubs(module: &Module) -> String {
             Some(member) => format!("class {class}({base}):\n    {member}\n\n"),
             None => format!("{class} = {base}\n\n"),
         };
-        for name in names.iter().filter(|name| is_attribute(name)) {
+        for name in names.iter().filter(|name| is_attribute(name) && !METHODS_OF_EXPORTS.contains(name)) {
             attributes += &format!("    {name}: {class}\n");
         }
         let literals = Vec::from_iter(names.iter().map(|name| string_literal(name))).join(", ");
@@ -70,15 +76,18 @@ fn call(ty: &FuncType) -> String {
         .enumerate()
         .map(|(index, &ty)| format!("p{index}: {}, ", annotation(ty)))
         .collect();
-    let result = match ty.results() {
+    format!("def __call__(self, {params}/) -> {}: ...", result_annotation(ty))
+}
+
+pub(crate) fn result_annotation(ty: &FuncType) -> String {
+    match ty.results() {
         [] => "None".into(),
         &[only] => annotation(only).into(),
         several => format!("tuple[{}]", Vec::from_iter(several.iter().map(|&ty| annotation(ty))).join(", ")),
-    };
-    format!("def __call__(self, {params}/) -> {result}: ...")
+    }
 }
 
-fn annotation(ty: Type) -> &'static str {
+pub(crate) fn annotation(ty: Type) -> &'static str {
     match ty {
         Type::I32 | Type::I64 | Type::V128 => "int",
         Type::F32 | Type::F64 => "float",
@@ -87,10 +96,49 @@ fn annotation(ty: Type) -> &'static str {
 }
 
 /// Any other name is typed only as a subscript.
-fn is_attribute(name: &str) -> bool {
+pub(crate) fn is_attribute(name: &str) -> bool {
     let is_special = name.starts_with("_Export") || name.starts_with("__") && name.ends_with("__");
     name.starts_with(|first: char| !first.is_ascii_digit())
         && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
         && !is_special
-        && !RESERVED.split(' ').any(|word| word == name)
+        && !is_keyword(name)
+}
+
+/// Gives out Python names that are all different.
+#[derive(Clone)]
+pub(crate) struct Identifiers {
+    /// Each name that is taken, with the last number that was tried after it.
+    taken: FxHashMap<String, u32>,
+}
+
+impl Identifiers {
+    pub fn without(taken: &[&str]) -> Self {
+        Identifiers { taken: taken.iter().map(|&name| (name.to_owned(), 1)).collect() }
+    }
+
+    /// A name that resembles `wanted`.
+    pub fn fresh(&mut self, wanted: &str) -> String {
+        let mut stem = wanted.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_");
+        if stem.starts_with("__") {
+            stem = stem.trim_start_matches('_').into();
+        }
+        if stem.is_empty() || stem.starts_with(|first: char| first.is_ascii_digit()) {
+            stem.insert(0, '_');
+        } else if is_keyword(&stem) {
+            stem.push('_');
+        }
+
+        let mut name = stem.clone();
+        while self.taken.contains_key(&name) {
+            let number = self.taken.entry(stem.clone()).or_insert(1);
+            *number += 1;
+            name = format!("{stem}_{number}");
+        }
+        self.taken.insert(name.clone(), 1);
+        name
+    }
+}
+
+pub(crate) fn is_keyword(name: &str) -> bool {
+    KEYWORDS.split(' ').any(|word| word == name)
 }

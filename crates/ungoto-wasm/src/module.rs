@@ -47,6 +47,12 @@ impl Module {
         &self.sources[(function - self.set.imported.functions) as usize]
     }
 
+    /// The contents of the first custom section of this name.
+    pub fn custom_section(&self, name: &str) -> Option<&[u8]> {
+        let (_, range) = self.set.custom_sections.iter().find(|section| section.0 == name)?;
+        Some(&self.bytes[range.clone()])
+    }
+
     /// Whether the bodies are IR, and [`Module::bytes`] has only stubs.
     pub fn has_ir(&self) -> bool {
         self.sources.first().is_some_and(|source| source.ir.is_some())

@@ -39,17 +39,22 @@ const CALLS: &str = "args_get:ii args_sizes_get:ii environ_get:ii environ_sizes_
     path_unlink_file:iii poll_oneoff:iiii proc_exit:i proc_raise:i sched_yield: random_get:ii sock_accept:iii \
     sock_recv:iiiiii sock_send:iiiii sock_shutdown:ii";
 
-/// The call of this name, or what is wrong with importing it as `ty`.
-pub fn find(snapshot: Snapshot, name: &str, ty: &FuncType) -> Result<Call, &'static str> {
+/// The call of this name, with its type.
+pub fn named(snapshot: Snapshot, name: &str) -> Option<(Call, FuncType)> {
     if snapshot == Snapshot::Unstable && name == "sock_accept" {
-        return Err("unknown import");
+        return None;
     }
 
     let mut calls = CALLS.split(' ').filter_map(|call| call.split_once(':'));
-    let (name, params) = calls.find(|call| call.0 == name).ok_or("unknown import")?;
+    let (name, params) = calls.find(|call| call.0 == name)?;
     let params = params.chars().map(|letter| if letter == 'i' { Type::I32 } else { Type::I64 });
-    let wanted = FuncType::new(params, (name != "proc_exit").then_some(Type::I32));
-    if *ty == wanted { Ok(Call { snapshot, name }) } else { Err("incompatible import type for") }
+    Some((Call { snapshot, name }, FuncType::new(params, (name != "proc_exit").then_some(Type::I32))))
+}
+
+/// The call of this name, or what is wrong with importing it as `ty`.
+pub fn find(snapshot: Snapshot, name: &str, ty: &FuncType) -> Result<Call, &'static str> {
+    let (call, wanted) = named(snapshot, name).ok_or("unknown import")?;
+    if *ty == wanted { Ok(call) } else { Err("incompatible import type for") }
 }
 
 /// The index of the memory that WASI's pointers are into: the one exported as `memory`, or else the first.

@@ -17,6 +17,8 @@
 #[doc(hidden)]
 pub mod cli;
 mod input;
+#[cfg(feature = "cli")]
+mod inspect;
 #[doc(hidden)]
 pub mod interpreter;
 #[doc(hidden)]

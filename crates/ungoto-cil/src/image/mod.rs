@@ -92,6 +92,16 @@ impl<'a> Image<'a> {
         self.pe.at(address, "a method body", from)
     }
 
+    /// The name and the size of each section, and of each stream of the metadata.
+    pub fn parts(&self) -> Vec<(String, usize)> {
+        let named =
+            |name: &[u8], size| (String::from_utf8_lossy(name).trim_end_matches('\0').to_owned(), size);
+        let sections =
+            self.pe.sections.iter().map(|each| named(&self.bytes[each.header..][..8], each.span.len()));
+        let streams = self.tables.streams.iter().map(|each| named(each.name, each.bytes.span().len()));
+        sections.chain(streams).collect()
+    }
+
     /// The directory at `offset` of the CLI header.
     fn cli_directory(&self, offset: usize) -> Result<Option<Directory>> {
         Directory::read(self.cli_header.skipped(offset)?)

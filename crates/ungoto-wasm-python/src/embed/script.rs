@@ -6,6 +6,7 @@ use wasmparser::ExternalKind;
 
 use super::services::Services;
 use super::{Embedded, obstacles};
+use crate::host::Guest;
 use crate::link;
 use crate::script::{Script, list};
 use crate::segments::base64_literal;
@@ -33,7 +34,7 @@ pub(super) fn linking(
     script.line(format!("bridge = {bridge}(linker)"));
     define(surroundings, services, &mut script);
     link::exports(&surroundings.module.set, &mut script);
-    link::start(&surroundings.module.set, &mut script);
+    link::start(&Guest::new(surroundings.module), &mut script);
 
     let set = &surroundings.module.set;
     let imports = list(set.imports.iter().filter_map(|import| {

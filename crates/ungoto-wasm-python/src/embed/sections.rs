@@ -14,7 +14,7 @@ use wasm_encoder::{
 use wasmparser::{Parser, Payload, TypeRef};
 
 use super::code;
-use super::services::Services;
+use super::services::{Services, has_function_pointers};
 
 /// The sections that get more entries, and those that are copied.
 #[derive(Default)]
@@ -34,7 +34,7 @@ pub(super) fn write(module: &Module, services: &Services<'_>) -> ungoto_ir::Resu
     let bodies = module.for_each_function(module.defined_functions(), NO_PROGRESS, |function| {
         code::rewritten(module, services, &durations, function).map_err(|error| internal(&error))
     })?;
-    let mut sections = Sections::read(&module.bytes).map_err(|error| internal(&error))?;
+    let mut sections = Sections::read(module).map_err(|error| internal(&error))?;
     sections.extend(services);
 
     let mut functions = FunctionSection::new();
@@ -60,6 +60,12 @@ pub(super) fn write(module: &Module, services: &Services<'_>) -> ungoto_ir::Resu
     Ok(out.finish())
 }
 
+/// Callbacks are added to the first table past its maximum. Only code that grows the table could tell.
+fn can_lose_maximum(module: &Module) -> bool {
+    has_function_pointers(&module.set)
+        && !module.sources.iter().any(|source| source.usage.written_tables.contains(&0))
+}
+
 fn exports(module: &Module, services: &Services<'_>) -> ExportSection {
     let mut exports = ExportSection::new();
     exports.export("get", ExportKind::Func, services.slot_accessors[0]);
@@ -71,13 +77,22 @@ fn exports(module: &Module, services: &Services<'_>) -> ExportSection {
 }
 
 impl<'a> Sections<'a> {
-    fn read(bytes: &'a [u8]) -> Result<Self, reencode::Error<Infallible>> {
+    fn read(module: &'a Module) -> Result<Self, reencode::Error<Infallible>> {
+        let bytes = &module.bytes[..];
         let mut sections = Sections::default();
         let copier = &mut RoundtripReencoder;
         for payload in Parser::new(0).parse_all(bytes) {
             match payload? {
                 Payload::TypeSection(reader) => copier.parse_type_section(&mut sections.types, reader)?,
-                Payload::TableSection(reader) => copier.parse_table_section(&mut sections.tables, reader)?,
+                Payload::TableSection(reader) => {
+                    for (index, table) in (module.set.imported.tables..).zip(reader) {
+                        let mut table = table?;
+                        if index == 0 && can_lose_maximum(module) {
+                            table.ty.maximum = None;
+                        }
+                        copier.parse_table(&mut sections.tables, table)?;
+                    }
+                }
                 Payload::TagSection(reader) => copier.parse_tag_section(&mut sections.tags, reader)?,
                 Payload::GlobalSection(reader) => {
                     copier.parse_global_section(&mut sections.globals, reader)?

@@ -94,7 +94,10 @@ impl<'a> Services<'a> {
             services.globals.push((global, services.next_slot()));
             services.add_accessors(global, encoded(set.globals[global as usize].ty.content_type));
         }
-        let tables = visible(set, ExternalKind::Table);
+        let mut tables = visible(set, ExternalKind::Table);
+        if has_function_pointers(set) {
+            tables.insert(0);
+        }
         for table in 0..set.tables.len() as u32 {
             services.add_mender(table);
             if tables.contains(&table) {
@@ -355,6 +358,11 @@ fn pass_parameters(code: &mut InstructionSink<'_>, count: usize) {
     for local in 0..count as u32 {
         code.local_get(local);
     }
+}
+
+/// Whether `instance.callback` can add to the first table.
+pub(super) fn has_function_pointers(set: &Wasm) -> bool {
+    set.tables.first().is_some_and(|table| table.ty.element_type == wasmparser::RefType::FUNCREF)
 }
 
 /// The indices of what is imported or exported.

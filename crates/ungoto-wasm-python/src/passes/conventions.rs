@@ -62,6 +62,12 @@ impl Conventions {
         self.of_function.get(function as usize).copied().unwrap_or_default()
     }
 
+    /// The types whose indirect calls give a signed result; `None` if all such calls are wholly unsigned.
+    pub fn types_with_signed_results(&self) -> Option<impl Iterator<Item = usize>> {
+        let types = (0..self.of_type.len()).filter(|&ty| self.of_type[ty].is_result_signed());
+        self.of_type.iter().any(|signs| signs.has_signed()).then_some(types)
+    }
+
     /// How `op` takes its arguments and gives its results.
     pub fn of_op(&self, set: &Wasm, op: Op) -> Signs {
         match op.code {

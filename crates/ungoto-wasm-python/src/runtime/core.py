@@ -14,7 +14,7 @@ from .stack import _MOST_FRAMES
 from .turns import _Turn
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Container
     from typing import Any
 
 
@@ -87,6 +87,10 @@ class _Core:
         # How deep its calls can go, and the C stacks that they can move, with those of what it imports.
         self.frames = 0
         self.stack_pointers: list[_StackPointer] = []
+        # The C function pointers that the host has made.
+        self.pointers: dict[Any, int] = {}
+        # Only if indirect calls pass some integers signed: the keys of the types whose results are.
+        self.signed_results: Container[str] | None = None
         # What `--fuel` and `--resumable` add.
         self.meter: Any = None
         self.make_task: Any = None
@@ -113,6 +117,10 @@ class _Core:
                 self.kept.append(instance)
             self._instance = ref(instance)
         return instance
+
+    def export(self, exports: dict[str, Any]) -> None:
+        self.exports = exports
+        self.instance()._find_exports()
 
     def depend_on(self, provider: _Core) -> None:
         """Notes that its code calls the provider's."""
@@ -158,5 +166,6 @@ class _Core:
         for release in self.releases:
             release(self.is_closed)
         self.releases, self.kept, self.exports, self.stack_pointers = [], [], {}, []
+        self.pointers = {}
         self.names.clear()
         self.names["__instance__"] = False

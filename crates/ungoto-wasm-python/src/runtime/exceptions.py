@@ -42,7 +42,8 @@ def _define_tag(type: _Type) -> Tag:
 def _import_tag(linker: _Linker, module: str, name: str, type: _Type) -> Any:
     given = linker._find(module, name)
     fits = getattr(given, "kind", None) == "tag" and given._key == type.key
-    return linker._require(module, name, given, fits, f"a Tag({', '.join(map(repr, type.params))})")
+    linker._accepts(module, name, given, fits, f"a Tag({', '.join(map(repr, type.params))})")
+    return given
 
 
 def _exception(tag: Tag, *raw: object) -> WasmException:

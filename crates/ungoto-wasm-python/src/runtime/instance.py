@@ -12,9 +12,9 @@ from .buffers import _Buffer
 from .calls import _Call, _this_thread
 from .core import _Core, _Lease
 from .errors import Exit, LinkError, Trap
-from .functions import _as_host
 from .linker import _Linker
-from .wasi.state import Wasi, _bind_wasi, _command_wasi, _WasiState
+from .pointers import _pointer_to
+from .wasi.state import Wasi, _command_wasi
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
@@ -73,7 +73,10 @@ class Instance:
         self.__dict__ = core.attributes
         self._core = core
         self._lease = core.lease()
-        self.exports = _exports_for_host(core)
+        self._find_exports()
+
+    def _find_exports(self) -> None:
+        self.exports = _exports_for_host(self._core)
 
     @property
     def engine(self) -> str:
@@ -98,6 +101,15 @@ class Instance:
         if self._core.is_closed:
             raise ValueError("the instance is closed")
         return _Buffer(self.exports, self._core.names.get("M0"), content, malloc, free)
+
+    def callback(self, function: Callable[..., Any]) -> int:
+        """A C function pointer to `function`. It lasts as long as the instance."""
+        if not callable(function):
+            raise TypeError(f"a callback must be callable, not {type(function).__name__}")
+        if self._core.is_closed:
+            raise ValueError("the instance is closed")
+        pointer: int = _Call(self._core.turn).run(_pointer_to, (self._core, function))
+        return pointer
 
     def _metered(self) -> Any:
         if self._core.meter is None:
@@ -158,33 +170,6 @@ def _exports_for_host(core: _Core) -> Exports:
     return Exports(by_name)
 
 
-def _export(linker: _Linker, exports: dict[str, Any]) -> None:
-    linker.core.exports = exports
-    linker.core.instance().exports = _exports_for_host(linker.core)
-
-
-def _from_wasi(function: Callable[..., int | None], memory: str) -> Callable[[_Linker], Any]:
-    """`memory` names the one that the call's pointers are into."""
-
-    def bind(linker: _Linker) -> Any:
-        if not isinstance(linker.wasi, _WasiState):
-            state = linker.wasi = _WasiState(linker.wasi or Wasi())  # type: ignore[arg-type]
-            linker.core.releases.append(lambda _: _close_descriptors(state))
-        names, no_memory = linker.names, bytearray()
-        call = _bind_wasi(
-            function, linker.wasi, lambda: names[memory]._data if memory in names else no_memory
-        )
-        # The streams are the host's objects.
-        return _as_host(lambda args: call(*args))
-
-    return bind
-
-
-def _close_descriptors(state: _WasiState) -> None:
-    while state.descriptors:
-        state.descriptors.popitem()[1].close()
-
-
 def _chosen_engine(engine: str | None) -> str:
     """The variable `UNGOTO_ENGINE` is for the modules that have a choice."""
     has_choice = "_EMBEDDED" in globals()
@@ -233,7 +218,7 @@ def instantiate(
     linker.fuel, linker.timeout = fuel, timeout
 
     FunctionType(_import.__code__, core.names)(linker)
-    linker.imports = {}
+    linker.imports, linker.offered = {}, {}
     _Call(core.turn).run(_link_on, (engine, linker))
     return instance
 

@@ -36,13 +36,19 @@ class _Linker:
         self,
         core: _Core,
         imports: Mapping[str, Any],
-        wasi: object,
+        wasi: Any,
         max_memory: int | None,
         traps_when_missing: bool,
     ) -> None:
         self.core = core
         self.imports = imports
+        self.offered: dict[tuple[str, str], object] = {}
         self.wasi = wasi
+        # The state of each built-in host, once it is needed.
+        self.wasi_state: Any = None
+        self.emscripten: Any = None
+        # A line for each import that is missing or wrong.
+        self.faults: list[str] = []
         self.max_memory = max_memory
         self.traps_when_missing = traps_when_missing
         self.fuel: int | None = None
@@ -73,14 +79,19 @@ class _Linker:
         try:
             return self.imports[module][name]
         except KeyError:
-            return _NOT_GIVEN
+            return self.offered.get((module, name), _NOT_GIVEN)
 
-    def _require(self, module: str, name: str, given: Any, fits: bool, wanted: str) -> Any:
+    def _accepts(self, module: str, name: str, given: Any, fits: bool, wanted: str) -> bool:
         if given is _NOT_GIVEN:
-            raise LinkError(f"unknown import {module!r} {name!r}: pass {wanted} for it in `imports`")
-        if not fits:
-            raise LinkError(f"incompatible import type for {module!r} {name!r}: it must be {wanted}")
-        return given
+            self.faults.append(f"unknown import {module!r} {name!r}: pass {wanted} for it in `imports`")
+        elif not fits:
+            self.faults.append(f"incompatible import type for {module!r} {name!r}: it must be {wanted}")
+        return fits
+
+    def check_imports(self, advice: str) -> None:
+        if self.faults:
+            count = [f"{len(self.faults)} imports are missing or wrong:"] if len(self.faults) > 1 else []
+            raise LinkError("\n  ".join(count + self.faults) + "\n" + advice)
 
     def import_function(
         self,
@@ -105,7 +116,8 @@ class _Linker:
         elif callable(given):
             function = _Function(_from_host(given, type, self.core), type, self.core)
         fits = function is not None and function.type.key.startswith(type.key)
-        self._require(module, name, given, fits, f"a function {type}")
+        if not self._accepts(module, name, given, fits, f"a function {type}"):
+            return
 
         assert function is not None
         if function.core is not self.core:
@@ -133,9 +145,15 @@ class _Linker:
             and all(getattr(given, key) == value for key, value in details.items())
         )
         arguments = "".join(f", {key}={value!r}" for key, value in details.items())
-        self._require(module, name, given, fits, f"a {kind.title()}({minimum}, {maximum}{arguments})")
+        if not self._accepts(module, name, given, fits, f"a {kind.title()}({minimum}, {maximum}{arguments})"):
+            return None
         self._link_to(given._turn, () if kind == "memory" else (given.type,))
         return self._use_memory(given) if kind == "memory" else self._capped_table(given)
+
+    def offer(self, module: str, name: str, make: Callable[[], object]) -> None:
+        """Provides an import that is no function, unless the host gives it."""
+        if self._find(module, name) is _NOT_GIVEN:
+            self.offered[module, name] = make()
 
     def import_global(self, module: str, name: str, type: str, mutable: bool) -> Any:
         given = self._find(module, name)
@@ -143,7 +161,8 @@ class _Linker:
             given = Global(type, given)
         fits = getattr(given, "kind", None) == "global" and given.mutable == mutable
         fits = fits and (given.type == type if mutable else _is_subtype(given.type, type))
-        self._require(module, name, given, fits, f"a Global({type!r}, ..., mutable={mutable})")
+        if not self._accepts(module, name, given, fits, f"a Global({type!r}, ..., mutable={mutable})"):
+            return self.shared_global(type, mutable, None)
         if mutable or "ref" in type:
             self._link_to(given._turn, (type,))
         return given

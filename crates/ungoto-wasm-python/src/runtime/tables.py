@@ -73,9 +73,12 @@ class Table:
         return handle
 
     def _grow(self, item: Any, count: int) -> int:
-        old = len(self._items)
-        if not 0 <= count <= max(self._limit - old, 0):
+        if not 0 <= count <= max(self._limit - len(self._items), 0):
             return -1
+        return self._extend(item, count)
+
+    def _extend(self, item: Any, count: int) -> int:
+        old = len(self._items)
         _descend(_DISPATCH_FRAMES + 1)
         self._items += [None] * count
         self._write(old, [item] * count)
@@ -110,6 +113,9 @@ class Table:
             self._dispatchers[ref(dispatcher, self._dispatchers.pop)] = type
         return dispatcher.entries
 
+    def _callee(self, index: int, type: _Type, caller: _Core) -> Any:
+        return _callee_of(self._items[index] if index < len(self._items) else None, type, caller)
+
     def _why_not_callable(self, index: int) -> str:
         if index >= len(self._items):
             return "undefined element"
@@ -118,6 +124,12 @@ class Table:
             if self._items[index] is None
             else "indirect call type mismatch"
         )
+
+
+def _callee_of(item: Any, type: _Type, caller: _Core) -> Any:
+    """What to call for an element of a table; `None` if it is no function of that type."""
+    holder = _Holder({}, caller)
+    return holder.entries[0] if item is not None and item.place(holder, 0, type) else None
 
 
 def _dispatch(dispatcher: _Holder, type: _Type, start: int, items: list[Any]) -> None:

@@ -2,11 +2,13 @@
 
 mod calls;
 pub mod duration;
+mod features;
 pub(crate) mod frames;
 pub mod idioms;
 pub(crate) mod needs;
 mod signs;
 pub mod stack_pointer;
+pub mod toolchain;
 mod usage;
 pub(crate) mod visibility;
 

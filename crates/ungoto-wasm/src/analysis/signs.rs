@@ -25,6 +25,10 @@ impl Signs {
         (self.signed & !self.unsigned) >> RESULT == 1
     }
 
+    pub fn has_signed(self) -> bool {
+        self.signed & !self.unsigned != 0
+    }
+
     /// What suits two functions that must agree.
     pub fn with(self, other: Signs) -> Signs {
         Signs { signed: self.signed | other.signed, unsigned: self.unsigned | other.unsigned }

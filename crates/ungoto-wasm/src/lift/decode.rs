@@ -16,7 +16,7 @@ use crate::ir::{
 };
 use crate::{Module, Source};
 
-const FEATURES: WasmFeatures = WasmFeatures::WASM3.union(WasmFeatures::LEGACY_EXCEPTIONS);
+pub(crate) const FEATURES: WasmFeatures = WasmFeatures::WASM3.union(WasmFeatures::LEGACY_EXCEPTIONS);
 
 impl Module {
     /// Reads the binary or the text format. All of WebAssembly 3.0 is accepted, with legacy exceptions.

@@ -6,6 +6,7 @@ mod compile;
 mod explain;
 mod files;
 mod flags;
+mod inspect;
 mod interpret;
 mod interrupt;
 mod manual;
@@ -50,6 +51,7 @@ enum Command {
     Compile(compile::Args),
     Run(run::Args),
     Check(check::Args),
+    Inspect(inspect::Args),
     Explain(explain::Args),
     /// List the passes that --passes takes
     Passes,
@@ -97,6 +99,7 @@ pub fn main(args: impl IntoIterator<Item = OsString>, build: &Path) -> u8 {
         Command::Compile(args) => args.execute().map(|()| 0),
         Command::Run(args) => args.execute(&words, build),
         Command::Check(args) => args.execute().map(|()| 0),
+        Command::Inspect(args) => args.execute().map(|()| 0),
         Command::Explain(args) => args.execute().map(|()| 0),
         Command::Completions { shell } => manual::print_completions(shell).map(|()| 0),
         Command::Man => manual::print_page().map(|()| 0),

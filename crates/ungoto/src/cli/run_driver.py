@@ -189,7 +189,7 @@ def main() -> None:
     except program.WasmException:
         fail(TRAPPED, "the program threw an exception that it did not catch")
     except program.LinkError as error:
-        fail(FAILURE, str(error), "`run` gives only WASI; compile the module and pass `imports` from Python")
+        fail(FAILURE, str(error), "`run` gives only the built-in imports; compile the module and pass yours")
     except MemoryError:
         fail(FAILURE, "Python ran out of memory")
     except OSError as error:

@@ -12,10 +12,10 @@ from ..errors import Trap
 from ..exceptions import Tag
 from ..functions import _Type
 from ..process import _note_memory_size
-from ..tables import Global, Table
+from ..tables import Global, Table, _callee_of
 from .machine import _NativeSignature
 from .meter import _NATIVE_TICKS, _NativeMeter
-from .things import _native_callee, _NativeGlobal, _NativeItems, _NativeMemory, _NativeTable
+from .things import _NativeGlobal, _NativeItems, _NativeMemory, _NativeTable
 from .values import _NativeValues
 
 if TYPE_CHECKING:
@@ -136,7 +136,7 @@ class _NativeBridge:
         key = id(item), type_index
         if key not in self.resolved:
             type: _Type = self.names["Y"][type_index]
-            callee = _native_callee(item, type, self.core)
+            callee = _callee_of(item, type, self.core)
             if callee is None:
                 raise Trap("indirect call type mismatch")
             self.resolved[key] = values.host_function(sample, type, callee)

@@ -8,7 +8,6 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from ..calls import _Call
-from ..core import _Holder
 from ..functions import _to_host, _to_wasm
 from ..memory import Memory
 from ..tables import Global, Table, _not_callable
@@ -104,14 +103,7 @@ class _NativeDispatcher(dict[int, "Callable[..., Any]"]):
         return self.get(index) or _not_callable(self.table, index)
 
     def get(self, index: int, default: Any = None) -> Any:
-        item = self.table._items[index] if index < len(self.table._items) else None
-        return _native_callee(item, self.type, self.caller)
-
-
-def _native_callee(item: Any, type: _Type, caller: _Core) -> Any:
-    """What to call for an element of a table; `None` if it is no function of that type."""
-    holder = _Holder({}, caller)
-    return holder.entries[0] if item is not None and item.place(holder, 0, type) else None
+        return self.table._callee(index, self.type, self.caller)
 
 
 class _NativeTable(Table):

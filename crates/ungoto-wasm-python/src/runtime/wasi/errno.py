@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import errno
 
+_EACCES = 2
 _EAGAIN = 6
 _EBADF = 8
 _EBUSY = 10
@@ -15,12 +16,17 @@ _EISDIR = 31
 _ELOOP = 32
 _ENAMETOOLONG = 37
 _ENOENT = 44
+_ENOMEM = 48
+_ENOSYS = 52
 _ENOTDIR = 54
 _ENOTSOCK = 57
 _ENOTSUP = 58
+_ENOTTY = 59
 _EPERM = 63
 _EPIPE = 64
+_ERANGE = 68
 _ESPIPE = 70
+_EXDEV = 75
 
 # POSIX's names without their E, in the order of WASI's numbers from 1.
 _ERRNO_NAMES = (

@@ -38,7 +38,12 @@ _RIGHTS_OF_DIRECTORIES = 0x7BFFE00
 def _descriptor_filetype(descriptor: _Stream | _HostFile) -> int:
     if isinstance(descriptor, _Stream):
         return _FILETYPE_CHARACTER_DEVICE if _is_terminal(descriptor) else _FILETYPE_UNKNOWN
-    return _FILETYPE_DIRECTORY if descriptor.is_directory else _filetype_of(os.fstat(descriptor.handle))
+    return _FILETYPE_DIRECTORY if descriptor.is_directory else _filetype_of(_file_status(descriptor))
+
+
+def _file_status(file: _HostFile) -> os.stat_result:
+    status: os.stat_result = file.system.stat(file.handle if file.handle >= 0 else _handle_or_path(file))
+    return status
 
 
 def _wasi_fd_close(state: _WasiState, memory: bytearray, fd: int) -> None:
@@ -48,8 +53,9 @@ def _wasi_fd_close(state: _WasiState, memory: bytearray, fd: int) -> None:
 
 
 def _wasi_fd_renumber(state: _WasiState, memory: bytearray, fd: int, to: int) -> None:
-    moved, replaced = state.descriptor(fd), state.descriptor(to)
-    if moved is not replaced:
+    state.descriptor(fd)
+    replaced = state.descriptor(to)
+    if fd != to:
         state.descriptors[to] = state.descriptors.pop(fd)
         replaced.close()
 
@@ -80,12 +86,15 @@ def _wasi_fd_fdstat_set_flags(state: _WasiState, memory: bytearray, fd: int, fla
         return
     if isinstance(file, _Stream) or file.is_directory:
         raise _ErrnoError(_EBADF)
-    if sys.platform == "win32":
+    if file.system is not os:
+        file.system.opened[file.handle].appends = bool(flags & _FDFLAG_APPEND)
+    elif sys.platform == "win32":
         raise _ErrnoError(_ENOTSUP)
-    import fcntl
+    else:
+        import fcntl
 
-    toggled = (changed & _FDFLAG_APPEND and os.O_APPEND) | (changed & _FDFLAG_NONBLOCK and os.O_NONBLOCK)
-    fcntl.fcntl(file.handle, fcntl.F_SETFL, fcntl.fcntl(file.handle, fcntl.F_GETFL) ^ toggled)
+        toggled = (changed & _FDFLAG_APPEND and os.O_APPEND) | (changed & _FDFLAG_NONBLOCK and os.O_NONBLOCK)
+        fcntl.fcntl(file.handle, fcntl.F_SETFL, fcntl.fcntl(file.handle, fcntl.F_GETFL) ^ toggled)
     file.flags = flags
 
 
@@ -100,7 +109,7 @@ def _descriptor_filestat(state: _WasiState, fd: int) -> list[int]:
     file = state.descriptor(fd)
     if isinstance(file, _Stream):
         return [0, 0, _descriptor_filetype(file), 0, 0, 0, 0, 0]
-    return _filestat_of(os.stat(file.handle if file.handle >= 0 else _handle_or_path(file)))
+    return _filestat_of(_file_status(file))
 
 
 def _wasi_fd_filestat_get(state: _WasiState, memory: bytearray, fd: int, out: int) -> None:
@@ -113,10 +122,13 @@ def _wasi_fd_filestat_set_times(
     file = state.descriptor(fd)
     if isinstance(file, _Stream):
         raise _ErrnoError(_EBADF)
+    _set_file_times(file, accessed, modified, flags)
+
+
+def _set_file_times(file: _HostFile, accessed: int, modified: int, flags: int) -> None:
     if not file.mutable:
         raise _ErrnoError(_EPERM)
-    target = _handle_or_path(file)
-    os.utime(target, ns=_chosen_times(os.stat(target), accessed, modified, flags))
+    file.system.utime(_handle_or_path(file), ns=_chosen_times(_file_status(file), accessed, modified, flags))
 
 
 def _granted_name(state: _WasiState, fd: int) -> bytes:
@@ -137,19 +149,15 @@ def _wasi_fd_prestat_dir_name(state: _WasiState, memory: bytearray, fd: int, buf
     _guest_write(memory, buffer, name)
 
 
-def _list_directory(directory: _HostFile) -> list[bytes]:
-    """The entries as WASI lays them out. Each one's cookie is the index of the next."""
-    entries: list[bytes] = []
-    for name in [".", "..", *sorted(os.listdir(_handle_or_path(directory)))]:
+def _directory_entries(directory: _HostFile) -> list[tuple[str, os.stat_result]]:
+    entries = []
+    for name in [".", "..", *sorted(directory.system.listdir(_handle_or_path(directory)))]:
         # The parent may be outside the grant, so `..` is described like `.`.
         path, dir_fd = _entry_in(directory, "." if name == ".." else name)
         try:
-            status = os.lstat(path, dir_fd=dir_fd)
+            entries.append((name, directory.system.lstat(path, dir_fd=dir_fd)))
         except FileNotFoundError:
             continue
-        encoded = os.fsencode(name)
-        fields = len(entries) + 1, status.st_ino % 2**64, len(encoded), _filetype_of(status)
-        entries.append(struct.pack("<QQIB3x", *fields) + encoded)
     return entries
 
 
@@ -158,11 +166,14 @@ def _wasi_fd_readdir(
 ) -> None:
     directory = _directory_of(state, fd)
     # One snapshot serves a whole pass, so that deleting entries along the way skips none.
-    if not cookie or not directory.listing:
-        directory.listing = _list_directory(directory)
+    if not cookie or not directory.entries:
+        directory.entries = _directory_entries(directory)
     data = bytearray()
-    while cookie < len(directory.listing) and len(data) < size:
-        data += directory.listing[cookie]
-        cookie += 1
+    while cookie < len(directory.entries) and len(data) < size:
+        name, status = directory.entries[cookie]
+        # An entry's cookie is the index of the next.
+        encoded, cookie = os.fsencode(name), cookie + 1
+        data += struct.pack("<QQIB3x", cookie, status.st_ino % 2**64, len(encoded), _filetype_of(status))
+        data += encoded
     _guest_write(memory, buffer, bytes(data[:size]))
     _guest_pack(memory, size_out, "<I", min(size, len(data)))

@@ -39,7 +39,10 @@ def _wasi_fd_read(
         raise _ErrnoError(_EBADF)
     spans = _guest_iovecs(memory, iovecs, count)
     size = sum(span.stop - span.start for span in spans)
-    data = _read_stream(source, size) if isinstance(source, _Stream) else os.read(source.handle, size)
+    if isinstance(source, _Stream):
+        data = _read_stream(source, size)
+    else:
+        data = source.system.read(source.handle, size)
     done = 0
     for span in spans:
         part = data[done : done + span.stop - span.start]
@@ -55,7 +58,7 @@ def _wasi_fd_write(
     if not sink.writable:
         raise _ErrnoError(_EBADF)
     data = b"".join([memory[span] for span in _guest_iovecs(memory, iovecs, count)])
-    written = _write_stream(sink, data) if isinstance(sink, _Stream) else os.write(sink.handle, data)
+    written = _write_stream(sink, data) if isinstance(sink, _Stream) else sink.system.write(sink.handle, data)
     _guest_pack(memory, size_out, "<I", written)
 
 
@@ -64,14 +67,15 @@ class _AtOffset:
 
     def __init__(self, file: _HostFile, offset: int) -> None:
         self.handle = file.handle
+        self.seek = file.system.lseek
         self.offset = offset
 
     def __enter__(self) -> None:
-        self.before = os.lseek(self.handle, 0, os.SEEK_CUR)
-        os.lseek(self.handle, self.offset, os.SEEK_SET)
+        self.before = self.seek(self.handle, 0, os.SEEK_CUR)
+        self.seek(self.handle, self.offset, os.SEEK_SET)
 
     def __exit__(self, *exception: object) -> None:
-        os.lseek(self.handle, self.before, os.SEEK_SET)
+        self.seek(self.handle, self.before, os.SEEK_SET)
 
 
 def _wasi_fd_pread(
@@ -89,10 +93,16 @@ def _wasi_fd_pwrite(
 
 
 def _wasi_fd_seek(state: _WasiState, memory: bytearray, fd: int, offset: int, whence: int, out: int) -> None:
+    directory = state.descriptor(fd)
+    if isinstance(directory, _HostFile) and directory.next_entry is not None and whence < os.SEEK_END:
+        directory.next_entry = (offset + (directory.next_entry if whence else 0)) % 2**64
+        _guest_pack(memory, out, "<Q", directory.next_entry)
+        return
+
     file = _seekable_file(state, fd)
     if whence > os.SEEK_END:
         raise _ErrnoError(_EINVAL)
-    _guest_pack(memory, out, "<Q", os.lseek(file.handle, (offset ^ 1 << 63) - (1 << 63), whence))
+    _guest_pack(memory, out, "<Q", file.system.lseek(file.handle, (offset ^ 1 << 63) - (1 << 63), whence))
 
 
 def _wasi_fd_tell(state: _WasiState, memory: bytearray, fd: int, out: int) -> None:
@@ -109,12 +119,13 @@ def _wasi_fd_advise(
 
 def _wasi_fd_allocate(state: _WasiState, memory: bytearray, fd: int, offset: int, size: int) -> None:
     file = _writable_file(state, fd, if_read_only=_EBADF)
-    if offset + size > os.fstat(file.handle).st_size:
-        os.ftruncate(file.handle, offset + size)
+    if offset + size > file.system.fstat(file.handle).st_size:
+        file.system.ftruncate(file.handle, offset + size)
 
 
 def _wasi_fd_filestat_set_size(state: _WasiState, memory: bytearray, fd: int, size: int) -> None:
-    os.ftruncate(_writable_file(state, fd, if_read_only=_EINVAL).handle, size)
+    file = _writable_file(state, fd, if_read_only=_EINVAL)
+    file.system.ftruncate(file.handle, size)
 
 
 def _wasi_fd_sync(state: _WasiState, memory: bytearray, fd: int) -> None:
@@ -122,7 +133,7 @@ def _wasi_fd_sync(state: _WasiState, memory: bytearray, fd: int) -> None:
     if isinstance(file, _Stream):
         raise _ErrnoError(_EINVAL)
     if file.handle >= 0:
-        os.fsync(file.handle)
+        file.system.fsync(file.handle)
 
 
 def _wasi_fd_datasync(state: _WasiState, memory: bytearray, fd: int) -> None:

@@ -25,7 +25,7 @@ def _guest_write(memory: bytearray, at: int, data: bytes) -> None:
     memory[_guest_span(memory, at, len(data))] = data
 
 
-def _guest_pack(memory: bytearray, at: int, layout: str, *fields: int) -> None:
+def _guest_pack(memory: bytearray, at: int, layout: str, *fields: int | bytes) -> None:
     _guest_write(memory, at, struct.pack(layout, *fields))
 
 

@@ -41,7 +41,7 @@ def _guest_path(memory: bytearray, at: int, size: int) -> str:
 
 
 def _handle_or_path(file: _HostFile) -> int | str:
-    if _HAS_DIR_FD:
+    if _HAS_DIR_FD or file.system is not os:
         return file.handle
     if os.path.normcase(os.path.realpath(file.path)) != os.path.normcase(file.path):
         raise _ErrnoError(_EPERM)
@@ -72,7 +72,7 @@ def _path_steps(path: str) -> list[str]:
 
 
 class _Place:
-    """Where a path leads, for the length of a `with` block: `path` and `dir_fd` are for `os`.
+    """Where a path leads, for the length of a `with` block: `path` and `dir_fd` are for `system`.
 
     The entry need not exist, and may be a link, which the caller must not let the host follow.
 
@@ -81,23 +81,14 @@ class _Place:
     """
 
     def __init__(
-        self,
-        state: _WasiState,
-        memory: bytearray,
-        fd: int,
-        at: int,
-        size: int,
-        *,
-        follow: bool,
-        changes: bool,
-        is_entry: bool = False,
+        self, start: _HostFile, path: str, *, follow: bool, changes: bool, is_entry: bool = False
     ) -> None:
-        self.parents = [_directory_of(state, fd)]
-        self.mutable = self.parents[0].mutable
+        self.parents = [start]
+        self.system = start.system
+        self.mutable = start.mutable
         if changes and not self.mutable:
             raise _ErrnoError(_EPERM)
         try:
-            path = _guest_path(memory, at, size)
             if is_entry:
                 self.walk(path, follow)
             else:
@@ -135,12 +126,13 @@ class _Place:
 
     def link_target(self) -> str | None:
         try:
-            return os.readlink(self.path, dir_fd=self.dir_fd).replace(os.sep, "/")
+            return str(self.system.readlink(self.path, dir_fd=self.dir_fd)).replace(os.sep, "/")
         except (OSError, ValueError):
             return None
 
     def status(self) -> os.stat_result:
-        return os.lstat(self.path, dir_fd=self.dir_fd)
+        status: os.stat_result = self.system.lstat(self.path, dir_fd=self.dir_fd)
+        return status
 
     def kind(self) -> int | None:
         """The entry's `S_IFMT`, or None if there is no entry."""
@@ -151,13 +143,13 @@ class _Place:
 
     def enter(self) -> _HostFile:
         """Opens the entry as a directory to pass through, which needs no right to list it."""
-        handle = -1
-        if _HAS_DIR_FD:
-            flags = getattr(os, "O_PATH", os.O_RDONLY) | os.O_DIRECTORY | os.O_NOFOLLOW
-            handle = os.open(self.path, flags, dir_fd=self.dir_fd)
+        handle, system = -1, self.system
+        if self.dir_fd is not None:
+            flags = getattr(system, "O_PATH", system.O_RDONLY) | system.O_DIRECTORY | system.O_NOFOLLOW
+            handle = system.open(self.path, flags, dir_fd=self.dir_fd)
         elif not stat.S_ISDIR(self.status().st_mode):
             raise _ErrnoError(_ENOTDIR)
-        return _HostFile(handle, self.path, is_directory=True, mutable=self.mutable)
+        return _HostFile(system, handle, self.path, is_directory=True, mutable=self.mutable)
 
     def __enter__(self) -> Self:
         return self
