@@ -1,3 +1,4 @@
+import functools
 import itertools
 import os
 import shutil
@@ -49,7 +50,7 @@ def ungoto(executable):
         ended = subprocess.run(
             [executable, *map(str, args)], input=stdin, capture_output=True, timeout=300, **options
         )
-        assert ended.returncode == status, ended.stderr.decode(errors="replace")
+        assert ended.returncode in (status if isinstance(status, tuple) else [status]), ended.stderr.decode(errors="replace")
         return ended
 
     return run
@@ -80,6 +81,25 @@ def load(ungoto, wat):
         return module
 
     return compile_and_import
+
+
+@pytest.fixture(scope="session")
+def clang(tmp_path_factory):
+    """Builds the text of a C file for WASI."""
+    folder, numbers = tmp_path_factory.mktemp("clang"), itertools.count()
+
+    @functools.cache
+    def build(source, *flags):
+        path = folder / f"program{next(numbers)}.wasm"
+        command = ["clang", "--target=wasm32-wasi", "-w", "-xc", "-", *flags, "-o", path]
+        subprocess.run(command, input=source.encode(), check=True)
+        return path
+
+    try:
+        build("int main() {}")
+    except (OSError, subprocess.CalledProcessError):
+        pytest.skip("there is no clang with a WASI C library")
+    return build
 
 
 @pytest.fixture(scope="session")

@@ -131,17 +131,8 @@ def test_tracebacks_and_profiles_show_demangled_names(load, flag, symbol, shown)
     assert f"f0_{shown}" in [getattr(entry.code, "co_name", None) for entry in profile.getstats()]
 
 
-def can_link_for_wasi(folder):
-    command = ["clang", "--target=wasm32-wasi", "-xc", "-", "-o", folder / "probe.wasm"]
-    return (
-        shutil.which("clang")
-        and not subprocess.run(command, input=b"int main(){}", capture_output=True).returncode
-    )
-
-
+@pytest.mark.usefixtures("clang")
 def test_the_page_leads_to_a_wheel_that_works(root, executable, tmp_path):
-    if not can_link_for_wasi(tmp_path):
-        pytest.skip("there is no clang with a WASI C library")
     page = (root / "docs/c-library.md").read_text()
     folder = shutil.copytree(root / "examples/c-library", tmp_path / "example")
 

@@ -24,6 +24,7 @@ struct Settings {
     keep_names: bool,
     closed_world: bool,
     embed_wasm: bool,
+    cffi: bool,
 }
 
 impl Settings {
@@ -37,6 +38,7 @@ impl Settings {
             .resumable(self.resumable)
             .keep_names(self.keep_names)
             .embed_wasm(self.embed_wasm)
+            .cffi(self.cffi)
             .closed_world(self.closed_world);
         Ok(file_name.into_iter().fold(options, Options::file_name))
     }

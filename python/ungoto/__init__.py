@@ -35,6 +35,7 @@ def compile(
     fuel: bool = ...,
     resumable: bool = ...,
     embed_wasm: bool = ...,
+    cffi: bool = ...,
     keep_names: bool = ...,
 ) -> str: ...
 @overload
@@ -54,6 +55,7 @@ def compile(
     fuel: bool = False,
     resumable: bool = False,
     embed_wasm: bool = False,
+    cffi: bool = False,
     keep_names: bool = False,
     closed_world: bool = False,
 ) -> str | bytes:
@@ -62,7 +64,7 @@ def compile(
     `opt` is one of 0, 1, 2, 3, "s" and "z". Bad input raises `CompileError`.
     """
     wasm, file_name = _read(source)
-    settings = Settings(str(opt), fuel, resumable, keep_names, closed_world, embed_wasm)
+    settings = Settings(str(opt), fuel, resumable, keep_names, closed_world, embed_wasm, cffi)
     output, notes = _native.compile(wasm, target, settings, file_name)
     for note in notes:
         warnings.warn(note, stacklevel=2)
@@ -76,6 +78,7 @@ def load(
     fuel: bool = False,
     resumable: bool = False,
     embed_wasm: bool = False,
+    cffi: bool = False,
     cache: bool | str | os.PathLike[str] = True,
 ) -> ModuleType:
     """A module with `instantiate`, from WebAssembly given as bytes or by its path.
@@ -86,14 +89,21 @@ def load(
     wasm, file_name = _read(source)
     folder = default_folder() if cache is True else Path(cache) if cache else None
     module = ModuleType(f"{Path(file_name).stem}_wasm" if file_name else "wasm")
-    fill(module, wasm, Settings(str(opt), fuel, resumable, embed_wasm=embed_wasm), file_name, folder)
+    fill(
+        module, wasm, Settings(str(opt), fuel, resumable, embed_wasm=embed_wasm, cffi=cffi), file_name, folder
+    )
     return module
 
 
 def install_import_hook(
-    *, opt: str | int = "2", fuel: bool = False, resumable: bool = False, embed_wasm: bool = False
+    *,
+    opt: str | int = "2",
+    fuel: bool = False,
+    resumable: bool = False,
+    embed_wasm: bool = False,
+    cffi: bool = False,
 ) -> None:
     """From now on `import lib` loads `lib.wasm`, if nothing else has the name."""
     from ._hook import install
 
-    install(Settings(str(opt), fuel, resumable, embed_wasm=embed_wasm))
+    install(Settings(str(opt), fuel, resumable, embed_wasm=embed_wasm, cffi=cffi))

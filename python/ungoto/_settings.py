@@ -12,3 +12,4 @@ class Settings(NamedTuple):
     keep_names: bool = False
     closed_world: bool = False
     embed_wasm: bool = False
+    cffi: bool = False

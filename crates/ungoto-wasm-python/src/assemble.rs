@@ -3,6 +3,7 @@
 use ungoto_ir::Result;
 use ungoto_python::Needs;
 
+use crate::cffi::Library;
 use crate::embed::{self, Embedded};
 use crate::host::{Guest, emscripten};
 use crate::options::Loading;
@@ -57,6 +58,10 @@ fn module_text(
         needs.add("_main");
     }
 
+    if surroundings.cffi.is_some() {
+        needs.add(Library::MAKER);
+    }
+
     let embedded = surroundings.options.embed_wasm.then(|| embed::embed(surroundings)).transpose()?;
 
     let scripts = [&imports, link].into_iter().chain(embedded.as_ref().map(|embedded| &embedded.script));
@@ -92,6 +97,9 @@ fn module_text(
     if let Some(Embedded { constants, script }) = &embedded {
         out.extend(["\n\n", constants, "\n\n"]);
         script.write("_link_native", [], &mut out);
+    }
+    if let Some(statement) = &surroundings.cffi {
+        out.extend(["\n\n", statement]);
     }
     if is_command {
         out.push_str("\n\nif __name__ == \"__main__\":\n    _main()\n");

@@ -4,6 +4,7 @@
 //! names, such as `M0` and `R`, by which generated code knows its instance.
 
 mod assemble;
+mod cffi;
 mod constants;
 mod demangle;
 mod embed;

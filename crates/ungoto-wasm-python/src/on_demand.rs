@@ -21,7 +21,10 @@ pub struct OnDemand(Owned);
 
 impl OnDemand {
     /// Compiles nothing yet.
-    pub fn new(module: Module, pipeline: Pipeline, options: &PythonOptions) -> Result<Self> {
+    pub fn new(mut module: Module, pipeline: Pipeline, options: &PythonOptions) -> Result<Self> {
+        if options.cffi {
+            crate::cffi::open_table(&mut module);
+        }
         Owned::try_new((module, pipeline), |(module, pipeline)| {
             Compiler::new(module, pipeline, options, Loading::Lazy)
         })

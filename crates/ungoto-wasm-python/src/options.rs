@@ -14,6 +14,8 @@ pub struct PythonOptions {
     pub resumable: bool,
     /// Also carries the module itself, to run on the `wasmtime` package where that can be imported.
     pub embed_wasm: bool,
+    /// Adds `ffi` and `lib`, as the cffi package has them, from the module's DWARF.
+    pub cffi: bool,
 }
 
 /// When Python byte-compiles the functions.

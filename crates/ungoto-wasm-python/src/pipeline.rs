@@ -22,6 +22,7 @@ use ungoto_wasm::analysis::duration::Durations;
 use ungoto_wasm::ir::{Body, Wasm};
 
 use crate::assemble::assemble;
+use crate::cffi::{self, Library};
 use crate::low::Low;
 use crate::names::Names;
 use crate::options::{Loading, PythonOptions};
@@ -75,6 +76,9 @@ pub fn compile(
     let is_large = module.sources.iter().map(|source| source.range.len()).sum::<usize>() >= LAZY_FROM;
     let loading = if options.lazy.unwrap_or(is_large) { Loading::Lazy } else { Loading::Eager };
 
+    if options.cffi {
+        cffi::open_table(module);
+    }
     module.merge_duplicates(pipeline)?;
     let module = &*module;
     let reachable = module.functions_to_keep(pipeline, |function| &module.source(function).usage.callees)?;
@@ -127,6 +131,7 @@ impl<'a> Compiler<'a> {
             names: Names::new(&module.set),
             conventions: conventions.unwrap_or_else(Conventions::unsigned),
             durations,
+            cffi: options.cffi.then(|| Library::read(module)).transpose()?.map(|library| library.statement()),
             options: options.clone(),
         };
         Ok(Compiler {

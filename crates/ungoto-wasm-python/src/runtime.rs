@@ -87,7 +87,20 @@ const AROUND: &[&str] = &files![
     "native/meter",
     "native/bridge",
     "native/module",
-    "instance"
+    "instance",
+    "cffi/mirrors",
+    "cffi/heap",
+    "cffi/owners",
+    "cffi/data",
+    "cffi/ctype",
+    "cffi/numbers",
+    "cffi/records",
+    "cffi/buffers",
+    "cffi/calls",
+    "cffi/callbacks",
+    "cffi/names",
+    "cffi/library",
+    "cffi/ffi"
 ];
 
 /// What every generated module offers.

@@ -3,11 +3,14 @@
 use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
+use ungoto_ir::Result;
 use ungoto_python::string_literal;
 use ungoto_wasm::Module;
 use ungoto_wasm::ir::{Export, Type, Wasm};
 use wasmparser::{ExternalKind, FuncType};
 
+use crate::PythonOptions;
+use crate::cffi::Library;
 use crate::host::{Guest, emscripten};
 
 const INTERFACE: &str = include_str!("interface.pyi");
@@ -18,7 +21,12 @@ const KEYWORDS: &str = "False None True and as assert async await break class co
 const METHODS_OF_EXPORTS: [&str; 2] = ["keys", "items"];
 
 /// The type stubs of what [`compile`](crate::compile) writes.
-pub fn stubs(module: &Module) -> String {
+pub fn stubs(module: &Module, options: &PythonOptions) -> Result<String> {
+    let library = if options.cffi { Library::read(module)?.stubs() } else { String::new() };
+    Ok(interface(module) + &library)
+}
+
+fn interface(module: &Module) -> String {
     let mut names_by_class: BTreeMap<_, Vec<&str>> = BTreeMap::new();
     for export in &module.set.exports {
         names_by_class.entry(class_of(&module.set, export)).or_default().push(&export.name);

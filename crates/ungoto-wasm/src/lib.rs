@@ -4,6 +4,7 @@
 //! time, as a back end asks for them. `pipeline.rs` shows the whole way.
 
 pub mod analysis;
+pub mod dwarf;
 mod encoded;
 mod interpret;
 pub mod ir;

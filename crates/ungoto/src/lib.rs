@@ -189,7 +189,8 @@ pub fn compile_with_stubs(input: &[u8], options: &Options) -> Result<(String, St
             return Err(Error::new(ErrorKind::Usage, "only WebAssembly has type stubs"));
         }
         let mut module = input::wasm::read(input, kind == InputKind::WasmIr)?;
-        Ok((input::wasm::to_python(&mut module, options, pipeline)?, ungoto_wasm_python::stubs(&module)))
+        let stubs = ungoto_wasm_python::stubs(&module, &input::wasm::python_options(options))?;
+        Ok((input::wasm::to_python(&mut module, options, pipeline)?, stubs))
     })
 }
 

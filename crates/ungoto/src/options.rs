@@ -48,6 +48,7 @@ pub struct Options {
     pub(crate) fuel: bool,
     pub(crate) resumable: bool,
     pub(crate) embed_wasm: bool,
+    pub(crate) cffi: bool,
     pub(crate) closed_world: bool,
     pub(crate) stripped_sections: Vec<String>,
     pub(crate) on_warning: Option<Arc<WarningFn>>,
@@ -75,6 +76,7 @@ impl Options {
             fuel: false,
             resumable: false,
             embed_wasm: false,
+            cffi: false,
             closed_world: false,
             stripped_sections: Vec::new(),
             on_warning: None,
@@ -139,6 +141,11 @@ impl Options {
     /// Makes Python from WebAssembly carry the module too, and run it on the `wasmtime` package where there is one.
     pub fn embed_wasm(self, embed_wasm: bool) -> Self {
         Options { embed_wasm, ..self }
+    }
+
+    /// Gives Python from WebAssembly an `ffi` and a `lib`, as the cffi package has them, from the input's DWARF.
+    pub fn cffi(self, cffi: bool) -> Self {
+        Options { cffi, ..self }
     }
 
     /// Promises that no other module looks into the GC types that the imports and exports don't name.

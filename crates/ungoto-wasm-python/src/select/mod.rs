@@ -43,6 +43,8 @@ pub(crate) struct Surroundings<'a> {
     pub names: Names,
     pub conventions: Conventions,
     pub durations: Durations,
+    /// With `--cffi`: the statement that makes `ffi` and `lib`.
+    pub cffi: Option<String>,
     pub options: PythonOptions,
 }
 
@@ -78,7 +80,8 @@ pub(crate) fn select(
     source: &Body,
     effort: Effort,
 ) -> Result<Selected> {
-    let Surroundings { module: Module { set, .. }, names, conventions, durations, options } = surroundings;
+    let Surroundings { module: Module { set, .. }, names, conventions, durations, options, .. } =
+        surroundings;
     let is_tuned = effort == Effort::Tuned;
     let signs = conventions.of_function(function);
     let ranges = if is_tuned {

@@ -53,6 +53,10 @@ pub(super) struct CompilerFlags {
     #[arg(long)]
     embed_wasm: bool,
 
+    /// Write Python that also has `ffi` and `lib`, as cffi makes them, from the module's DWARF
+    #[arg(long)]
+    cffi: bool,
+
     /// Promise that no other module looks into the GC types that the imports and exports don't name
     #[arg(long)]
     closed_world: bool,
@@ -101,10 +105,13 @@ impl CompilerFlags {
 
     /// All that decides what WebAssembly compiles to; `None` if the compiler's work itself is to be watched.
     pub(super) fn python_settings(&self) -> Option<String> {
-        let CompilerFlags { level, passes, keep_names, lazy, eager, fuel, resumable, embed_wasm, .. } = self;
+        let CompilerFlags {
+            level, passes, keep_names, lazy, eager, fuel, resumable, embed_wasm, cffi, ..
+        } = self;
         let is_watched = self.verify_each || self.timings || self.opt_limit.is_some();
-        (!is_watched)
-            .then(|| format!("{:?}", (level, passes, keep_names, lazy, eager, fuel, resumable, embed_wasm)))
+        (!is_watched).then(|| {
+            format!("{:?}", (level, passes, keep_names, lazy, eager, fuel, resumable, embed_wasm, cffi))
+        })
     }
 
     pub(super) fn interprets_ir(&self) -> bool {
@@ -132,6 +139,7 @@ impl CompilerFlags {
             .fuel(self.fuel)
             .resumable(self.resumable)
             .embed_wasm(self.embed_wasm)
+            .cffi(self.cffi)
             .closed_world(self.closed_world)
             .verify_each(self.verify_each)
             .on_warning(print_warning)

@@ -93,6 +93,7 @@ impl InputKind {
             ("--fuel", options.fuel),
             ("--resumable", options.resumable),
             ("--embed-wasm", options.embed_wasm),
+            ("--cffi", options.cffi),
         ];
         if let Some((flag, _)) = python_flags.iter().find(|(_, is_given)| *is_given)
             && !(self.is_wasm() && options.target == Target::Python)

@@ -61,6 +61,7 @@ pub(crate) fn python_options(options: &Options) -> PythonOptions {
     python.keep_names = options.keep_names;
     python.lazy = options.lazy;
     python.embed_wasm = options.embed_wasm;
+    python.cffi = options.cffi;
     python.fuel = options.fuel;
     python.resumable = options.resumable;
     python

@@ -7,12 +7,15 @@ program then gets the error number negated.
 from __future__ import annotations
 
 import os
+import stat
+from posixpath import normpath
 from typing import TYPE_CHECKING
 
 from ..functions import _as_host
 from ..wasi.descriptors import _HostFile, _open_tree
-from ..wasi.errno import _ENAMETOOLONG, _ENOENT, _ErrnoError
-from ..wasi.sandbox import _LONGEST_PATH, _directory_of
+from ..wasi.entries import _entry_status, _read_symlink
+from ..wasi.errno import _ELOOP, _ENAMETOOLONG, _ENOENT, _ENOTDIR, _ErrnoError
+from ..wasi.sandbox import _LONGEST_PATH, _MOST_LINKS, _directory_of
 from ..wasi.state import _failure_code, _wasi_state_of
 from ..wasi.tree import _FileTree
 from .state import _Emscripten, _emscripten_of
@@ -27,14 +30,7 @@ _AT_FDCWD = 2**32 - 100
 
 
 def _plain_names(path: str) -> list[str]:
-    """The names from the root. The sandbox never sees a `..` of the program's, so it can't leave a grant."""
-    names: list[str] = []
-    for name in path.split("/"):
-        if name == "..":
-            del names[-1:]
-        elif name not in ("", "."):
-            names.append(name)
-    return names
+    return [name for name in path.split("/") if name not in ("", ".")]
 
 
 class _Mounts:
@@ -49,7 +45,7 @@ class _Mounts:
         self.grants: list[tuple[list[str], _HostFile]] = []
         for granted in self.wasi.descriptors.values():
             if isinstance(granted, _HostFile) and granted.granted_as is not None:
-                self._mount(_plain_names(os.fsdecode(granted.granted_as)), granted)
+                self._mount(_plain_names(normpath("/" + os.fsdecode(granted.granted_as))), granted)
 
     def _mount(self, names: list[str], directory: _HostFile) -> None:
         # The program doesn't know of its descriptor, and may close it among others.
@@ -77,8 +73,28 @@ class _Mounts:
         if not path.startswith("/"):
             start = self.working_directory if fd == _AT_FDCWD else _directory_of(self.wasi, fd).known_as
             path = f"{start}/{path}"
-        names = _plain_names(path)
+        names = self._without_parents(_plain_names(path))
         return "/" + "/".join(names) + ("/" if names and path.endswith(("/", "/.", "/..")) else "")
+
+    def _without_parents(self, names: list[str]) -> list[str]:
+        """A `..` may lead from one grant to another, which the sandbox would refuse. So it never sees one."""
+        plain: list[str] = []
+        rest, links = names[::-1], 0
+        while ".." in rest:
+            name = rest.pop()
+            if name == "..":
+                del plain[-1:]
+                continue
+            route = self.route("/" + "/".join([*plain, name]))
+            mode = _entry_status(route, follow=False).st_mode
+            if stat.S_ISDIR(mode):
+                plain.append(name)
+            elif stat.S_ISLNK(mode) and links < _MOST_LINKS:
+                rest += _plain_names(_read_symlink(route))[::-1]
+                links += 1
+            else:
+                raise _ErrnoError(_ELOOP if stat.S_ISLNK(mode) else _ENOTDIR)
+        return plain + rest[::-1]
 
     def route(self, path: str) -> tuple[_HostFile, str]:
         """The directory that has the absolute `path`, and the way from there."""
