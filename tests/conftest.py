@@ -50,7 +50,9 @@ def ungoto(executable):
         ended = subprocess.run(
             [executable, *map(str, args)], input=stdin, capture_output=True, timeout=300, **options
         )
-        assert ended.returncode in (status if isinstance(status, tuple) else [status]), ended.stderr.decode(errors="replace")
+        assert ended.returncode in (status if isinstance(status, tuple) else [status]), ended.stderr.decode(
+            errors="replace"
+        )
         return ended
 
     return run

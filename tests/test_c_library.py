@@ -139,7 +139,8 @@ def test_the_page_leads_to_a_wheel_that_works(root, executable, tmp_path):
     def joined(language):
         return "".join(blocks("docs/c-library.md", language))
 
-    assert joined("python") in (folder / "bytedistance/__init__.py").read_text()
+    assert joined("python") in (folder / "wordscan/__init__.py").read_text()
+    assert joined("c") in (folder / "words.c").read_text()
     path = [str(Path(executable).parent), str(Path(sys.executable).parent), os.environ["PATH"]]
     # pip reads the 0 as "no isolation", and so builds with the flit_core that is installed.
     offline = {"PATH": os.pathsep.join(path), "PIP_NO_BUILD_ISOLATION": "0", "PIP_NO_INDEX": "1"}
@@ -147,7 +148,7 @@ def test_the_page_leads_to_a_wheel_that_works(root, executable, tmp_path):
 
     wheel = folder / re.search(r"dist/\S+\.whl", page)[0]
     shutil.unpack_archive(wheel, tmp_path / "site", "zip")
-    assert (tmp_path / "site/bytedistance/_wasm.pyi").is_file()
+    assert (tmp_path / "site/wordscan/_words.pyi").is_file()
     (tmp_path / "session.txt").write_text(joined("pycon"))
     doctest = [sys.executable, "-S", "-m", "doctest", "-v", "../session.txt"]
     assert b"2 passed" in subprocess.check_output(doctest, cwd=tmp_path / "site")

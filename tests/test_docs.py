@@ -21,7 +21,7 @@ import wasmtime
 from documented import ROOT, blocks
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-SUBCOMMANDS = ["compile", "run", "check", "explain", "completions", "man"]
+SUBCOMMANDS = ["compile", "run", "check", "inspect", "explain", "completions", "man"]
 
 # What the docs call `lib.wasm`.
 LIBRARY = """
@@ -89,6 +89,12 @@ def test_the_first_screen_of_the_readme(shell, tmp_path):
 )
 def test_the_commands_of_a_page_run(shell, page, printed):
     assert commands(f"docs/{page}") and printed in shell(commands(f"docs/{page}"))
+
+
+def test_the_recipes_run(shell, tmp_path):
+    shell(commands("docs/recipes.md"))
+    (tmp_path / "recipes.py").write_text("".join(blocks("docs/recipes.md", "python")))
+    assert shell("python3 recipes.py") == "None\n3\n"
 
 
 def test_the_program_that_edits_itself_prints_what_it_says(shell, tmp_path):

@@ -49,11 +49,32 @@ fn assemblies() -> Result<Vec<Vec<u8>>> {
     Ok(found)
 }
 
+/// Small C libraries, with both versions of DWARF.
+fn libraries() -> Result<Vec<Vec<u8>>> {
+    let mut found = Vec::new();
+    for flags in [["-O0", "-gdwarf-4"], ["-O2", "-gdwarf-4"], ["-O2", "-gdwarf-5"]] {
+        let mut clang = Command::new("clang");
+        clang.args([
+            "--target=wasm32",
+            "-nostdlib",
+            "-undef",
+            "-fdebug-macro",
+            "-Wl,--no-entry,--export-all",
+        ]);
+        let built =
+            clang.args(flags).args(["fuzz/dwarf_seed.c", "-o", "-"]).output().context("it needs clang")?;
+        anyhow::ensure!(built.status.success(), "{}", String::from_utf8_lossy(&built.stderr));
+        found.push(built.stdout);
+    }
+    Ok(found)
+}
+
 fn seeds(target: &str) -> Result<Vec<Vec<u8>>> {
     match target {
         "text_ir" => stored(Target::TextIr),
         "binary_ir" => stored(Target::BinaryIr),
         "assembly" => assemblies(),
+        "dwarf" => libraries(),
         "action_source" => samples(&["alc"]),
         _ => Ok((0..100).map(smith::entropy).collect()),
     }

@@ -23,6 +23,12 @@ fn attempt(input: &[u8], options: &Options) -> Option<Vec<u8>> {
     outcome.inspect_err(|error| assert_ne!(error.kind(), ErrorKind::Internal, "{error}")).ok()
 }
 
+/// Damaged DWARF must be refused or passed over, without an internal error.
+pub fn refuse_or_read_dwarf(input: &[u8]) {
+    attempt(input, &Options::new(Target::Python).level(Level::O0).jobs(1).cffi(true));
+    attempt(input, &options(Target::Wasm, input.len()).keep_names(true));
+}
+
 /// Bad input must be refused without an internal error, and what good input compiles to must be valid.
 pub fn refuse_or_compile(input: &[u8], file_name: &str) {
     let options = |target| options(target, input.len()).file_name(file_name);

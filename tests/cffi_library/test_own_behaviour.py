@@ -20,6 +20,28 @@ def test_buffers_are_copied_in_and_back(generated):
         lib.sum(data, 1)
 
 
+KEEPERS = """
+#include <string.h>
+const char *kept; char copied[8]; long length;
+__attribute__((noinline)) static const char *skip(const char *text, int count) { return text + count; }
+void reads(const char *text, int count) { length = *skip(text, count); }
+void copies(const char *text, int count) { memcpy(copied, text, count); length = strlen(text); }
+void stores(const char *text, int count) { kept = count ? skip(text, count) : 0; }
+void hides(const char *text, int count) { length = ~(long)text * count; }
+const char *gives(const char *text, int count) { return (const char *)((long)text & -4) + count; }
+"""
+
+
+def test_bytes_are_held_only_where_c_may_keep_a_pointer(c_library, load):
+    expected = {"reads": False, "copies": False, "stores": True, "hides": True, "gives": True}
+    lib = load(c_library(KEEPERS, "kept", "copied", "length", *expected, flags=["-g", "-O2"]), "--cffi").lib
+    for name, is_held in expected.items():
+        text = name.encode()
+        references = sys.getrefcount(text)
+        getattr(lib, name)(text, 1)
+        assert (sys.getrefcount(text) > references) == is_held, name
+
+
 def test_memory_is_reused(generated):
     ffi, lib = generated.ffi, generated.lib
 
@@ -121,14 +143,19 @@ LAYOUTS = """
 struct __attribute__((packed)) tight { char a; int b; unsigned c : 3; unsigned d : 31; };
 struct roomy { char a; _Alignas(64) char b; };
 struct empty {};
-__int128 shift(struct empty nothing, __int128 value, struct tight by, struct roomy *unused) { return value << by.d; }
+__int128 shift(struct empty nothing, __int128 value, struct tight by, struct roomy *unused) {
+    return value << by.d;
+}
 """
 
 
 def test_packed_aligned_and_empty_structs(c_library, load):
     mod = load(c_library(LAYOUTS, "shift"), "--cffi")
     ffi = mod.ffi
-    assert [(ffi.sizeof(name), ffi.alignof(name)) for name in ("struct tight", "struct roomy")] == [(10, 1), (128, 64)]
+    assert [(ffi.sizeof(name), ffi.alignof(name)) for name in ("struct tight", "struct roomy")] == [
+        (10, 1),
+        (128, 64),
+    ]
     roomy = ffi.new("struct roomy *")
     assert int(ffi.cast("int", roomy)) % 64 == 0
     assert mod.lib.shift([], -3, {"c": 7, "d": 100}, roomy) == -3 << 100
@@ -176,7 +203,8 @@ def test_damaged_dwarf_is_an_error_or_gives_a_module(c_library, ungoto, tmp_path
 def test_names_stay_data(c_library, ungoto, load, tmp_path):
     hostile = "'''\"\"\"\\\n)#"
     filler = "x" * len(hostile)
-    source = f"struct {filler} {{ int {filler}; }}; enum {{ {filler} }}; int f(struct {filler} *{filler}, int in) {{ return in; }}"
+    source = f"struct {filler} {{ int {filler}; }}; enum {{ {filler} }};"
+    source += f"int f(struct {filler} *{filler}, int in) {{ return in; }}"
     wasm = tmp_path / "hostile.wasm"
     wasm.write_bytes(c_library(source, "f").read_bytes().replace(filler.encode(), hostile.encode()))
     mod = load(wasm, "--cffi")

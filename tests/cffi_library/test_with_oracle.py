@@ -5,6 +5,7 @@ import gc
 import hashlib
 import io
 import threading
+from pathlib import Path
 
 import pytest
 
@@ -45,93 +46,7 @@ def test_constants_and_variables(ffi, lib, native):
     assert (list(lib.squares), ffi.string(lib.greeting)) == ([0, 1, 4, 9], b"hello")
 
 
-EXPRESSIONS = r"""
-[ffi.typeof(name).cname for name in ("color", "point *", "node", "binary", "size_t", "uint8_t[3]", "bool")]
-[ffi.typeof(name).cname for name in ("int const * const *", "int (*)[2][3]", "long unsigned int *[]", "signed")]
-[ffi.typeof(name).cname for name in ("void (*(*)(int n, char s[], ...))(void)", "binary *", "binary[2]")]
-[ffi.typeof(each).cname for each in (lib.move, lib.format, lib.fold, lib.largest, ffi.NULL)]
-[ffi.typeof(name).kind for name in ("int", "color", "point", "union number", "int *", "int[1]", "binary", "void")]
-ffi.typeof("point *") is ffi.typeof(ffi.new("point*")), ffi.typeof("struct node") is ffi.typeof("node")
-[(name, field.type.cname, field.offset) for name, field in ffi.typeof("struct tagged").fields]
-[(name, field.offset, field.bitshift, field.bitsize) for name, field in ffi.typeof("struct flags").fields]
-ffi.typeof("color").elements, ffi.typeof("enum level").relements, ffi.typeof("int[4]").length
-ffi.typeof("binary").args[0].cname, ffi.typeof("binary").result.cname, ffi.typeof(lib.format).ellipsis
-[(ffi.sizeof(name), ffi.alignof(name)) for name in ("struct mixed", "struct flags", "struct text", "color")]
-ffi.offsetof("struct mixed", "at", "y"), ffi.offsetof("struct mixed", "codes", 2), ffi.offsetof("int[]", 3)
-ffi.getctype("int", "*"), ffi.getctype("char[8]", "name"), ffi.getctype("int[2]", "*"), ffi.getctype("int *", "p")
-[repr(ffi.new(*args)) for args in (("int *",), ("int[]", 3), ("char[]", b"ab"), ("point *",), ("wchar_t[]", "é"))]
-[repr(each) for each in (ffi.NULL, ffi.cast("int", 7), ffi.cast("color", 5), ffi.cast("char", 65), lib.move([0], 0))]
-[int(ffi.cast(*args)) for args in (("uint8_t", -1), ("int8_t", 200), ("int", 2.9), ("bool", 8), ("char", b"\xff"))]
-float(ffi.cast("float", 0.1)), int(ffi.cast("uintptr_t", ffi.cast("char *", 64) + 1)), bool(ffi.cast("int", 0))
-ffi.cast("int", 3) == 3, ffi.cast("int", 3) < ffi.cast("short", 4), ffi.NULL == 0, ffi.NULL == ffi.cast("int *", 0)
-ffi.string(ffi.cast("color", 6)), ffi.string(ffi.cast("color", 2)), ffi.string(ffi.cast("char", 65))
-ffi.string(ffi.new("char[4]", b"abcd")), ffi.string(ffi.new("uint8_t[]", b"abc"), 2), len(ffi.new("char[]", b""))
-ffi.string(ffi.new("wchar_t[]", "aĀ😀")), len(ffi.new("char16_t[]", "😀")), ffi.string(ffi.new("char[]", b"a" * 999))
-ffi.unpack(ffi.new("char[]", b"a\0b"), 3), ffi.unpack(ffi.new("uint8_t[]", b"ab"), 2), ffi.unpack(lib.squares, 3)
-list(ffi.new("double[3]", (1, 2.5))), [list(row) for row in ffi.new("int[2][2]", [[1], [2, 3]])]
-ffi.new("point *", {"y": 2}).y, ffi.new("point[2]", [[1, 2], {"x": 3}])[1].x, dir(ffi.new("point *"))
-ffi.sizeof(ffi.new("struct text *", [2, b"hi"])[0]), len(ffi.new("struct text *", {"data": 9}).data)
-ffi.buffer(ffi.new("struct tagged *", {"ratio": 2, "second": b"b"}))[:], ffi.buffer(ffi.new("short[]", [1, -2]))[1:]
-ffi.buffer(ffi.new("struct flags *", [1, -3, 77, 2**39, 1]))[:], bytes(ffi.new("uint8_t[]", [1, 2]))
-isinstance(ffi.NULL, ffi.CData), isinstance(ffi.typeof("int"), ffi.CType), list(lib.squares[1:3])
-lib.add3(1, 2)
-lib.add3(1, 2, 3.0)
-lib.add3(1, 2, "3")
-lib.add3(1, 2, 2**31)
-lib.add3(1, 2, ffi.NULL)
-lib.negate(-1)
-lib.blend("1", 1)
-lib.next_letter(65)
-lib.sum(ffi.new("short[2]"), 0)
-lib.sum(None, 0)
-lib.sum(0, 0)
-lib.sum(b"1234", 1)
-lib.find("text", 0)
-lib.move(ffi.new("point *"), 0)
-lib.fold(lambda a, b: 0, [1], 1)
-lib.fold(ffi.callback("int(int)", abs), [1], 1)
-lib.format(ffi.NULL, 0, b"%d", 1)
-lib.absent
-setattr(lib, "limit", 1)
-setattr(lib, "add3", 1)
-ffi.new("int")
-ffi.new("void *")
-ffi.new("int[]")
-ffi.new("int[]", -1)
-ffi.new("absent *")
-ffi.new("int * )")
-ffi.new("int[2]", [1, 2, 3])
-ffi.new("char[2]", b"abc")
-ffi.new("char[]", "text")
-ffi.new("char **", b"text")
-ffi.new("bool *", 2)
-ffi.new("point *", [1, 2, 3])
-ffi.new("point *", {"z": 1})
-ffi.new("union number *", [1, 2])
-ffi.new("struct flags *", {"delta": 16})
-ffi.new("struct flags *", {"ready": -1})
-ffi.new("point *").z
-ffi.new("int *")[1]
-ffi.new("int[2]")[2]
-ffi.new("int[2]")[-1]
-ffi.new("int[2]")[:1]
-len(ffi.new("int *"))
-list(ffi.new("int *"))
-int(ffi.NULL)
-ffi.cast("int *", 0)[0]
-ffi.cast("point", 0)
-ffi.string(ffi.cast("char *", 0))
-ffi.string(ffi.new("int *"))
-ffi.sizeof("int[]")
-ffi.offsetof("point", "z")
-ffi.addressof(ffi.new("int *"))
-ffi.from_buffer("text")
-ffi.from_buffer("int[2]", b"abcd")
-ffi.from_buffer(b"abcd", require_writable=True)
-ffi.memmove(b"abc", b"d", 1)
-ffi.release(ffi.cast("int *", 8))
-lib.pick(2)(1, 2)
-""".strip().splitlines()
+EXPRESSIONS = Path(__file__).with_name("expressions.txt").read_text("utf-8").splitlines()
 
 
 @pytest.mark.parametrize("expression", EXPRESSIONS)
@@ -162,7 +77,13 @@ def test_structs_by_value(ffi, lib):
 def test_bit_fields_and_open_arrays(ffi, lib):
     flags = ffi.new("struct flags *")
     lib.set_flags(flags)
-    assert (flags.ready, flags.delta, flags.wide, flags.huge, flags.last) == (1, -16, 0xABCDE, 0xF012345678, 1)
+    assert (flags.ready, flags.delta, flags.wide, flags.huge, flags.last) == (
+        1,
+        -16,
+        0xABCDE,
+        0xF012345678,
+        1,
+    )
     flags.delta, flags.huge = 15, 1
     assert lib.sum_flags(flags) == 1 + 15 + 0xABCDE + 1 + 1
     assert lib.sum_text(ffi.new("struct text *", [3, b"\1\2\3"])) == 6
@@ -183,7 +104,12 @@ def test_pointers(ffi, lib):
 
 def test_variadic_calls(ffi, lib):
     out = ffi.new("char[99]")
-    more = ffi.cast("char", 65), ffi.cast("double", 1.5), ffi.new("char[]", b"s"), ffi.cast("int64_t", -(2**40))
+    more = (
+        ffi.cast("char", 65),
+        ffi.cast("double", 1.5),
+        ffi.new("char[]", b"s"),
+        ffi.cast("int64_t", -(2**40)),
+    )
     lib.format(out, 99, b"%c %.1f %s %lld %d", *more, ffi.cast("short", -2))
     assert ffi.string(out) == b"A 1.5 s -1099511627776 -2"
     group = lib.move([0, 10], 0), lib.twice([0.25]), ffi.cast("int", 100)
@@ -237,7 +163,9 @@ def test_function_pointers_and_callbacks(ffi, lib):
     operations.apply = ffi.addressof(lib, "multiply")
     assert lib.operate(operations, 2, 9) == 18
 
-    change = ffi.callback("point(point, boxed, int64_t)", lambda at, box, far: [at.y, int(far * box.only) >> 30])
+    change = ffi.callback(
+        "point(point, boxed, int64_t)", lambda at, box, far: [at.y, int(far * box.only) >> 30]
+    )
     twisted = lib.twist(change, [1, 2])
     assert (twisted.x, twisted.y) == (2, -512)
 
@@ -290,7 +218,9 @@ def test_destructors(ffi, lib):
 
 def test_an_allocator_and_init_once(ffi):
     freed = []
-    new = ffi.new_allocator(lambda size: ffi.new("char[]", b"x" * size), lambda given: freed.append(len(given)))
+    new = ffi.new_allocator(
+        lambda size: ffi.new("char[]", b"x" * size), lambda given: freed.append(len(given))
+    )
     with new("short[]", [1, 2]) as values:
         assert list(values) == [1, 2]
     assert (freed, ffi.init_once(lambda: 1, "tag"), ffi.init_once(lambda: 2, "tag")) == ([5], 1, 1)

@@ -1,6 +1,7 @@
-"""The imports behind Emscripten's `setjmp` and `longjmp`."""
+"""The imports that Emscripten's JavaScript would give. `tests/emcc` has programs of the real compiler."""
 
 import asyncio
+import struct
 
 import pytest
 
@@ -94,3 +95,61 @@ def test_invoke_does_not_reach_into_a_private_table(load_either):
     mod = load_either(module(table_export=""))
     with pytest.raises(mod.LinkError, match="invoke_ii"):
         instantiate(mod)
+
+
+PROGRAM = r"""(module
+  (import "env" "memory" (memory 1 40))
+  (import "env" "emscripten_resize_heap" (func $resize (param i32) (result i32)))
+  (import "env" "__assert_fail" (func $assert (param i32 i32 i32 i32)))
+  (import "env" "__syscall_openat" (func $open (param i32 i32 i32 i32) (result i32)))
+  (import "env" "_gmtime_js" (func $gmtime (param i32 i32 i32)))
+  (import "wasi_snapshot_preview1" "fd_seek" (func $seek (param i32 i32 i32 i32 i32) (result i32)))
+  (export "memory" (memory 0)) (export "resize" (func $resize)) (export "assert" (func $assert))
+  (export "open" (func $open)) (export "gmtime" (func $gmtime)) (export "seek" (func $seek))
+  (global $constructed (export "constructed") (mut i32) (i32.const 0))
+  (func (export "__wasm_call_ctors")
+    (global.set $constructed (i32.add (global.get $constructed) (i32.const 1))))
+  (func (export "_emscripten_stack_alloc") (param i32) (result i32) (i32.const 4096))
+  (func (export "__main_argc_argv") (param i32 i32) (result i32)
+    (i32.add (local.get 0) (i32.load8_u (i32.load offset=4 (local.get 1))))))"""
+
+
+def test_constructors_run_once_and_main_is_the_start(load_either):
+    mod = load_either(PROGRAM)
+    exports = mod.instantiate(wasi=mod.Wasi(args=["program", "A"])).exports
+    exports["__wasm_call_ctors"]()
+    with pytest.raises(mod.Exit) as raised:
+        exports._start()
+    assert (exports.constructed.value, raised.value.code) == (1, 67)
+
+
+def test_memory_assertions_and_halves_of_an_i64(load_either):
+    mod = load_either(PROGRAM)
+    exports = mod.instantiate(max_memory=3 << 16).exports
+    assert [exports.resize(size) for size in (1 << 16, (2 << 16) + 1, 4 << 16)] == [1, 1, 0]
+    assert exports.memory.size == 3
+    exports.memory.write(8, b"x > 0\0a.c\0f\0")
+    with pytest.raises(mod.Trap, match=r"x > 0, at a\.c:7, in f"):
+        exports["assert"](8, 14, 7, 18)
+    # 2106-02-07 06:28:17
+    exports.gmtime(1, 1, 64)
+    assert struct.unpack("<6i", exports.memory.read(64, 24)) == (17, 28, 6, 7, 1, 206)
+
+
+def test_paths_stay_in_the_sandbox(load_either, tmp_path):
+    (tmp_path / "granted").mkdir()
+    (tmp_path / "granted/file").write_text("inside")
+    (tmp_path / "secret").write_text("outside")
+    (tmp_path / "granted/out").symlink_to("..")
+    mod = load_either(PROGRAM)
+    exports = mod.instantiate(wasi=mod.Wasi(read_only_dirs={"/a/b": tmp_path / "granted"})).exports
+
+    def try_open(path, flags=0):
+        exports.memory.write(8, path.encode() + b"\0")
+        return min(exports.open(-100, 8, flags, 0), 0)
+
+    allowed = "/a/b/file", "a/../a/b/./file", "/a", "/dev/null", "/../a/b/"
+    assert [try_open(path) for path in allowed] == [0] * 5
+    missing = "/a/b/../secret", "/a/b/out/../secret", str(tmp_path / "secret"), "/a/b/no/../file", ""
+    assert [try_open(path) for path in missing] == [-44] * 5
+    assert [try_open("/a/b/out/secret"), try_open("/a/b/file", 1), try_open("/new", 0o101)] == [-63] * 3

@@ -60,6 +60,9 @@ enum Task {
     /// Time a generated program's first start, and its later ones
     #[command(disable_help_flag = true)]
     BenchStart(ScriptArgs),
+    /// Time a call through `lib` of `--cffi`, beside one through `exports`
+    #[command(disable_help_flag = true)]
+    BenchCffi(ScriptArgs),
     /// Compare the WebAssembly target with wasm-opt
     #[command(disable_help_flag = true)]
     BenchWasm(ScriptArgs),
@@ -174,6 +177,7 @@ fn main() -> ExitCode {
         Task::CilSelfCheck(args) => args.run("cil_self_check.py", "dev"),
         Task::Bench(args) => args.run("bench.py", "release"),
         Task::BenchStart(args) => args.run("bench_start.py", "release"),
+        Task::BenchCffi(args) => args.run("bench_cffi.py", "dev"),
         Task::BenchWasm(args) => args.run("bench_wasm.py", "release"),
         Task::BenchCil(args) => args.run("bench_cil.py", "dev"),
         Task::BenchModelverse(args) => args.run("bench_modelverse.py", "dev"),

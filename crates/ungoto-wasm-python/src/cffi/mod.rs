@@ -12,6 +12,7 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashSet;
 use ungoto_ir::{Error, Result};
 use ungoto_wasm::Module;
+use ungoto_wasm::analysis::retention::Retention;
 use ungoto_wasm::ir::{Export, Type as WasmType};
 use wasmparser::ExternalKind;
 
@@ -47,6 +48,8 @@ struct Function<'a> {
     ty: TypeId,
     /// Empty where one has no name.
     parameters: Vec<&'a str>,
+    /// The places, among WebAssembly's parameters, of those that it is known not to keep.
+    borrowed: Vec<usize>,
 }
 
 struct Variable {
@@ -124,6 +127,7 @@ impl<'a> Library<'a> {
         }
         library.add_type_names(&entries, &mut types, &order)?;
         library.add_enumerators(&types);
+        library.find_borrowed(module, &types)?;
         library.errno_address = symbols.errno_address();
 
         let mut units = Vec::from_iter(0..entries.units.len());
@@ -153,12 +157,16 @@ impl<'a> Library<'a> {
         match (entry, allocator) {
             (None, Some(&(_, result, params, parameters))) => {
                 let ty = types.allocator(result, params);
-                self.functions.insert(name, Function { ty, parameters: parameters.into() });
+                self.functions
+                    .insert(name, Function { ty, parameters: parameters.into(), borrowed: Vec::new() });
             }
             (Some(entry), _) if export.kind == ExternalKind::Func => {
                 let parameters = entries.children(entry, gimli::DW_TAG_formal_parameter);
                 let parameters = parameters.map(|each| entries.all[each].name.unwrap_or_default()).collect();
-                self.functions.insert(name, Function { ty: types.described_by(Some(entry))?, parameters });
+                self.functions.insert(
+                    name,
+                    Function { ty: types.described_by(Some(entry))?, parameters, borrowed: Vec::new() },
+                );
             }
             (Some(entry), _) if let Some(address) = exported_address(module, export) => {
                 let declared = entries.type_of(entry)?;
@@ -196,6 +204,30 @@ impl<'a> Library<'a> {
             }
             if entry.tag == Some(gimli::DW_TAG_typedef) || entry.scope == Scope::Namespace {
                 self.named.entry(name.into()).or_insert(ty);
+            }
+        }
+        Ok(())
+    }
+
+    /// The copy of a `bytes` argument can then be freed as soon as the call ends.
+    fn find_borrowed(&mut self, module: &Module, types: &Types<'_, 'a>) -> Result<()> {
+        let mut retention = Retention::new(module);
+        let takes_bytes = |&ty: &TypeId| match *types.without_typedefs(ty) {
+            Type::Pointer(item) => {
+                types.all[item].1.size.unwrap_or(1) == 1
+                    && matches!(types.without_typedefs(item), Type::Primitive(_))
+            }
+            _ => false,
+        };
+        for export in module.set.exports.iter().filter(|export| export.kind == ExternalKind::Func) {
+            let Some(function) = self.functions.get_mut(export.name.as_str()) else { continue };
+            let Type::Function { params, .. } = &types.all[function.ty].0 else { continue };
+            // Structs by value may shift the places. The answer is then for another parameter, and still true.
+            let words = module.set.signature_of(export.index).params().len();
+            for place in (0..words.min(params.len())).filter(|&place| takes_bytes(&params[place])) {
+                if !retention.may_keep(export.index, place)? {
+                    function.borrowed.push(place);
+                }
             }
         }
         Ok(())

@@ -14,7 +14,14 @@ impl Library<'_> {
     pub fn statement(&self) -> String {
         let functions = self.functions.iter().map(|(name, function)| {
             let parameters = tuple(self.parameter_names(function).iter().map(|name| string_literal(name)));
-            (*name, format!("({}, {parameters})", function.ty))
+            (
+                *name,
+                format!(
+                    "({}, {parameters}, {})",
+                    function.ty,
+                    tuple(function.borrowed.iter().map(usize::to_string))
+                ),
+            )
         });
         let variables = self.variables.iter().map(|(name, variable)| {
             (*name, format!("({}, {}, {})", variable.ty, variable.address, python_bool(variable.is_mutable)))

@@ -1,7 +1,7 @@
 //! Finds the entry of DWARF that declares an export.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use ungoto_ir::Result;
+use ungoto_ir::{Flow, Result};
 use ungoto_wasm::Module;
 use ungoto_wasm::ir::{Export, Type};
 use wasmparser::ExternalKind;
@@ -76,15 +76,24 @@ impl<'e, 'a> Symbols<'e, 'a> {
         }
     }
 
+    /// What `__errno_location` returns, if that is a constant.
+    fn errno_location(&self) -> Option<u64> {
+        let set = &self.module.set;
+        let function =
+            self.module.defined_functions().find(|&each| set.name_of(each) == Some("__errno_location"))?;
+        let body = self.module.lifted(function).ok()?;
+        let Flow::Return(values) = body.flow(*body.cfg().blocks().last()?) else { return None };
+        body.integer(set, *values.first()?)
+    }
+
     /// wasi-libc names it `errno`, and Emscripten's C library keeps it behind a function.
     pub fn errno_address(&self) -> Option<u64> {
         let exported = self.module.set.exports.iter().find(|export| export.name == "errno");
-        let is_errno = |entry: &&Entry<'_>| {
-            entry.tag == Some(gimli::DW_TAG_variable)
-                && matches!(entry.name, Some("errno" | "__errno_storage"))
-        };
+        let is_errno =
+            |entry: &&Entry<'_>| entry.tag == Some(gimli::DW_TAG_variable) && entry.name == Some("errno");
         let described = self.entries.all.iter().filter(is_errno).filter_map(|entry| entry.address);
         let addresses = exported.and_then(|export| exported_address(self.module, export)).into_iter();
+        let addresses = addresses.chain(self.errno_location());
         let memory_size = self.module.set.memories[0].initial << 16;
         addresses.chain(described).find(|&address| address != 0 && address.saturating_add(4) <= memory_size)
     }

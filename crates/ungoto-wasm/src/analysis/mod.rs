@@ -6,6 +6,7 @@ mod features;
 pub(crate) mod frames;
 pub mod idioms;
 pub(crate) mod needs;
+pub mod retention;
 mod signs;
 pub mod stack_pointer;
 pub mod toolchain;

@@ -53,11 +53,11 @@ class _CPassing:
         self.type._store(image, 0, value)
         return image
 
-    def lower(self, value: Any, words: list[Any], held: list[Any]) -> None:
-        """`held` gets what must outlive the call."""
+    def lower(self, value: Any, words: list[Any], held: list[Any], borrowed: Sequence[int]) -> None:
+        """`held` gets what must last through the call. `borrowed` has the words that C never keeps."""
         type = self.type
         if type.kind == "pointer" and not isinstance(value, _CData):
-            words.append(_lend(type, value, held))
+            words.append(_lend(type, value, held, len(words) in borrowed))
         elif self.is_plain:
             words.append(type._to_word(type._to_number(value)))
         elif len(self.words) > 1:
@@ -90,10 +90,10 @@ def _block_with(image: bytes | bytearray, alignment: int) -> _CBlock:
     return block
 
 
-def _lend(type: Any, value: Any, held: list[Any]) -> int:
+def _lend(type: Any, value: Any, held: list[Any], is_borrowed: bool) -> int:
     """The address of a copy of a Python value, for a parameter that is a pointer."""
     item, takes_bytes = type.item, type.item._is_byte or type.item.kind == "void"
-    if isinstance(value, bytes) and takes_bytes:
+    if isinstance(value, bytes) and takes_bytes and not is_borrowed:
         held.append(_C_HEAP.copies.copy(value))
     elif isinstance(value, _CBuffer):
         return value.address
@@ -152,7 +152,9 @@ class _CSignature:
         results = () if self.result is None or self.has_result_pointer else self.result.words
         self.wasm_type = _Type(" ".join(words), " ".join(results))
 
-    def call(self, function: Callable[..., Any], args: Sequence[Any], name: str) -> Any:
+    def call(
+        self, function: Callable[..., Any], args: Sequence[Any], name: str, borrowed: Sequence[int] = ()
+    ) -> Any:
         params, result = self.params, self.result
         if len(args) != len(params) and not (self.type.ellipsis and len(args) > len(params)):
             least = "at least " if self.type.ellipsis else ""
@@ -165,7 +167,7 @@ class _CSignature:
             words.append(held[0].address)
         try:
             for param, value in zip(params, args):
-                param.lower(value, words, held)
+                param.lower(value, words, held, borrowed)
             if self.type.ellipsis:
                 words.append(_variadic_area(args[len(params) :], held))
             word = _C_HEAP.run(function, words)

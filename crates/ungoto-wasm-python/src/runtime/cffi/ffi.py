@@ -124,7 +124,10 @@ class _CFfi:
     @property
     def errno(self) -> int:
         if _C_HEAP.errno_span is None:
-            raise _CError("the module doesn't say where its `errno` is: link it with -Wl,--export=errno")
+            raise _CError(
+                "the module doesn't say where its `errno` is: "
+                "link it with -Wl,--export=errno, or for emcc export ___errno_location"
+            )
         return int.from_bytes(_C_HEAP.thread.errno, "little", signed=True)
 
     @errno.setter

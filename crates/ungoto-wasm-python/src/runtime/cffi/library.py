@@ -11,12 +11,12 @@ from .heap import _C_HEAP
 from .names import _CTypes
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
     from typing import Any
 
 
 class _CFunction:
-    def __init__(self, name: str, type: Any, parameters: tuple[str, ...]) -> None:
+    def __init__(self, name: str, type: Any, parameters: tuple[str, ...], borrowed: tuple[int, ...]) -> None:
+        self._borrowed = borrowed
         self.__name__ = self.__qualname__ = name
         self._type = type
         self._parameters = parameters
@@ -36,7 +36,7 @@ class _CFunction:
                 raise TypeError(f"{self.__name__} takes the arguments {', '.join(self._parameters)}")
             args += tuple(named[name] for name in rest)
         export = self._export or self._find_export()
-        return self._signature.call(export._call, args, self.__name__)
+        return self._signature.call(export._call, args, self.__name__, self._borrowed)
 
     def _find_export(self) -> Any:
         self._signature = self._type._signature()
@@ -71,12 +71,12 @@ def _declaration(type: Any, name: str) -> str:
 
 
 class _CSymbols:
-    """A function has its type and its parameters' names; a variable its type, address and mutability."""
+    """A function's row is for `_CFunction`. A variable has its type, address and mutability."""
 
     def __init__(
         self,
         types: _CTypes,
-        functions: dict[str, tuple[int, tuple[str, ...]]],
+        functions: dict[str, tuple[int, tuple[str, ...], tuple[int, ...]]],
         variables: dict[str, tuple[int, int, bool]],
         untyped: tuple[str, ...],
     ) -> None:
@@ -110,8 +110,8 @@ class _CLib:
             place, address, _ = symbols.variables[name]
             return symbols.types.at(place)._load(address, None)
         if name in symbols.functions:
-            place, parameters = symbols.functions[name]
-            found: Callable[..., Any] | int = _CFunction(name, symbols.types.at(place)._pointer(), parameters)
+            place, parameters, borrowed = symbols.functions[name]
+            found: Any = _CFunction(name, symbols.types.at(place)._pointer(), parameters, borrowed)
         elif name in symbols.types.constants:
             found = symbols.types.constants[name]
         else:

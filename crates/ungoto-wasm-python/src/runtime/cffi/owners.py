@@ -54,7 +54,7 @@ class _CLoan(_CBlock):
         self.view = view
         self.heap.write(self.address, view)
         self.heap.write(self.address + len(view), b"\0")
-        if type(getattr(view, "obj", None)) is not bytes:
+        if not isinstance(getattr(view, "obj", None), bytes):
             self.mirror = _CMirror(self.address, view, lambda: view)
             self.heap.mirrors[self.mirror] = None
 

@@ -146,8 +146,6 @@ class _MemorySystem:
             raise _os_error(errno.EINVAL)
         if replaced is not None and _is_within(self.stat(src_dir_fd), replaced):
             raise _os_error(errno.ENOTEMPTY)
-        if not self.stat(dst_dir_fd).st_nlink:
-            raise _os_error(errno.ENOENT)
 
         if replaced is not None and moved.kind == stat.S_IFDIR:
             self.rmdir(new, dir_fd=dst_dir_fd)
@@ -159,16 +157,16 @@ class _MemorySystem:
         self.tree.remove(self.stat(src_dir_fd), old)
 
     def _find(self, name: str, dir_fd: int) -> _Inode | None:
+        directory = self.stat(dir_fd)
+        if not directory.st_nlink and name != ".":
+            raise _os_error(errno.ENOENT)
         if len(os.fsencode(name)) > _LONGEST_NAME:
             raise _os_error(errno.ENAMETOOLONG)
-        directory = self.stat(dir_fd)
         return directory if name == "." else directory.content.get(name)
 
     def _add(self, name: str, dir_fd: int, inode: _Inode) -> None:
         if self._find(name, dir_fd) is not None:
             raise _os_error(errno.EEXIST)
-        if not self.stat(dir_fd).st_nlink:
-            raise _os_error(errno.ENOENT)
         self._need_room(_ENTRY_BYTES)
         self.tree.add(self.stat(dir_fd), name, inode)
 
