@@ -4,7 +4,8 @@
 //! time, as a back end asks for them. `pipeline.rs` shows the whole way.
 
 pub mod analysis;
-pub mod dwarf;
+mod asyncify;
+mod debug;
 mod encoded;
 mod interpret;
 pub mod ir;
@@ -12,14 +13,28 @@ mod lift;
 mod listing;
 mod module;
 mod passes;
+mod patterns;
 mod pipeline;
+mod required;
 mod stored;
 mod to_wasm;
 pub mod wasi_calls;
 
+pub use asyncify::Asyncify;
+pub use debug::{SourceMap, dwarf, source_map_url};
 pub use interpret::{Extern, Instance, Prepared, Reference, Stop, Store, Val, Wasi};
 pub use lift::decode::lexer;
 pub use module::{Module, Source};
 pub use pipeline::passes;
 pub use stored::IrOptions;
-pub use to_wasm::{WasmOptions, WasmOutput};
+pub use to_wasm::{
+    EmscriptenModule, FeatureLimit, Minify, Promises, Required, WasmOptions, WasmOutput, feature_flags,
+};
+
+/// A name from the input, such that it can't end the line of a report.
+pub fn on_one_line(name: &str) -> String {
+    let escaped = |letter: char| {
+        if letter.is_control() { letter.escape_default().collect() } else { letter.to_string() }
+    };
+    name.chars().map(escaped).collect()
+}

@@ -62,7 +62,7 @@ impl Module {
     pub fn lifted(&self, function: u32) -> Result<Body> {
         let mut body = match self.source(function) {
             Source { ir: Some(ir), .. } => ir.0.clone(),
-            Source { range, .. } => lift(&self.set, function, &self.bytes, range.clone())?,
+            Source { range, .. } => lift(&self.set, function, &self.bytes, range.clone(), &[])?,
         };
         if !self.twins.is_empty() {
             self.call_twins(&mut body);

@@ -12,12 +12,16 @@
 use ungoto_ir::{Error, Result};
 use ungoto_opt::{Level, Levels, NO_PROGRESS, NamedPass, PassList, Pipeline, Progress};
 
-use crate::Module;
-use crate::encoded::Program;
+use crate::asyncify::Plan;
+use crate::encoded::{Fence, Program};
+use crate::ir::Tracing;
 use crate::passes::{
     absorb, declarations, duplicates, fields, globals, locals, order, prune, signatures, similar,
 };
-use crate::to_wasm::{self, Packing, WasmOptions, WasmOutput, custom, rewrite};
+use crate::patterns::Patterns;
+use crate::required::{exnref, intrinsics, lowering, minify, post_emscripten};
+use crate::to_wasm::{self, Packing, Required, WasmOptions, WasmOutput, custom, rewrite, unchanged};
+use crate::{Module, debug};
 
 type ModulePass = NamedPass<fn(&mut Program)>;
 
@@ -118,7 +122,7 @@ pub fn passes() -> PassList {
 }
 
 impl Module {
-    /// The module, optimized. It needs no feature that this one doesn't.
+    /// The module, optimized. It needs no feature that this one doesn't, unless the options require that.
     pub fn to_wasm(
         &self,
         pipeline: &Pipeline,
@@ -126,28 +130,98 @@ impl Module {
         progress: Progress<'_>,
     ) -> Result<WasmOutput> {
         custom::refuse_relocatable(&self.set)?;
+        if let Some(map) = &options.source_map {
+            map.check_length(self.bytes.len())?;
+        }
+        let may_stay = options.skips_optimizing && options.requires_nothing() && !self.has_ir();
+        if may_stay && options.features.admits(&self.bytes) {
+            return Ok(unchanged::copy(self, options));
+        }
 
-        let mut program = to_wasm::encode(self)?;
-        program.is_closed_world = options.closed_world;
-        run_table(pipeline, BEFORE, &mut program)?;
-        rewrite::functions(&mut program, pipeline, progress)?;
-        run_table(pipeline, AFTER, &mut program)?;
-
-        let assemble = |program, packing| to_wasm::assemble(self, program, options, packing);
-        let packed = run(pipeline, &PACK, || assemble(&program, Packing::Packed))?;
-        let mut output = packed.unwrap_or_else(|| assemble(&program, Packing::Plain));
-
-        // Mostly it is a tiny module that would grow, or one that has been through ungoto before.
-        if pipeline.level().favors_size() && !self.has_ir() && !pipeline.is_cut_short() {
-            let choose = || to_wasm::smaller_download(self, options, std::mem::take(&mut output.bytes));
-            if let Some(bytes) = pipeline.module_step("compare-downloads", choose)? {
-                output.bytes = bytes;
-            }
+        let mut output = self.transform(pipeline, options, progress)?;
+        if options.converges && !options.skips_optimizing {
+            output = converge(output, pipeline, options)?;
         }
         if pipeline.verifies_each() {
             validate(&output.bytes)?;
         }
+        options.features.check(&output.bytes)?;
         Ok(output)
+    }
+
+    fn transform(
+        &self,
+        pipeline: &Pipeline,
+        options: &WasmOptions,
+        progress: Progress<'_>,
+    ) -> Result<WasmOutput> {
+        let required = &options.required;
+        let tracing = debug::tracing(self, options);
+        let mut program = to_wasm::encode(self, tracing)?;
+        program.is_closed_world = options.closed_world;
+        program.promises = options.promises;
+        let mut notes = WasmOutput::default();
+
+        // These make work for the optimizer, or take it away.
+        if let Some(module) = required.post_emscripten {
+            post_emscripten::run(&mut program, module);
+        }
+        if required.lowers_intrinsics {
+            intrinsics::lower(&mut program)?;
+        }
+        if required.emits_exnref {
+            exnref::translate(&mut program)?;
+        }
+        lowering::run(&mut program, options.features);
+        self.raise_fences(&mut program, options);
+        let asyncify = required
+            .asyncify
+            .as_ref()
+            .map(|options| Plan::new(&mut program, options, &mut notes))
+            .transpose()?;
+
+        if !options.skips_optimizing {
+            run_table(pipeline, BEFORE, &mut program)?;
+            rewrite::functions(&mut program, pipeline, progress)?;
+        }
+        // After inlining, there are fewer frames to save and fewer calls to check.
+        if let Some(plan) = asyncify {
+            run_table(pipeline, &[PRUNE], &mut program)?;
+            plan.run(&mut program, pipeline.level(), &mut notes.report)?;
+        }
+        run_table(pipeline, AFTER, &mut program)?;
+        if let Some(extent) = required.minify {
+            minify::run(&mut program, extent, &mut notes.report)?;
+        }
+
+        let assemble = |packing| to_wasm::assemble(self, &program, options, packing);
+        let mut output = run(pipeline, &PACK, || assemble(Packing::Packed))?
+            .unwrap_or_else(|| assemble(Packing::Plain))?;
+        output.report = notes.report;
+        output.warnings.extend(notes.warnings);
+
+        // Mostly it is a tiny module that would grow, or one that has been through ungoto before.
+        let may_stay = options.requires_nothing() && tracing != Tracing::Lines && !self.has_ir();
+        if may_stay && pipeline.level().favors_size() && !pipeline.is_cut_short() {
+            pipeline.module_step("compare-downloads", || {
+                to_wasm::choose_smaller_download(self, options, &mut output)
+            })?;
+        }
+        Ok(output)
+    }
+
+    /// DWARF gives each function one range of code, so then none is inlined or merged.
+    fn raise_fences(&self, program: &mut Program, options: &WasmOptions) {
+        let keeps_all = debug::carries_dwarf(self, options);
+        let patterns = Patterns::new(&options.never_inlined);
+        for function in self.defined_functions() {
+            if keeps_all
+                || !patterns.is_empty()
+                    && self.set.name_of(function).is_some_and(|name| patterns.matches(name))
+            {
+                program.raise_fence(function, Fence::Distinct);
+            }
+        }
     }
 
     /// Runs `merge-duplicates`, if it is chosen, for a back end that lifts the module's own bodies.
@@ -178,6 +252,26 @@ impl Module {
         })?;
         Ok(())
     }
+}
+
+/// Optimizes `output` again for as long as it shrinks, up to a limit.
+fn converge(mut output: WasmOutput, pipeline: &Pipeline, options: &WasmOptions) -> Result<WasmOutput> {
+    const MAX_ROUNDS: usize = 8;
+    let mut options = WasmOptions { required: Required::default(), ..options.clone() };
+    for _ in 0..MAX_ROUNDS {
+        let mut module = Module::decode(&output.bytes)?;
+        let named =
+            (0..).zip(&output.function_names).filter_map(|(function, name)| Some((function, name.clone()?)));
+        module.set.function_names = named.collect();
+        options.source_map = output.source_map.clone();
+
+        let next = module.transform(pipeline, &options, NO_PROGRESS)?;
+        if next.bytes.len() >= output.bytes.len() {
+            break;
+        }
+        output = WasmOutput { report: output.report, warnings: output.warnings, ..next };
+    }
+    Ok(output)
 }
 
 /// `None` if the pass is not chosen, or the limit has been reached.

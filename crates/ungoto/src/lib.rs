@@ -34,6 +34,7 @@ pub use ungoto_cil::{PdbFile, StrongNameKey};
 pub use ungoto_ir::{Error, ErrorKind, Location};
 pub use ungoto_modelverse::{Engine as ActionEngine, Options as ActionOptions};
 pub use ungoto_opt::Level;
+pub use ungoto_wasm::SourceMap;
 
 use std::sync::Arc;
 
@@ -209,6 +210,35 @@ pub fn compile_with_pdb(
         }
         kind.check_limits(options)?;
         input::assembly::compile(input, kind == InputKind::CilIr, Some(pdb), options, pipeline)
+    })
+}
+
+/// Optimizes a WebAssembly module that has a source map, whatever the target of `options`. Gives both anew.
+///
+/// The output says that its map is at `url`.
+pub fn compile_with_source_map(
+    input: &[u8],
+    map: &SourceMap,
+    url: &str,
+    options: &Options,
+) -> Result<(Vec<u8>, SourceMap), Error> {
+    let mut options = options.clone().target(Target::Wasm);
+    options.wasm.source_map = Some(map.clone());
+    options.wasm.source_map_url = Some(url.into());
+    let output = to_wasm(input, &options)?;
+    Ok((output.bytes, output.source_map.expect("a source map is carried through")))
+}
+
+fn to_wasm(input: &[u8], options: &Options) -> Result<ungoto_wasm::WasmOutput, Error> {
+    with_pipeline(input, options, |kind, pipeline| {
+        if options.wasm.source_map.is_some() && !input::wasm::is_binary(input) {
+            return Err(Error::new(
+                ErrorKind::Usage,
+                "a source map applies only to WebAssembly in the binary format",
+            ));
+        }
+        kind.check_limits(options)?;
+        input::wasm::to_wasm(&input::wasm::read(input, kind == InputKind::WasmIr)?, options, pipeline)
     })
 }
 

@@ -10,6 +10,7 @@ use ungoto_cil::{Reference, StrongNameKey};
 use ungoto_ir::Result;
 use ungoto_modelverse::Options as ActionOptions;
 use ungoto_opt::{Level, Pipeline};
+use ungoto_wasm::WasmOptions;
 
 use crate::pass_lists;
 
@@ -28,6 +29,8 @@ pub enum Target {
     BinaryIr,
     /// A .NET assembly, from an assembly. Its tokens keep their meaning.
     Assembly,
+    /// The same module as [`Target::Wasm`], in the text format.
+    Wat,
 }
 
 type ProgressFn = dyn Fn(u64, u64) + Send + Sync;
@@ -49,8 +52,7 @@ pub struct Options {
     pub(crate) resumable: bool,
     pub(crate) embed_wasm: bool,
     pub(crate) cffi: bool,
-    pub(crate) closed_world: bool,
-    pub(crate) stripped_sections: Vec<String>,
+    pub(crate) wasm: WasmOptions,
     pub(crate) on_warning: Option<Arc<WarningFn>>,
     jobs: Option<NonZeroUsize>,
     pub(crate) on_stats: Option<Arc<WarningFn>>,
@@ -77,8 +79,7 @@ impl Options {
             resumable: false,
             embed_wasm: false,
             cffi: false,
-            closed_world: false,
-            stripped_sections: Vec::new(),
+            wasm: WasmOptions::default(),
             on_warning: None,
             on_stats: None,
             jobs: None,
@@ -118,7 +119,9 @@ impl Options {
         Options { limit: Some((steps, Arc::new(report))), ..self }
     }
 
-    /// Keeps the input's function names in the output; in IR, which always has those, each instruction's position.
+    /// Keeps the input's function names in the output, and its DWARF in WebAssembly.
+    ///
+    /// IR always has the names, and gets each instruction's position.
     pub fn keep_names(self, keep_names: bool) -> Self {
         Options { keep_names, ..self }
     }
@@ -151,13 +154,14 @@ impl Options {
     /// Promises that no other module looks into the GC types that the imports and exports don't name.
     ///
     /// A WebAssembly output may then lack their unread fields. Other outputs make no use of the promise.
-    pub fn closed_world(self, closed_world: bool) -> Self {
-        Options { closed_world, ..self }
+    pub fn closed_world(mut self, closed_world: bool) -> Self {
+        self.wasm.closed_world = closed_world;
+        self
     }
 
     /// Leaves the custom sections of this name out of a WebAssembly output.
     pub fn strip_section(mut self, name: impl Into<String>) -> Self {
-        self.stripped_sections.push(name.into());
+        self.wasm.stripped_sections.push(name.into());
         self
     }
 
@@ -245,7 +249,7 @@ impl fmt::Debug for Options {
             .field("passes", &self.passes)
             .field("verify_each", &self.verify_each)
             .field("keep_names", &self.keep_names)
-            .field("closed_world", &self.closed_world)
+            .field("closed_world", &self.wasm.closed_world)
             .field("jobs", &self.jobs)
             .field("file_name", &self.file_name)
             .field("action_code", &self.action_code)

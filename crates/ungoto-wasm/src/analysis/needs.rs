@@ -9,8 +9,9 @@ use crate::encoded::code::{Mapper, Space, VALID, term_instruction};
 use crate::ir::{Elements, Initializer, Mode, Term, Type, Wasm};
 
 /// Which of a module's entries count as needed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Keep {
+    #[default]
     All,
     /// Those that the exports, the start function and the active segments lead to.
     Reachable,

@@ -80,6 +80,17 @@ pub(crate) struct Encoded {
     pub has_legacy_try: bool,
     /// A guess at the instructions run for each call.
     pub work: u64,
+    /// For each operator in turn. Those past the end have none, as all do unless the code is traced.
+    pub origins: Vec<Origin>,
+}
+
+/// What an operator was in the input.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Origin {
+    /// In the module; 0 if it is not known.
+    pub offset: u32,
+    /// For a branch that has a hint, whether it is likely to be taken.
+    pub is_likely: Option<bool>,
 }
 
 pub(crate) fn body(bytes: &[u8]) -> FunctionBody<'_> {
@@ -93,6 +104,12 @@ pub(crate) fn locals(bytes: &[u8]) -> Vec<(u32, Type)> {
 pub(crate) fn operators(bytes: &[u8]) -> impl Iterator<Item = Operator<'_>> {
     let mut reader = body(bytes).get_operators_reader().expect(VALID);
     std::iter::from_fn(move || (!reader.eof()).then(|| reader.read().expect(VALID)))
+}
+
+/// Where each operator starts.
+pub(crate) fn offsets(bytes: &[u8]) -> impl Iterator<Item = usize> {
+    let reader = body(bytes).get_operators_reader().expect(VALID);
+    reader.into_iter_with_offsets().map(|read| read.expect(VALID).1 as usize)
 }
 
 /// The label that a clause of a `try_table` goes to.
@@ -129,7 +146,11 @@ impl Encoded {
         writer.code.bytes.extend_from_slice(&self.bytes[copied..]);
 
         let Encoded { has_try_table, has_legacy_try, work, .. } = *self;
-        Encoded { has_try_table, has_legacy_try, work, ..writer.finish() }
+        Encoded { has_try_table, has_legacy_try, work, origins: self.origins.clone(), ..writer.finish() }
+    }
+
+    pub fn traced_operators(&self) -> impl Iterator<Item = (Operator<'_>, Origin)> {
+        operators(&self.bytes).zip(self.origins.iter().copied().chain(std::iter::repeat(Origin::default())))
     }
 
     fn first_instruction(&self) -> usize {
@@ -164,6 +185,9 @@ pub(crate) struct Writer<F> {
     /// For each open construct, how often what is around it runs.
     weights: Vec<u64>,
     weight: u64,
+    /// That of the operators to come.
+    pub origin: Origin,
+    count: usize,
 }
 
 /// A writer that renumbers nothing.
@@ -173,7 +197,14 @@ pub(crate) fn plain_writer(locals: &[(u32, Type)]) -> Writer<impl FnMut(Space, u
 
 impl<F: FnMut(Space, u32) -> u32> Writer<F> {
     pub fn new(locals: &[(u32, Type)], map: F) -> Self {
-        let mut writer = Writer { code: Encoded::default(), map, weights: Vec::new(), weight: 1 };
+        let mut writer = Writer {
+            code: Encoded::default(),
+            map,
+            weights: Vec::new(),
+            weight: 1,
+            origin: Origin::default(),
+            count: 0,
+        };
         let mut groups: Vec<(u32, Type)> = Vec::new();
         for &(count, ty) in locals.iter().filter(|group| group.0 > 0) {
             match groups.last_mut().filter(|last| last.1 == ty) {
@@ -198,7 +229,16 @@ impl<F: FnMut(Space, u32) -> u32> Writer<F> {
         })
     }
 
+    fn note_origin(&mut self) {
+        if self.origin != Origin::default() {
+            self.code.origins.resize(self.count, Origin::default());
+            self.code.origins.push(self.origin);
+        }
+        self.count += 1;
+    }
+
     pub fn operator(&mut self, operator: Operator<'_>) {
+        self.note_origin();
         let mut cost = 1;
         match operator {
             Operator::LocalGet { local_index } => return self.short(0x20, local_index),
@@ -256,6 +296,7 @@ impl<F: FnMut(Space, u32) -> u32> Writer<F> {
     }
 
     pub fn constant(&mut self, constant: Constant) {
+        self.note_origin();
         self.code.work += self.weight;
         let earlier_names = self.code.names.len();
         let instruction = constant_instruction(constant, &mut self.mapper());
@@ -264,6 +305,7 @@ impl<F: FnMut(Space, u32) -> u32> Writer<F> {
 
     /// A `br_table`; the last depth is the default.
     pub fn table(&mut self, depths: &[u32]) {
+        self.note_origin();
         let (&default, depths) = depths.split_last().expect("a table has a default");
         self.code.work += self.weight;
         Instruction::BrTable(depths.into(), default).encode(&mut self.code.bytes);

@@ -4,7 +4,10 @@
 //! A pass reads one with [`operators`](super::code::operators) or [`Program::lifted`], and makes one with a
 //! [`Writer`](super::code::Writer).
 
+use std::ops::Range;
+
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 use ungoto_ir::{FuncId, Result, edit};
 use ungoto_opt::{Bodies, Context};
 use wasmparser::{CompositeInnerType, CompositeType, ExternalKind, FuncType, SubType};
@@ -13,7 +16,9 @@ use super::code::{Encoded, Space};
 use crate::analysis::needs::Keep;
 use crate::ir::{Body, Code, Op, Term, Type, Wasm};
 use crate::lift::lift;
+use crate::to_wasm::Promises;
 
+#[derive(Default)]
 pub(crate) struct Program {
     /// The declarations, which are also the instruction set of the bodies.
     pub set: Wasm,
@@ -27,12 +32,44 @@ pub(crate) struct Program {
     pub is_closed_world: bool,
     /// The needed functions, as the output is to have them. Empty until that has been chosen.
     pub order: Vec<u32>,
+    pub promises: Promises,
+    /// For each function. One that a pass has added is past the end, and has none.
+    pub fences: Vec<Fence>,
+    /// For each type that has lost fields, whether each of its old ones stayed.
+    pub kept_fields: FxHashMap<u32, Vec<bool>>,
+    /// Offsets of data in the input that are to be zeros.
+    pub blanks: Vec<Range<usize>>,
+}
+
+/// What passes may not do to a function. Each includes those before it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Fence {
+    #[default]
+    None,
+    /// It is neither inlined nor merged with another.
+    Distinct,
+    /// It keeps its instructions, so nothing is inlined in it either.
+    Frozen,
 }
 
 impl Program {
     pub fn new(set: Wasm, code: Vec<Option<Encoded>>) -> Self {
         let is_absorbed = vec![false; set.functions.len()];
-        Program { set, code, is_absorbed, keep: Keep::All, is_closed_world: false, order: Vec::new() }
+        Program { set, code, is_absorbed, ..Program::default() }
+    }
+
+    pub fn fence(&self, function: u32) -> Fence {
+        self.fences.get(function as usize).copied().unwrap_or_default()
+    }
+
+    pub fn raise_fence(&mut self, function: u32, fence: Fence) {
+        self.fences.resize(self.code.len(), Fence::None);
+        self.fences[function as usize] = fence.max(self.fence(function));
+    }
+
+    /// The functions that have code, and may be inlined or merged.
+    pub fn unfenced_functions(&self) -> impl Iterator<Item = u32> {
+        self.functions().map(|(function, _)| function).filter(|&function| self.fence(function) == Fence::None)
     }
 
     /// The functions that have code, with it.
@@ -131,8 +168,8 @@ impl Program {
     }
 
     pub fn lifted(&self, function: u32) -> Result<Body> {
-        let bytes = &self.code_of(function).bytes;
-        lift(&self.set, function, bytes, 0..bytes.len())
+        let Encoded { bytes, origins, .. } = self.code_of(function);
+        lift(&self.set, function, bytes, 0..bytes.len(), origins)
     }
 
     pub fn absorbed_callees(&self, function: u32) -> impl Iterator<Item = u32> {
@@ -210,6 +247,6 @@ impl Bodies<Wasm> for Program {
     /// A handler keeps its encoding, which the caller could not tell.
     fn may_inline(&self, function: FuncId) -> bool {
         let has_handler = |&part: &u32| self.code_of(part).has_try_table || self.code_of(part).has_legacy_try;
-        !self.parts(function.as_u32()).iter().any(has_handler)
+        self.fence(function.as_u32()) == Fence::None && !self.parts(function.as_u32()).iter().any(has_handler)
     }
 }

@@ -45,6 +45,18 @@ pub struct Wasm {
     pub uses: Features,
     /// What a direct call of each function may do. One that a pass has added since may do anything.
     pub call_effects: Vec<Effects>,
+    pub tracing: Tracing,
+}
+
+/// How closely code is followed from the input to the output.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Tracing {
+    #[default]
+    Off,
+    /// An instruction's position is its offset in the input, and a hinted branch has a marker on its unlikely side.
+    Positions,
+    /// An `unreachable` has a marker too, so that it keeps its line.
+    Lines,
 }
 
 #[derive(Clone, Copy, Debug, Default)]

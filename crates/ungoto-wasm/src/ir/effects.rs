@@ -58,6 +58,10 @@ pub(crate) fn possible_effects(code: Code) -> Effects {
             reads(TABLES) | reads(SEGMENTS) | writes(TABLES) | TRAPS
         }
 
+        // These two are markers, which only need to stay where they are.
+        Nop => Effects::DIVERGES,
+        Unreachable => TRAPS,
+
         Throw => Effects::THROWS,
         ThrowRef => Effects::THROWS | TRAPS,
         // It traps on another tag, which keeps it below the test that rules that out.

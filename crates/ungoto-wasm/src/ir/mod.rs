@@ -19,7 +19,8 @@ pub(crate) mod vector;
 pub use code::{Code, Op};
 pub use constant::Constant;
 pub use declarations::{
-    Body, Counts, Data, Elements, Export, Features, Global, Import, Initializer, Mode, Table, Term, Wasm,
+    Body, Counts, Data, Elements, Export, Features, Global, Import, Initializer, Mode, Table, Term, Tracing,
+    Wasm,
 };
 pub(crate) use effects::possible_effects;
 pub use effects::{MEMORY, TABLES};

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use ungoto_ir::analysis::Range;
 use ungoto_ir::{Access, Arithmetic, Builder, Effects, FuncId, Inst, InstructionSet, Thrown, Types, Value};
 
-use super::{Body, Code, Constant, EXCEPTION, Kind, Op, Type, Wasm, fold, text};
+use super::{Body, Code, Constant, EXCEPTION, Kind, Op, Tracing, Type, Wasm, fold, text};
 
 impl InstructionSet for Wasm {
     type Op = Op;
@@ -16,6 +16,9 @@ impl InstructionSet for Wasm {
         let info = op.code.info();
         if info.kind == Kind::Numeric && *info.params == *args {
             return Ok(Types::<Self>::from_slice(info.result.as_slice()));
+        }
+        if self.tracing != Tracing::Off && matches!(op.code, Code::Nop | Code::Unreachable) {
+            return Ok(Types::<Self>::new());
         }
         let Some((params, results)) = self.signature(op, args.first().copied()) else {
             return Err(format!("`{}` does not fit the module's declarations", info.name));

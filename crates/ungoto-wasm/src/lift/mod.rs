@@ -5,6 +5,7 @@ pub(crate) mod decode;
 pub(crate) mod errors;
 mod exceptions;
 mod frame;
+mod markers;
 
 use std::ops::Range;
 
@@ -13,10 +14,19 @@ use ungoto_ir::limits::{MAX_OPERANDS, too_many_operands};
 use ungoto_ir::{Builder, Effects, Error, Flow, Inst, Location, Position, Result, Value, Values, Variable};
 use wasmparser::{BinaryReader, FunctionBody, Operator};
 
-use crate::ir::{Body, Code, Constant, Kind, Op, Type, Wasm, possible_effects};
+use crate::encoded::code::Origin;
+use crate::ir::{Body, Code, Constant, Kind, Op, Tracing, Type, Wasm, possible_effects};
 
-/// Lifts `function`, whose code is at `range` of `bytes`. Positions are offsets into `bytes`.
-pub(crate) fn lift(set: &Wasm, function: u32, bytes: &[u8], range: Range<usize>) -> Result<Body> {
+/// Lifts `function`, whose code is at `range` of `bytes`.
+///
+/// Positions are offsets into `bytes`, or those of the operators' `origins` if the set is traced.
+pub(crate) fn lift(
+    set: &Wasm,
+    function: u32,
+    bytes: &[u8],
+    range: Range<usize>,
+    origins: &[Origin],
+) -> Result<Body> {
     let code = FunctionBody::new(BinaryReader::new(&bytes[range.clone()], range.start as u64));
     let signature = set.signature_of(function);
     let mut func = Body::new(signature.params(), signature.results());
@@ -43,10 +53,16 @@ pub(crate) fn lift(set: &Wasm, function: u32, bytes: &[u8], range: Range<usize>)
 
     lifter.open_function(set.functions[function as usize]);
     let mut operators = code.get_operators_reader().map_err(errors::from_binary)?;
+    let mut origins = origins.iter().copied();
     while !operators.eof() {
         let (operator, offset) = operators.read_with_offset().map_err(errors::from_binary)?;
-        lifter.builder.set_position(Position(offset as u32));
-        lifter.operator(&operator).ok_or_else(|| {
+        let lifted = if set.tracing == Tracing::Off {
+            lifter.builder.set_position(Position(offset as u32));
+            lifter.operator(&operator)
+        } else {
+            lifter.traced_operator(&operator, origins.next().unwrap_or_default())
+        };
+        lifted.ok_or_else(|| {
             let name = Code::of(&operator).map_or("an instruction", |code| &code.info().name);
             let error = Error::unsupported(format!(
                 "`{name}` is beyond ungoto's limits here, in function {function}"
@@ -105,6 +121,21 @@ impl Lifter<'_> {
     fn leave(&mut self, flow: Flow) {
         self.builder.end(flow);
         self.is_live = false;
+    }
+
+    fn traced_operator(&mut self, operator: &Operator<'_>, origin: Origin) -> Option<()> {
+        let (block, was_live) = (self.builder.block(), self.is_live);
+        self.builder.set_position(Position(origin.offset));
+        if was_live && matches!(operator, Operator::Unreachable) && self.set.tracing == Tracing::Lines {
+            self.mark_trap(origin.offset);
+        }
+        self.operator(operator)?;
+        if let (true, Some(is_likely), Operator::If { .. } | Operator::BrIf { .. }) =
+            (was_live, origin.is_likely, operator)
+        {
+            self.mark_hint(block, is_likely, origin.offset);
+        }
+        Some(())
     }
 
     fn operator(&mut self, operator: &Operator<'_>) -> Option<()> {

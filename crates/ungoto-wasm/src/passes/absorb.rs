@@ -5,8 +5,8 @@
 use ungoto_ir::FuncId;
 
 use crate::analysis::{frames, graph_of_edges, recursive_functions};
-use crate::encoded::Program;
 use crate::encoded::code::Space;
+use crate::encoded::{Fence, Program};
 
 /// The gain is the same for any callee, while a large result costs memory and long indices for its locals.
 const MAX_CALLEE_BYTES: usize = 6 << 10;
@@ -17,7 +17,10 @@ pub(crate) fn choose(program: &mut Program) {
     let mentions = program.mention_counts();
     let is_candidate = |function: u32| {
         let index = function as usize;
-        mentions[index] == 1 && !escapes[index] && program.code[index].is_some()
+        mentions[index] == 1
+            && !escapes[index]
+            && program.code[index].is_some()
+            && program.fence(function) == Fence::None
     };
     let mut calls = Vec::new();
     for (caller, code) in program.functions() {

@@ -52,7 +52,7 @@ fn find(program: &Program) -> Option<Vec<u32>> {
         let blank = |space, index| if space == Space::Function { 0 } else { index };
         program.code_of(function).mapped(blank).bytes
     };
-    let candidates = groups::by_key(program.functions().map(|(function, _)| function), outline);
+    let candidates = groups::by_key(program.unfenced_functions(), outline);
     let mut twins = groups::refined(&candidates, without_callees);
 
     let mut replacements: Vec<u32> = (0..program.code.len() as u32).collect();

@@ -26,7 +26,7 @@ pub(crate) fn remove_unread(program: &mut Program) {
     let set = &program.set;
     program.code.par_iter_mut().enumerate().for_each(|(function, code)| {
         if let Some(code) = code {
-            *code = edited(set, function as u32, &code.bytes, &kept);
+            *code = edited(set, function as u32, code, &kept);
         }
     });
 
@@ -39,6 +39,7 @@ pub(crate) fn remove_unread(program: &mut Program) {
             ty.fields = ty.fields.iter().zip(kept).filter(|pair| *pair.1).map(|pair| *pair.0).collect();
         }
     }
+    program.kept_fields = kept;
 }
 
 /// The same field, in the highest type that has it.
@@ -101,7 +102,8 @@ fn local_count(set: &Wasm, function: u32, bytes: &[u8]) -> u32 {
 }
 
 /// A value for a removed field is dropped. Those above it wait in new locals, which optimizing then does away with.
-fn edited(set: &Wasm, function: u32, bytes: &[u8], kept: &Kept) -> Encoded {
+fn edited(set: &Wasm, function: u32, code: &Encoded, kept: &Kept) -> Encoded {
+    let bytes = &code.bytes;
     let mut locals = code::locals(bytes);
     let mut next_local = local_count(set, function, bytes);
     // For each type that is made here, the local of its first field.
@@ -124,7 +126,8 @@ fn edited(set: &Wasm, function: u32, bytes: &[u8], kept: &Kept) -> Encoded {
     }
 
     let mut writer = plain_writer(&locals);
-    for mut operator in code::operators(bytes) {
+    for (mut operator, origin) in code.traced_operators() {
+        writer.origin = origin;
         match &mut operator {
             Operator::StructNew { struct_type_index } if let Some(kept) = kept.get(struct_type_index) => {
                 let moved = kept.iter().zip(waiting[struct_type_index]..).skip_while(|pair| *pair.0);

@@ -152,7 +152,7 @@ pub(crate) fn narrow(program: &mut Program) {
         let change = changes[function].as_ref();
         let writes_unread = code.named(Space::Global).any(|global| !is_read[global as usize]);
         if change.is_some() || writes_unread || !deleted.is_empty() {
-            *code = edited(&code.bytes, set.signature_of(function as u32), change, &deleted, &is_read);
+            *code = edited(code, set.signature_of(function as u32), change, &deleted, &is_read);
         }
     });
 
@@ -241,7 +241,7 @@ fn decide(set: &Wasm, surveys: &[Survey]) -> Vec<Option<Change>> {
 
 /// A removed parameter becomes the first of the locals.
 fn edited(
-    bytes: &[u8],
+    code: &Encoded,
     ty: &FuncType,
     change: Option<&Change>,
     deleted: &FxHashSet<usize>,
@@ -257,7 +257,7 @@ fn edited(
 
     let demoted =
         order.iter().filter(|&&param| fates[param] != Fate::Kept).map(|&param| (1, ty.params()[param]));
-    let mut writer = plain_writer(&demoted.chain(code::locals(bytes)).collect::<Vec<_>>());
+    let mut writer = plain_writer(&demoted.chain(code::locals(&code.bytes)).collect::<Vec<_>>());
     for (fate, &local_index) in fates.iter().zip(&indices) {
         if let Fate::Constant(constant) = *fate {
             writer.constant(constant);
@@ -269,8 +269,10 @@ fn edited(
     if drops_result {
         writer.operator(Operator::Block { blockty: BlockType::Type(ty.results()[0]) });
     }
-    for (_, mut operator) in code::operators(bytes).enumerate().filter(|(place, _)| !deleted.contains(place))
+    for (_, (mut operator, origin)) in
+        code.traced_operators().enumerate().filter(|(place, _)| !deleted.contains(place))
     {
+        writer.origin = origin;
         match &mut operator {
             Operator::LocalGet { local_index }
             | Operator::LocalSet { local_index }

@@ -22,7 +22,7 @@ fn number(operator: &Operator<'_>) -> Option<Constant> {
 pub(crate) fn merge(program: &mut Program) {
     // A call of the shared body would add a frame to each level of a recursion.
     let is_recursive = recursive_functions(program);
-    let functions = program.functions().map(|(function, _)| function);
+    let functions = program.unfenced_functions();
     let candidates =
         groups::by_key(functions.filter(|&function| !is_recursive[function as usize]), |function| {
             let code = program.code_of(function);
@@ -108,13 +108,9 @@ fn merge_group(program: &mut Program, members: &[u32], differences: &Differences
     let ty = program.set.signature_of(members[0]).clone();
     let own = ty.params().len() as u32;
 
-    let shared = program.code.len() as u32;
-    let shared_body = generalized(&program.code_of(members[0]).bytes, params, own, columns.len() as u32);
+    let shared_body = generalized(program.code_of(members[0]), params, own, columns.len() as u32);
     let all_params = ty.params().iter().copied().chain(columns.iter().map(|column| column[0].ty()));
-    let shared_type = program.intern_type(FuncType::new(all_params, ty.results().iter().copied()));
-    program.set.functions.push(shared_type);
-    program.code.push(Some(shared_body));
-    program.is_absorbed.push(false);
+    let shared = program.add_code(FuncType::new(all_params, ty.results().iter().copied()), shared_body);
 
     for (row, &member) in members.iter().enumerate() {
         let mut writer = plain_writer(&[]);
@@ -130,11 +126,12 @@ fn merge_group(program: &mut Program, members: &[u32], differences: &Differences
     }
 }
 
-/// `bytes`, reading `added` new parameters after its `own` in place of some constants.
-fn generalized(bytes: &[u8], params: &[Option<u32>], own: u32, added: u32) -> Encoded {
-    let mut writer = plain_writer(&code::locals(bytes));
+/// `code`, reading `added` new parameters after its `own` in place of some constants.
+fn generalized(code: &Encoded, params: &[Option<u32>], own: u32, added: u32) -> Encoded {
+    let mut writer = plain_writer(&code::locals(&code.bytes));
     let mut params = params.iter();
-    for mut operator in code::operators(bytes) {
+    for (mut operator, origin) in code.traced_operators() {
+        writer.origin = origin;
         if let Operator::LocalGet { local_index }
         | Operator::LocalSet { local_index }
         | Operator::LocalTee { local_index } = &mut operator

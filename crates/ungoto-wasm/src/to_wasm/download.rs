@@ -1,10 +1,6 @@
 //! Makes sure that a download never grows: compares an output with the module as it came, as gzip would leave them.
 
 use miniz_oxide::deflate::compress_to_vec;
-use wasm_encoder::{RawSection, Section};
-use wasmparser::{Parser, Payload};
-
-use crate::encoded::code::VALID;
 
 const FASTEST: u8 = 1;
 const BEST: u8 = 9;
@@ -14,24 +10,6 @@ const CLEAR_LEAD: usize = 64;
 const MIN_LEAD: usize = 256;
 /// Compressors differ a little, so the output must win by one byte for so many of code.
 const CODE_BYTES_FOR_A_BYTE_OF_DOUBT: usize = 1024;
-
-/// A module's bytes without the custom sections that `keeps` refuses.
-pub(super) fn stripped(module: &[u8], keeps: impl Fn(&str) -> bool) -> Vec<u8> {
-    let mut bytes = wasm_encoder::Module::HEADER.to_vec();
-    for payload in Parser::new(0).parse_all(module) {
-        let payload = payload.expect(VALID);
-        if let Payload::CustomSection(section) = &payload
-            && !keeps(section.name())
-        {
-            continue;
-        }
-        if let Some((id, range)) = payload.as_section() {
-            let section = RawSection { id, data: &module[range.start as usize..range.end as usize] };
-            section.append_to(&mut bytes);
-        }
-    }
-    bytes
-}
 
 /// Whether `output`, which has `code_size` bytes of code, is no larger than `input`, raw or compressed.
 pub(super) fn is_no_larger(output: &[u8], input: &[u8], code_size: usize) -> bool {

@@ -1,7 +1,7 @@
 //! Code for a module whose bodies came as IR.
 
 use rayon::prelude::*;
-use ungoto_ir::{Error, Result};
+use ungoto_ir::Result;
 use ungoto_opt::Level;
 use wasmparser::FuncType;
 
@@ -22,9 +22,7 @@ pub(super) fn program(module: &Module, map: impl Fn(Space, u32) -> u32 + Sync) -
     let settings = Settings { level: Level::O0, encoding: Encoding::Tables, frame: None };
     let encode = |index: u32| {
         let code = function::write(&program.set, &mut module.lifted(index)?, settings, &mut Vec::new())
-            .ok_or_else(|| {
-                Error::unsupported(format!("function {index} needs more locals than engines allow"))
-            })?;
+            .ok_or_else(|| function::unwritable(&program.set, index))?;
         Ok(Encoded::renumbered(
             &code.bytes,
             |space, index| if is_added(space, index) { index } else { map(space, index) },
@@ -39,7 +37,7 @@ pub(super) fn program(module: &Module, map: impl Fn(Space, u32) -> u32 + Sync) -
 }
 
 /// Declares the types of the `block`s with which `exn.is` and `exn.payload` may be written.
-fn add_handler_types(program: &mut Program, body: &Body) {
+pub(crate) fn add_handler_types(program: &mut Program, body: &Body) {
     let cfg = body.cfg();
     let ops = cfg.blocks().iter().flat_map(|&block| body.insts(block)).map(|&inst| body.op(inst));
     for op in ops.filter(|op| matches!(op.code, Code::ExnIs | Code::ExnPayload)) {

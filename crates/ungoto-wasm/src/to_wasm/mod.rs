@@ -4,44 +4,31 @@ pub(crate) mod custom;
 mod data;
 mod download;
 mod favourites;
+mod features;
 mod from_ir;
-mod function;
+pub(crate) mod function;
 pub(crate) mod layout;
+mod names;
+mod options;
 pub(crate) mod rewrite;
 mod type_order;
+pub(crate) mod unchanged;
 mod write;
 
+pub use features::{FeatureLimit, feature_flags};
+pub(crate) use from_ir::add_handler_types;
 use layout::{Layout, Order};
+pub use options::{EmscriptenModule, Minify, Promises, Required, WasmOptions, WasmOutput};
 use rayon::prelude::*;
 use ungoto_ir::Result;
-use wasm_encoder::{CustomSection, Section};
+use wasm_encoder::Section;
 
 use crate::Module;
 use crate::analysis::needs::{Keep, Needs};
+use crate::debug::{self, Moves, hints};
 use crate::encoded::Program;
 use crate::encoded::code::{Encoded, Space};
-
-/// How to write WebAssembly.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct WasmOptions {
-    /// Keeps the `name` section.
-    pub keep_names: bool,
-    /// Promises that nothing outside looks into the types that the imports and exports don't name.
-    pub closed_world: bool,
-    /// The names of other custom sections to leave out.
-    pub stripped_sections: Vec<String>,
-}
-
-/// A module in the binary format.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct WasmOutput {
-    /// The module.
-    pub bytes: Vec<u8>,
-    /// What was left out because it would now be wrong.
-    pub warnings: Vec<String>,
-}
+use crate::ir::Tracing;
 
 /// Whether to leave out all that is not needed, reorder the rest, and shorten the data.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,7 +40,7 @@ pub(crate) enum Packing {
 /// The module's bodies, in their shortest encoding.
 ///
 /// Each type is named by the first index that has it, so that more functions have the same bytes.
-pub(crate) fn encode(module: &Module) -> Result<Program> {
+pub(crate) fn encode(module: &Module, tracing: Tracing) -> Result<Program> {
     let renumber = |space, index: u32| match space {
         Space::Type => module.set.canonical_types[index as usize],
         _ => index,
@@ -62,13 +49,19 @@ pub(crate) fn encode(module: &Module) -> Result<Program> {
         return from_ir::program(module, renumber);
     }
 
+    let hints = hints::read(module);
     let encoded = |function: u32| {
-        let is_defined = module.defined_functions().contains(&function);
-        is_defined
-            .then(|| Encoded::renumbered(&module.bytes[module.source(function).range.clone()], renumber))
+        let range = module.defined_functions().contains(&function).then(|| &module.source(function).range)?;
+        let mut code = Encoded::renumbered(&module.bytes[range.clone()], renumber);
+        if tracing != Tracing::Off {
+            code.origins = debug::origins(&module.bytes, range.clone(), &hints);
+        }
+        Some(code)
     };
     let code = (0..module.set.functions.len() as u32).into_par_iter().map(encoded).collect();
-    Ok(Program::new(module.set.clone(), code))
+    let mut program = Program::new(module.set.clone(), code);
+    program.set.tracing = tracing;
+    Ok(program)
 }
 
 /// The bytes of `program`, which came from `module`.
@@ -77,72 +70,57 @@ pub(crate) fn assemble(
     program: &Program,
     options: &WasmOptions,
     packing: Packing,
-) -> WasmOutput {
+) -> Result<WasmOutput> {
+    let input = data::blanked(&module.bytes, &program.blanks);
+    let keeps_names = options.keeps_name_section();
     let (keep, order, packed_data) = match packing {
         Packing::Plain => (program.keep, Order::AsInInput, None),
-        Packing::Packed => (Keep::Reachable, Order::ByUse, data::packed(program, &module.bytes)),
+        Packing::Packed => {
+            let may_join = !(keeps_names && names::has_data_names(module));
+            (Keep::Reachable, Order::ByUse, data::packed(program, &input, may_join))
+        }
     };
     let layout = Layout::new(program, &Needs::compute(program, keep), order);
-    let CustomSections { leading, trailing, warnings } = CustomSections::of(module, options);
+    let custom::Copied { leading, trailing, warnings } = custom::Copied::of(module, options);
 
     let mut bytes = wasm_encoder::Module::HEADER.to_vec();
     for section in leading {
         section.append_to(&mut bytes);
     }
-    write::Sections { program, layout: &layout, input: &module.bytes, out: &mut bytes }.write(packed_data);
-    if options.keep_names
-        && let Some(names) = custom::names(&program.set, &module.bytes, &layout)
-    {
+    let mut sections = write::Sections { program, layout: &layout, input: &input, out: &mut bytes };
+    let code = sections.write(packed_data.as_deref());
+    let moves = Moves::of(module, program, &bytes, &code);
+
+    if keeps_names && let Some(names) = names::section(module, program, &layout, packed_data.as_deref()) {
         names.append_to(&mut bytes);
+    }
+    if debug::carries_dwarf(module, options) {
+        debug::dwarf::append(module, &moves, &mut bytes)?;
     }
     for section in trailing {
         section.append_to(&mut bytes);
     }
-    WasmOutput { bytes, warnings }
+    custom::append_requested(module, options, &mut bytes);
+
+    let name = |function| program.set.function_names.get(function).cloned();
+    let function_names = layout.order(Space::Function).iter().map(name).collect();
+    let source_map = options.source_map.as_ref().map(|map| map.moved(&moves));
+    Ok(WasmOutput { bytes, source_map, function_names, warnings, report: String::new() })
 }
 
-/// `output`, unless the module as it came is smaller, raw or gzipped, without the sections that `output` lacks.
-pub(crate) fn smaller_download(module: &Module, options: &WasmOptions, output: Vec<u8>) -> Vec<u8> {
+/// Replaces `output` with the module as it came, without the sections that `output` lacks, if that is smaller, raw
+/// or gzipped.
+pub(crate) fn choose_smaller_download(module: &Module, options: &WasmOptions, output: &mut WasmOutput) {
     let keeps = |name: &str| match name {
-        "name" => options.keep_names,
-        _ => custom::outdated(name).is_none() && !options.stripped_sections.iter().any(|other| other == name),
+        "name" => options.keeps_name_section(),
+        _ => (name == hints::SECTION || custom::outdated(name).is_none()) && custom::is_copied(name, options),
     };
-    let input = download::stripped(&module.bytes, keeps);
+    let (mut input, _) = unchanged::sections(module, options, keeps);
+    custom::append_requested(module, options, &mut input);
+
     let code_size = module.sources.iter().map(|source| source.range.len()).sum();
-    if download::is_no_larger(&output, &input, code_size) { output } else { input }
-}
-
-/// The custom sections that are copied, but for the names, and why others are not.
-#[derive(Default)]
-struct CustomSections<'a> {
-    leading: Vec<CustomSection<'a>>,
-    trailing: Vec<CustomSection<'a>>,
-    warnings: Vec<String>,
-}
-
-impl<'a> CustomSections<'a> {
-    fn of(module: &'a Module, options: &WasmOptions) -> Self {
-        let is_dwarf = |name: &String| name.starts_with(".debug_");
-        let strips_dwarf = options.stripped_sections.iter().any(is_dwarf);
-
-        let mut sections = CustomSections::default();
-        for (name, range) in &module.set.custom_sections {
-            if name == "name" || options.stripped_sections.contains(name) {
-                continue;
-            }
-            let section = CustomSection { name: name.into(), data: module.bytes[range.clone()].into() };
-            match custom::outdated(name) {
-                Some(_) if is_dwarf(name) && strips_dwarf => {}
-                Some(what) => {
-                    let warning = format!("dropped {what}, which would no longer match the code");
-                    if !sections.warnings.contains(&warning) {
-                        sections.warnings.push(warning);
-                    }
-                }
-                None if name.starts_with("dylink") => sections.leading.push(section),
-                None => sections.trailing.push(section),
-            }
-        }
-        sections
+    if !download::is_no_larger(&output.bytes, &input, code_size) && options.features.admits(&input) {
+        output.bytes = input;
+        output.function_names = unchanged::function_names(module);
     }
 }

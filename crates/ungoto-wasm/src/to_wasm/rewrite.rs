@@ -7,11 +7,11 @@ use ungoto_opt::{Bodies, Goal, Level, Levels, NamedPass, Optimizer, Pipeline, Pr
 use super::function::{self, Encoding, Settings};
 use crate::analysis::frames::{self, Frame};
 use crate::analysis::recursive_functions;
-use crate::encoded::Program;
 use crate::encoded::code::{Encoded, Space};
+use crate::encoded::{Fence, Program};
 use crate::ir::{Body, Wasm};
 use crate::listing;
-use crate::passes::initial_stores;
+use crate::passes::{initial_stores, offsets, traps};
 
 /// It follows the generic passes, since inlining brings allocations and their stores together.
 pub(crate) const INITIAL_STORES: NamedPass<fn(&mut Body) -> bool> = NamedPass {
@@ -92,7 +92,8 @@ impl Rewriter<'_> {
         pipeline.show(&cx, || Sight::Input(old_listing()));
 
         let mut outcome = Outcome::NoBetter;
-        if encoding(program, function).is_some() && pipeline.admits("rewrite", &cx) {
+        let may_change = program.fence(function) != Fence::Frozen && encoding(program, function).is_some();
+        if may_change && pipeline.admits("rewrite", &cx) {
             if pipeline.is_watched(&cx) {
                 pipeline.inspect(Some("lift"), &program.lifted(function)?, &cx)?;
                 pipeline.inspect(Some("absorb"), &program.lifted_with_parts(function)?, &cx)?;
@@ -123,6 +124,8 @@ impl Rewriter<'_> {
             self.optimize_objects(function, &mut body)?;
         }
 
+        self.use_promises(function, &mut body)?;
+
         let outcome = self.write(function, body, frame.as_ref())?;
         // One that has absorbed others gives those up first, in the next round.
         let is_alone = program.absorbed_callees(function).next().is_none();
@@ -145,6 +148,30 @@ impl Rewriter<'_> {
             if !pipeline.is_custom() {
                 pipeline.with_passes(&["scalars", "dce"])?.run(body, &cx)?;
             }
+        }
+        Ok(())
+    }
+
+    fn use_promises(&self, function: u32, body: &mut Body) -> Result<()> {
+        let Rewriter { program, pipeline, .. } = self;
+        let set = &program.set;
+        let mut cx = set.context(function);
+        cx.favors_size = true;
+        let mut changed = false;
+        if program.promises.traps_never_happen {
+            pipeline.step("remove-traps", body, &cx, |body| {
+                changed |= traps::remove(set, body);
+                changed
+            })?;
+        }
+        if program.promises.low_memory_unused {
+            pipeline.step("fold-offsets", body, &cx, |body| {
+                changed |= offsets::fold(set, body);
+                changed
+            })?;
+        }
+        if changed {
+            pipeline.with_passes(&["dce", "params", "fuse"])?.run(body, &cx)?;
         }
         Ok(())
     }

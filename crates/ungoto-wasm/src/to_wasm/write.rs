@@ -7,11 +7,13 @@ use wasm_encoder::reencode::Reencode;
 use wasm_encoder::{self as encoder, ConstExpr, EntityType, Section, TagKind, TagType};
 use wasmparser::{ExternalKind, RefType};
 
+use super::data::Segment;
 use super::layout::Layout;
 use super::type_order::Group;
+use crate::debug::{PlacedCode, hints};
 use crate::encoded::Program;
-use crate::encoded::code::{Mapper, Space, VALID, term_instruction};
-use crate::ir::{Constant, Initializer, Mode, Term};
+use crate::encoded::code::{Mapper, Space, VALID, term_instruction, unsigned_size};
+use crate::ir::{Initializer, Mode, Term};
 
 pub(super) struct Sections<'a> {
     pub program: &'a Program,
@@ -49,8 +51,8 @@ impl<'a> Sections<'a> {
         }
     }
 
-    /// Writes all but the custom sections. `packed` replaces the data segments.
-    pub fn write(&mut self, packed: Option<Vec<(Constant, Vec<u8>)>>) {
+    /// Writes the standard sections, and the branch hints. `packed` replaces the data segments.
+    pub fn write(&mut self, packed: Option<&[Segment]>) -> PlacedCode {
         self.types();
         self.imports();
         self.definitions();
@@ -59,8 +61,9 @@ impl<'a> Sections<'a> {
         if self.program.functions().any(|(_, code)| code.named(Space::Data).next().is_some()) {
             self.add(false, encoder::DataCountSection { count: self.layout.order(Space::Data).len() as u32 });
         }
-        self.code();
+        let code = self.code();
         self.data(packed);
+        code
     }
 
     fn types(&mut self) {
@@ -218,29 +221,43 @@ impl<'a> Sections<'a> {
         self.add(section.is_empty(), section);
     }
 
-    fn code(&mut self) {
+    fn code(&mut self) -> PlacedCode {
         /// How many bodies are renumbered at once, so that they don't all exist twice.
         const BATCH: usize = 128;
         let program = self.program;
         let layout = self.layout;
         let mut section = encoder::CodeSection::new();
-        let functions: Vec<usize> = self.own(Space::Function, program.set.imported.functions).collect();
-        for batch in functions.chunks(BATCH) {
-            let renumbered = |&function: &usize| {
-                program.code_of(function as u32).mapped(|space, index| layout.map(space, index)).bytes
-            };
-            for body in batch.par_iter().map(renumbered).collect::<Vec<_>>() {
-                section.raw(&body);
+        let mut branch_hints = encoder::BranchHints::new();
+        let mut bodies = Vec::new();
+
+        let own = self.own(Space::Function, program.set.imported.functions);
+        for batch in own.map(|function| function as u32).collect::<Vec<_>>().chunks(BATCH) {
+            let renumbered =
+                |&function: &u32| program.code_of(function).mapped(|space, index| layout.map(space, index));
+            for (&function, code) in batch.iter().zip(batch.par_iter().map(renumbered).collect::<Vec<_>>()) {
+                section.raw(&code.bytes);
+                hints::add(&mut branch_hints, layout.map(Space::Function, function), &code);
+                bodies.push((function, section.byte_len() - code.bytes.len()..section.byte_len()));
             }
         }
+
+        // The count of functions comes first in the section.
+        let count_size = unsigned_size(section.len().into());
+        for (_, body) in &mut bodies {
+            *body = count_size + body.start..count_size + body.end;
+        }
+        let size = count_size + section.byte_len();
+        // Engines want the hints before the code.
+        self.add(branch_hints.is_empty(), branch_hints);
         self.add(section.is_empty(), section);
+        PlacedCode { start: self.out.len() - size, bodies }
     }
 
-    fn data(&mut self, packed: Option<Vec<(Constant, Vec<u8>)>>) {
+    fn data(&mut self, packed: Option<&[Segment]>) {
         let mut section = encoder::DataSection::new();
         if let Some(packed) = packed {
-            for (offset, bytes) in packed {
-                section.active(0, &self.expression(&[Term::Constant(offset)].into()), bytes);
+            for Segment { offset, bytes, .. } in packed {
+                section.active(0, &self.expression(&[Term::Constant(*offset)].into()), bytes.iter().copied());
             }
         } else {
             for segment in self.own(Space::Data, 0).map(|index| &self.program.set.data[index]) {

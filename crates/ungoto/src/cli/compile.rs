@@ -1,13 +1,13 @@
 //! `ungoto compile`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
 use ungoto_ir::{Error, ErrorKind, Result};
 
 use super::flags::CompilerFlags;
 use super::manual::examples;
-use super::{files, overwrite, pdb};
+use super::{files, overwrite, pdb, source_map};
 use crate::input::OFFERED_PAIRS;
 use crate::{PdbFile, StrongNameKey, Target};
 
@@ -39,6 +39,14 @@ pub(super) struct Args {
     #[arg(long, value_name = "FILE")]
     key: Option<PathBuf>,
 
+    /// The source map of a WebAssembly input, to be carried through
+    #[arg(long, value_name = "FILE", requires = "output_source_map", conflicts_with = "stubs")]
+    input_source_map: Option<PathBuf>,
+
+    /// Where to write the source map of the WebAssembly output
+    #[arg(long, value_name = "FILE", requires = "input_source_map")]
+    output_source_map: Option<PathBuf>,
+
     #[command(flatten)]
     compiler: CompilerFlags,
 }
@@ -49,6 +57,7 @@ pub(super) enum OutputKind {
     #[value(alias = "python")]
     Py,
     Wasm,
+    Wat,
     #[value(alias = "exe", alias = "cil")]
     Dll,
     Uir,
@@ -60,6 +69,7 @@ impl OutputKind {
         match self {
             OutputKind::Py => Target::Python,
             OutputKind::Wasm => Target::Wasm,
+            OutputKind::Wat => Target::Wat,
             OutputKind::Dll => Target::Assembly,
             OutputKind::Uir => Target::TextIr,
             OutputKind::Uirb => Target::BinaryIr,
@@ -72,6 +82,8 @@ impl Args {
         let target = self.output_kind()?.target();
         if self.key.is_some() && target != Target::Assembly {
             return Err(Error::new(ErrorKind::Usage, "`--key` applies only when an assembly is written"));
+        } else if let (Some(old), Some(new)) = (&self.input_source_map, &self.output_source_map) {
+            return self.write_with_source_map(target, old, new);
         } else if self.stubs {
             return self.write_with_stubs(target);
         } else if target == Target::Assembly {
@@ -83,6 +95,24 @@ impl Args {
             crate::compile(input, options)
         })?;
         files::write(&self.output, &output)
+    }
+
+    fn write_with_source_map(&self, target: Target, old_path: &Path, new_path: &Path) -> Result<()> {
+        if target != Target::Wasm {
+            return Err(Error::new(
+                ErrorKind::Usage,
+                "a source map applies only when a `.wasm` file is written",
+            ));
+        }
+
+        let old = source_map::read(old_path)?;
+        let ((module, map), _) = self.compiler.compile_with(&self.input, target, |input, options| {
+            overwrite::check(&self.input, input, &self.output, Some(target))?;
+            source_map::check_destination(&self.input, input, &self.output, new_path)?;
+            let url = source_map::url(ungoto_wasm::source_map_url(input), &self.output, new_path);
+            crate::compile_with_source_map(input, &old, &url, options)
+        })?;
+        files::write_together(&[(new_path, map.to_json().as_bytes()), (&self.output, &module)])
     }
 
     fn write_assembly(&self) -> Result<()> {

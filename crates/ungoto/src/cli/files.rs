@@ -34,11 +34,6 @@ pub(super) fn read(path: &Path) -> Result<Vec<u8>> {
 
 /// A file appears whole or not at all. A device or a pipe is written in place.
 pub(super) fn write(path: &Path, bytes: &[u8]) -> Result<()> {
-    if is_standard_stream(path) {
-        let mut stdout = io::stdout().lock();
-        let outcome = stdout.write_all(bytes).and_then(|()| stdout.flush());
-        return outcome.map_err(|error| io_error("write", Path::new("<stdout>"), &error));
-    }
     write_together(&[(path, bytes)])
 }
 
@@ -46,6 +41,12 @@ pub(super) fn write(path: &Path, bytes: &[u8]) -> Result<()> {
 pub(super) fn write_together(files: &[(&Path, &[u8])]) -> Result<()> {
     let mut drafts = Vec::new();
     for &(path, bytes) in files {
+        if is_standard_stream(path) {
+            let mut stdout = io::stdout().lock();
+            let outcome = stdout.write_all(bytes).and_then(|()| stdout.flush());
+            outcome.map_err(|error| io_error("write", Path::new("<stdout>"), &error))?;
+            continue;
+        }
         let draft = draft_for(path, bytes).map_err(|error| io_error("write", path, &error))?;
         drafts.extend(draft.map(|draft| (path, draft)));
     }

@@ -16,6 +16,7 @@ mod pdb;
 mod progress;
 mod run;
 mod run_cache;
+mod source_map;
 mod wasm_opt;
 
 use std::ffi::OsString;

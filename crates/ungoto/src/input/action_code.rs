@@ -45,6 +45,6 @@ pub(super) fn compile_module(mut module: Module, options: &Options, pipeline: &P
         Target::Python => module.into_python(pipeline, &options.action_code).map(String::into_bytes),
         Target::TextIr => Ok(module.to_text().into_bytes()),
         Target::BinaryIr => module.to_binary(),
-        Target::Wasm | Target::Assembly => Err(not_offered("action code", options.target)),
+        Target::Wasm | Target::Wat | Target::Assembly => Err(not_offered("action code", options.target)),
     }
 }

@@ -38,7 +38,9 @@ pub(crate) fn compile(
         Target::TextIr | Target::BinaryIr => {
             Ok((module.to_ir(pipeline, options.target == Target::BinaryIr, options.keep_names)?, None))
         }
-        Target::Python | Target::Wasm => Err(super::not_offered("a .NET assembly", options.target)),
+        Target::Python | Target::Wasm | Target::Wat => {
+            Err(super::not_offered("a .NET assembly", options.target))
+        }
     }
 }
 

@@ -1,9 +1,9 @@
 //! WebAssembly as input.
 
 use ungoto_ir::stored::Document;
-use ungoto_ir::{Result, without_mark};
+use ungoto_ir::{Error, Result, without_mark};
 use ungoto_opt::Pipeline;
-use ungoto_wasm::{IrOptions, Module, WasmOptions};
+use ungoto_wasm::{IrOptions, Module, WasmOutput};
 use ungoto_wasm_python::PythonOptions;
 
 use super::offers::not_offered;
@@ -34,20 +34,28 @@ pub(super) fn compile(module: &mut Module, options: &Options, pipeline: &Pipelin
             module.to_ir(pipeline, &ir, &progress)
         }
         Target::Assembly => Err(not_offered("WebAssembly", options.target)),
-        Target::Wasm => {
-            let mut wasm = WasmOptions::default();
-            wasm.keep_names = options.keep_names;
-            wasm.closed_world = options.closed_world;
-            wasm.stripped_sections = options.stripped_sections.clone();
-            let output = module.to_wasm(pipeline, &wasm, &progress)?;
-            if let Some(report) = &options.on_warning {
-                for warning in &output.warnings {
-                    report(warning);
-                }
-            }
-            Ok(output.bytes)
+        Target::Wasm => Ok(to_wasm(module, options, pipeline)?.bytes),
+        Target::Wat => to_text(&to_wasm(module, options, pipeline)?.bytes).map(String::into_bytes),
+    }
+}
+
+pub(crate) fn to_wasm(module: &Module, options: &Options, pipeline: &Pipeline) -> Result<WasmOutput> {
+    let mut wasm = options.wasm.clone();
+    wasm.keep_names |= options.keep_names;
+    let output = module.to_wasm(pipeline, &wasm, &|done, total| options.report_progress(done, total))?;
+    if let Some(report) = &options.on_warning {
+        for warning in &output.warnings {
+            report(warning);
         }
     }
+    Ok(output)
+}
+
+pub(crate) fn to_text(module: &[u8]) -> Result<String> {
+    wasmprinter::print_bytes(module).map_err(|error| {
+        Error::unsupported(format!("the module cannot be written as text: {error}"))
+            .with_help("write a `.wasm` instead")
+    })
 }
 
 pub(crate) fn to_python(module: &mut Module, options: &Options, pipeline: &Pipeline) -> Result<String> {

@@ -3,8 +3,8 @@
 use wasmparser::{Catch, Operator, TryTable};
 
 use super::ins::{Ins, Label};
-use crate::encoded::code::{Encoded, MAX_LOCALS, plain_writer, target_of};
-use crate::ir::Type;
+use crate::encoded::code::{Encoded, MAX_LOCALS, Origin, plain_writer, target_of};
+use crate::ir::{Tracing, Type, Wasm};
 use crate::to_wasm::layout::SHORT_INDICES;
 
 /// The constructs that are open at a point of the code.
@@ -38,7 +38,7 @@ impl Depths {
 }
 
 /// `None` if the code needs more locals than engines take.
-pub(super) fn assemble(code: &[Ins], types: &[Type], param_count: usize) -> Option<Encoded> {
+pub(super) fn assemble(set: &Wasm, code: &[Ins], types: &[Type], param_count: usize) -> Option<Encoded> {
     let (indices, locals) = number_locals(code, types, param_count);
     if param_count + locals.len() > MAX_LOCALS {
         return None;
@@ -82,10 +82,20 @@ pub(super) fn assemble(code: &[Ins], types: &[Type], param_count: usize) -> Opti
                 writer.constant(constant);
                 continue;
             }
-            Ins::Op(op) => op.to_operator().expect("our own operations have been expanded"),
+            Ins::Op(op, position) => {
+                if set.tracing != Tracing::Off {
+                    writer.origin.offset = position.0;
+                }
+                op.to_operator().expect("our own operations have been expanded")
+            }
+            Ins::Note(origin) => {
+                writer.origin = origin;
+                continue;
+            }
             Ins::Nothing | Ins::Mark(_) => continue,
         };
         writer.operator(operator);
+        writer.origin = Origin::default();
 
         if let Some((label, _)) = ins.opens() {
             depths.open(label);

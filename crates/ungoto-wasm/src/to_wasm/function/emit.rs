@@ -13,10 +13,12 @@ use ungoto_opt::Level;
 use wasmparser::BlockType;
 
 use super::ins::{FUNCTION, Ins, Label, Local, Mark};
+use super::markers::Markers;
 use super::pads::Pads;
 use super::stack::Passed;
 use super::{Lowered, regions};
-use crate::ir::{Body, Code, Constant, Op, Wasm};
+use crate::encoded::code::Origin;
+use crate::ir::{Body, Code, Constant, Wasm};
 
 /// Where control goes when code runs off its end.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -99,6 +101,7 @@ struct Emitter<'a> {
     structure: &'a Structure,
     passed: &'a Passed,
     pads: &'a Pads,
+    markers: &'a Markers,
     handlers: Handlers,
     level: Level,
     code: Vec<Ins>,
@@ -118,6 +121,7 @@ pub(super) fn emit(
     set: &Wasm,
     func: &Body,
     lowered: &Lowered,
+    markers: &Markers,
     level: Level,
 ) -> Option<(Vec<Ins>, Vec<Inst>)> {
     let Lowered { schedule, slots, structure, passed, pads } = lowered;
@@ -129,6 +133,7 @@ pub(super) fn emit(
         structure,
         passed,
         pads,
+        markers,
         handlers: Handlers::new(func, pads),
         level,
         code: Vec::with_capacity(3 * func.inst_count()),
@@ -300,14 +305,15 @@ impl Emitter<'_> {
         self.code.push(self.local(value).map_or(Ins::Drop, Ins::Set));
     }
 
-    fn operation(&mut self, op: Op) {
+    fn operation(&mut self, inst: Inst) {
+        let op = self.func.op(inst);
         match op.code {
             Code::ExnIs | Code::ExnPayload => self.inspect_exception(op),
             Code::Rethrow => {
                 let handler = self.wanted[Block::from_u32(op.index())].map_or(FUNCTION, |(label, _)| label);
                 self.code.push(Ins::Rethrow(handler));
             }
-            _ => self.code.push(Ins::Op(op)),
+            _ => self.code.push(Ins::Op(op, self.func.position(inst))),
         }
     }
 
@@ -317,7 +323,7 @@ impl Emitter<'_> {
                 Step::Get(value) => self.get(value),
                 Step::Run(inst) => {
                     self.order.push(inst);
-                    self.operation(self.func.op(inst));
+                    self.operation(inst);
                 }
                 Step::Set(value) => self.keep(value),
                 Step::Tee(value) => {
@@ -349,9 +355,9 @@ impl Emitter<'_> {
             Flow::Switch { .. } => self.table(block, start, next),
             Flow::Return(values) if next == Landing::Return && values.len() < 2 => {}
             Flow::Return(_) => self.code.push(Ins::Return),
-            Flow::TailCall(inst) => self.tail_call(func.op(*inst)),
+            Flow::TailCall(inst) => self.tail_call(*inst),
             Flow::Throw(inst) => {
-                self.operation(func.op(*inst));
+                self.operation(*inst);
                 if throws {
                     self.code.push(Ins::Mark(Mark::Leave));
                 }
@@ -360,21 +366,27 @@ impl Emitter<'_> {
                 }
             }
             Flow::Try { inst, .. } => self.attempt(block, *inst, next),
-            Flow::Unreachable => self.code.push(Ins::Unreachable),
+            Flow::Unreachable => {
+                let origin =
+                    self.markers.traps[block].map(|position| Origin { offset: position.0, is_likely: None });
+                self.code.extend(origin.map(Ins::Note));
+                self.code.push(Ins::Unreachable);
+            }
         }
     }
 
-    fn tail_call(&mut self, op: Op) {
+    fn tail_call(&mut self, inst: Inst) {
+        let op = self.func.op(inst);
         let code = match op.code {
             Code::Call => Code::ReturnCall,
             Code::CallIndirect => Code::ReturnCallIndirect,
             Code::CallRef => Code::ReturnCallRef,
             _ => {
-                self.operation(op);
+                self.operation(inst);
                 return self.code.push(Ins::Return);
             }
         };
-        self.code.push(Ins::Op(op.with_code(code)));
+        self.code.push(Ins::Op(op.with_code(code), self.func.position(inst)));
     }
 
     fn way(&self, from: Block, index: u32) -> Way {

@@ -1,8 +1,9 @@
 //! Code between the emitter and the assembler.
 
-use ungoto_ir::Value;
+use ungoto_ir::{Position, Value};
 use wasmparser::{BlockType, Catch};
 
+use crate::encoded::code::Origin;
 use crate::ir::{Code, Constant, Op};
 
 /// Names the start of a loop, or the end of any other construct.
@@ -46,7 +47,9 @@ pub(super) enum Ins {
     Set(Local),
     Tee(Local),
     Constant(Constant),
-    Op(Op),
+    Op(Op, Position),
+    /// Says where the next instruction came from, if that is a branch or an `unreachable`.
+    Note(Origin),
     /// Only the emitter writes these, and `regions.rs` replaces them.
     Mark(Mark),
     /// Stands where an instruction was removed.
@@ -66,6 +69,11 @@ pub(super) enum Mark {
 }
 
 impl Ins {
+    /// An operation that stands for none of the input.
+    pub fn op(op: impl Into<Op>) -> Self {
+        Ins::Op(op.into(), Position::default())
+    }
+
     /// The label and the type of the construct that it opens.
     pub fn opens(&self) -> Option<(Label, BlockType)> {
         match *self {
@@ -82,7 +90,7 @@ impl Ins {
     pub fn leaves(&self) -> bool {
         use Code::*;
         match self {
-            Ins::Op(op) => {
+            Ins::Op(op, _) => {
                 matches!(op.code, Throw | ThrowRef | ReturnCall | ReturnCallIndirect | ReturnCallRef)
             }
             _ => matches!(

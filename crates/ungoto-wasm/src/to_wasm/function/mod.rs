@@ -3,25 +3,29 @@
 mod assemble;
 mod emit;
 mod ins;
+mod markers;
 mod non_null;
 mod pads;
 mod prepare;
 mod redundant;
 mod regions;
 mod restack;
+mod resumable;
 mod stack;
 
-pub(super) use pads::Encoding;
+use ins::Ins;
+pub(crate) use pads::Encoding;
 use pads::Pads;
 use rustc_hash::FxHashSet;
 use stack::Passed;
-use ungoto_ir::{Inst, Value};
+use ungoto_ir::{Error, Inst, Result, Value};
 use ungoto_lower::{
     Evaluation, Nesting, Schedule, Slots, Structure, SwitchCosts, lower_switches, make_reducible,
 };
 use ungoto_opt::Level;
 
 use crate::analysis::frames::Frame;
+use crate::asyncify::Instrumentation;
 use crate::encoded::code::Encoded;
 use crate::ir::{Body, EXCEPTION, Type, Wasm};
 
@@ -55,7 +59,7 @@ const MAX_APART: usize = 64;
 
 /// How to write one function.
 #[derive(Clone, Copy)]
-pub(super) struct Settings<'a> {
+pub(crate) struct Settings<'a> {
     pub level: Level,
     pub encoding: Encoding,
     /// That of a function that may recurse.
@@ -74,49 +78,102 @@ struct Lowered {
 /// The code of `func`, which is changed on the way. `order` gets the instructions, but for those of flows, in order.
 ///
 /// `None` if it would have too many locals, or its handlers can't be written with the encoding and the module's types.
-pub(super) fn write(
+pub(crate) fn write(
     set: &Wasm,
     func: &mut Body,
     settings: Settings<'_>,
     order: &mut Vec<Inst>,
 ) -> Option<Encoded> {
-    lower_switches(set, func, SWITCH_COSTS);
-    make_reducible(set, func);
-    prepare::run(set, func, settings.level);
-    let lowered = match pads::tries(func)[..] {
-        [] => lower(set, func, Pads::default(), settings.frame),
-        _ => lower_with_handlers(set, func, settings)?,
-    };
-
-    let mut code;
-    (code, *order) = emit::emit(set, func, &lowered, settings.level)?;
+    let (mut code, lowered) = instructions(set, func, settings, NESTING, order)?;
     if !lowered.pads.is_empty() || set.uses.typed_references {
         code = restack::run(set, func, code);
     }
 
-    let mut types = local_types(func, &lowered.slots);
-    let param_count = func.params(func.entry()).len();
-    redundant::remove_sets(&mut code, &types, param_count);
-    assemble::join_pairs(&mut code);
-    let code = non_null::settle(set, code, &mut types, param_count, func.result_types());
-    assemble::assemble(&code, &types, param_count)
+    let types = local_types(func, &lowered.slots);
+    redundant::remove_sets(&mut code, &types, func.params(func.entry()).len());
+    finish(set, func, code, types)
 }
 
-fn lower(set: &Wasm, func: &mut Body, pads: Pads, frame: Option<&Frame<'_>>) -> Lowered {
+/// The same for `function`, such that it can be unwound and rewound at its calls.
+pub(crate) fn write_resumable(
+    set: &Wasm,
+    function: u32,
+    original: &Body,
+    settings: Settings<'_>,
+    instrumentation: &Instrumentation<'_>,
+) -> Result<Encoded> {
+    let attempt = |nesting| {
+        let mut func = original.clone();
+        instructions(set, &mut func, settings, nesting, &mut Vec::new()).map(|written| (func, written))
+    };
+    // Nothing can rewind into a legacy `catch`, so code goes there only if a `rethrow` needs it to.
+    let flat = (settings.encoding == Encoding::Legacy).then(|| attempt(Nesting { max_arms: 0, ..NESTING }));
+    let (func, (code, lowered)) =
+        flat.flatten().or_else(|| attempt(NESTING)).ok_or_else(|| unwritable(set, function))?;
+
+    let mut types = local_types(&func, &lowered.slots);
+    let code = resumable::instrument(set, code, &mut types, func.result_types(), instrumentation)
+        .map_err(|obstacle| obstacle.in_function(set, function))?;
+    finish(set, &func, code, types).ok_or_else(|| unwritable(set, function))
+}
+
+/// The error for a function that has to be written, and can't be.
+pub(crate) fn unwritable(set: &Wasm, function: u32) -> Error {
+    let name = set.function_label(function);
+    Error::unsupported(format!(
+        "function {name} needs more locals than engines allow, or has handlers that can't be written again"
+    ))
+    .with_help("split the function, or translate legacy exceptions with `wasm-opt --emit-exnref`")
+}
+
+fn instructions(
+    set: &Wasm,
+    func: &mut Body,
+    settings: Settings<'_>,
+    nesting: Nesting,
+    order: &mut Vec<Inst>,
+) -> Option<(Vec<Ins>, Lowered)> {
+    lower_switches(set, func, SWITCH_COSTS);
+    make_reducible(set, func);
+    prepare::run(set, func, settings.level);
+    let markers = markers::take(set, func);
+    let lowered = match pads::tries(func)[..] {
+        [] => lower(set, func, Pads::default(), settings.frame, nesting),
+        _ => lower_with_handlers(set, func, settings, nesting)?,
+    };
+
+    let code;
+    (code, *order) = emit::emit(set, func, &lowered, &markers, settings.level)?;
+    Some((code, lowered))
+}
+
+fn finish(set: &Wasm, func: &Body, mut code: Vec<Ins>, mut types: Vec<Type>) -> Option<Encoded> {
+    let param_count = func.params(func.entry()).len();
+    assemble::join_pairs(&mut code);
+    let code = non_null::settle(set, code, &mut types, param_count, func.result_types());
+    assemble::assemble(set, &code, &types, param_count)
+}
+
+fn lower(set: &Wasm, func: &mut Body, pads: Pads, frame: Option<&Frame<'_>>, nesting: Nesting) -> Lowered {
     let mut schedule = Schedule::compute(set, func, &StackMachine);
-    let structure = Structure::compute_with_handlers(func, NESTING, |block| pads.contains(block));
+    let structure = Structure::compute_with_handlers(func, nesting, |block| pads.contains(block));
     let passed = stack::keep_values(func, &mut schedule, &structure, &pads);
     let slots = allocate_locals(func, &schedule, &pads, frame);
     Lowered { pads, schedule, structure, passed, slots }
 }
 
 /// A try that can't share its pad gets its own. If that makes others clash, all get their own.
-fn lower_with_handlers(set: &Wasm, func: &mut Body, settings: Settings<'_>) -> Option<Lowered> {
+fn lower_with_handlers(
+    set: &Wasm,
+    func: &mut Body,
+    settings: Settings<'_>,
+    nesting: Nesting,
+) -> Option<Lowered> {
     let original = func.clone();
     let mut isolated = FxHashSet::default();
     loop {
         let pads = Pads::make(set, func, settings.encoding, &isolated)?;
-        let lowered = lower(set, func, pads, settings.frame);
+        let lowered = lower(set, func, pads, settings.frame, nesting);
         let clashing = pads::clashing_tries(func, &lowered.slots);
         if clashing.is_empty() {
             return Some(lowered);

@@ -47,7 +47,7 @@ pub(super) fn settle(
     for (ins, needs_check) in code.into_iter().zip(walk.needs_check) {
         checked.push(ins);
         if needs_check {
-            checked.push(Ins::Op(Code::RefAsNonNull.into()));
+            checked.push(Ins::op(Code::RefAsNonNull));
         }
     }
     checked
@@ -116,11 +116,11 @@ impl Walk<'_> {
 
     fn step(&mut self, ins: &Ins) {
         match *ins {
-            Ins::Get(_) | Ins::Nothing => {}
+            Ins::Get(_) | Ins::Note(_) | Ins::Nothing => {}
             Ins::Constant(_) => self.stack.push(None),
             Ins::Drop => self.pop(true),
             Ins::Set(local) | Ins::Tee(local) => self.pop(self.types[local.slot as usize].is_defaultable()),
-            Ins::Op(op) => self.operation(op),
+            Ins::Op(op, _) => self.operation(op),
             Ins::BrOnNull(_) | Ins::BrOnNonNull(_) => {
                 self.pop(true);
                 self.hand_to(BlockType::Empty);

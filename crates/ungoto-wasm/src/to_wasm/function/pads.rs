@@ -15,6 +15,7 @@ use ungoto_ir::{
 };
 use ungoto_lower::{Slots, edge_copies};
 
+use crate::encoded::code::Encoded;
 use crate::ir::{Body, Code, Constant, EXCEPTION, Op, Wasm};
 
 /// The index of a try's failure branch.
@@ -28,6 +29,13 @@ pub(crate) enum Encoding {
     Tables,
     /// `try` and `catch`. An exception can only be thrown again, and only from inside its clause.
     Legacy,
+}
+
+impl Encoding {
+    /// The one that `code` has. Tables can stand for both.
+    pub fn of(code: &Encoded) -> Self {
+        if code.has_legacy_try && !code.has_try_table { Encoding::Legacy } else { Encoding::Tables }
+    }
 }
 
 pub(super) struct Pad {

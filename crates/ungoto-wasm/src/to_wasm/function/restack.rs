@@ -74,7 +74,7 @@ pub(super) fn run(set: &Wasm, func: &Body, code: Vec<Ins>) -> Vec<Ins> {
 }
 
 fn is_op(ins: &Ins, code: Code) -> bool {
-    matches!(ins, Ins::Op(op) if op.code == code)
+    matches!(ins, Ins::Op(op, _) if op.code == code)
 }
 
 impl Walk<'_> {
@@ -89,9 +89,9 @@ impl Walk<'_> {
                     return;
                 }
             }
-            Ins::Op(op) if op.code == Code::RefAsNonNull && self.is_non_null() => return,
+            Ins::Op(op, _) if op.code == Code::RefAsNonNull && self.is_non_null() => return,
             // It would trap in the same way.
-            Ins::Op(op)
+            Ins::Op(op, _)
                 if matches!(
                     op.code,
                     Code::StructGet | Code::StructGetS | Code::StructGetU | Code::ArrayLen
@@ -116,7 +116,7 @@ impl Walk<'_> {
             Ins::Get(_) | Ins::Constant(_) => (0, 1),
             Ins::Set(_) | Ins::Drop => (1, 0),
             Ins::Tee(_) => (1, 1),
-            Ins::Op(op) => self.set.arity(op)?,
+            Ins::Op(op, _) => self.set.arity(op)?,
             _ => return None,
         };
         Some(Balance { pops, pushes })
@@ -252,7 +252,7 @@ impl Walk<'_> {
 /// Whether it only computes, from the stack and from locals.
 fn is_movable(ins: &Ins) -> bool {
     match ins {
-        Ins::Op(op) => op.code.info().kind == Kind::Numeric && !op.code.info().may_trap,
+        Ins::Op(op, _) => op.code.info().kind == Kind::Numeric && !op.code.info().may_trap,
         _ => matches!(ins, Ins::Get(_) | Ins::Constant(_)),
     }
 }

@@ -5,6 +5,7 @@ use ungoto_ir::{Arithmetic, Block, Flow, InstructionSet};
 use wasmparser::BlockType;
 
 use super::{Emitter, Ins, Label, Landing, Way};
+use crate::encoded::code::Origin;
 use crate::ir::Code;
 
 // Costs are in half bytes, so that a tie can be broken against running copies on both sides.
@@ -61,7 +62,7 @@ impl Emitter<'_> {
 
     /// How the last instruction, if it computes the condition, can be changed to give the opposite.
     fn opposite(&self, start: usize) -> Option<Ins> {
-        let Some(&Ins::Op(op)) = self.code[start..].last() else { return None };
+        let Some(&Ins::Op(op, position)) = self.code[start..].last() else { return None };
         let info = op.code.info();
         let code = match (op.code, info.arithmetic) {
             (Code::I32Eqz, _) => return Some(Ins::Nothing),
@@ -74,7 +75,7 @@ impl Emitter<'_> {
             (Code::F64Ne, _) => Code::F64Eq,
             _ => return None,
         };
-        Some(Ins::Op(code.into()))
+        Some(Ins::Op(code.into(), position))
     }
 
     pub(super) fn two_ways(&mut self, block: Block, start: usize, next: Landing) {
@@ -85,13 +86,17 @@ impl Emitter<'_> {
         if plan.side == 1 {
             match opposite {
                 Some(ins) => *self.code.last_mut().expect("it has an opposite") = ins,
-                None => self.code.push(Ins::Op(Code::I32Eqz.into())),
+                None => self.code.push(Ins::op(Code::I32Eqz)),
             }
         }
         if let Some(side) = plan.hoisted {
             for group in std::mem::take(&mut ways[side].copies) {
                 self.copy(&group);
             }
+        }
+
+        if let Some(cold) = self.markers.cold_sides[block] {
+            self.code.push(Ins::Note(Origin { offset: 0, is_likely: Some(cold != plan.side) }));
         }
 
         let taken = &ways[plan.side];

@@ -106,7 +106,7 @@ impl Emitter<'_> {
         for group in &self.way(block, FAILURE).copies {
             self.copy(group);
         }
-        self.operation(self.func.op(inst));
+        self.operation(inst);
         for result in self.func.results(inst).rev() {
             self.keep(result);
         }
@@ -224,7 +224,7 @@ impl Emitter<'_> {
             Ins::Block(matched, unpacked),
             Ins::TryTable(tried, nothing, catches.into()),
         ]);
-        self.code.extend([Ins::Op(Code::ThrowRef.into()), Ins::End, Ins::Unreachable, Ins::End]);
+        self.code.extend([Ins::op(Code::ThrowRef), Ins::End, Ins::Unreachable, Ins::End]);
         if is_test {
             self.code.push(Ins::Constant(Constant::I32(1)));
         }
