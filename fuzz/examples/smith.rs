@@ -26,6 +26,10 @@ struct Args {
     #[arg(long)]
     to_python: bool,
 
+    /// Add calls that unwind the stack, and asyncify
+    #[arg(long, conflicts_with = "to_python")]
+    asyncify: bool,
+
     /// Take only the seeds whose modules may have both GC and exceptions
     #[arg(long)]
     gc: bool,
@@ -38,6 +42,7 @@ struct Args {
 impl Args {
     fn run(self) -> Result<()> {
         let mut judge = Judge::start(if self.to_python { Target::Python } else { Target::Wasm })?;
+        judge.unwinds = self.asyncify;
         let (mut passed, mut failed, mut skipped) = (0, 0, BTreeMap::<String, u32>::new());
         for seed in (self.seed..).filter(|&seed| !self.gc || has_gc(seed)).take(self.count) {
             let Some(module) = generate(seed, &entropy(seed)) else {

@@ -1,6 +1,7 @@
 //! What the fuzz targets ask of the compiler. A finding is a panic.
 
 mod driver;
+mod pauses;
 pub mod smith;
 mod words;
 

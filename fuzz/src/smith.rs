@@ -11,7 +11,7 @@ use wasm_smith::{Config, InstructionKind, InstructionKinds};
 use wasmparser::types::EntityType;
 use wasmparser::{Validator, WasmFeatures};
 
-use crate::{Driver, Verdict};
+use crate::{Driver, Verdict, pauses};
 
 /// How many calls and turns of loops a module gets before it traps.
 const FUEL: u32 = 300;
@@ -128,17 +128,24 @@ fn added_feature(input: &[u8], output: &[u8]) -> Option<&'static str> {
 pub struct Judge {
     driver: Driver,
     target: Target,
+    /// Whether the module gets calls that unwind, and is asyncified.
+    pub unwinds: bool,
 }
 
 impl Judge {
     pub fn start(target: Target) -> Result<Self> {
-        Ok(Judge { driver: Driver::start("xtask/python/smith.py")?, target })
+        Ok(Judge { driver: Driver::start("xtask/python/smith.py")?, target, unwinds: false })
     }
 
     /// The first verdict other than a pass, if there is one.
     pub fn compare_at_every_level(&mut self, seed: u64, module: &[u8]) -> Result<Verdict> {
         for level in [Level::O0, Level::O1, Level::O2, Level::O3, Level::Os, Level::Oz] {
-            let verdict = self.compare(seed, module, &crate::options(self.target, 0).level(level))?;
+            let options = crate::options(self.target, 0).level(level);
+            let verdict = if self.unwinds {
+                self.judge(seed, module, pauses::asyncified(seed, module, level), &options)?
+            } else {
+                self.compare(seed, module, &options)?
+            };
             if !matches!(verdict, Verdict::Passed) {
                 return Ok(verdict);
             }
@@ -149,7 +156,17 @@ impl Judge {
     /// `seed` chooses the arguments.
     fn compare(&mut self, seed: u64, module: &[u8], options: &Options) -> Result<Verdict> {
         let options = &options.clone().closed_world(seed.is_multiple_of(4));
-        let compiled = match ungoto::compile(module, options) {
+        self.judge(seed, module, ungoto::compile(module, options), options)
+    }
+
+    fn judge(
+        &mut self,
+        seed: u64,
+        module: &[u8],
+        compiled: Result<Vec<u8>, ungoto::Error>,
+        options: &Options,
+    ) -> Result<Verdict> {
+        let compiled = match compiled {
             Ok(compiled) => compiled,
             Err(error) if error.kind() == ErrorKind::Unsupported => {
                 return Ok(Verdict::Skipped("ungoto lacks a feature".into()));
@@ -157,6 +174,7 @@ impl Judge {
             Err(error) => return Ok(Verdict::Failed(format!("{error}, with {options:?}"))),
         };
         if self.target == Target::Wasm
+            && !self.unwinds
             && let Some(feature) = added_feature(module, &compiled)
         {
             return Ok(Verdict::Failed(format!("only the output needs {feature}, with {options:?}")));
@@ -166,7 +184,9 @@ impl Judge {
         let name = if self.target == Target::Python { "out.py" } else { "out.wasm" };
         let (input, output) = (folder.path().join("in.wasm"), folder.path().join(name));
         fs::write(&input, module).and(fs::write(&output, compiled))?;
-        Ok(match self.driver.ask(&describe(seed, module, &input, &output)?)? {
+        let mut case = describe(seed, module, &input, &output)?;
+        case["unwinds"] = self.unwinds.into();
+        Ok(match self.driver.ask(&case)? {
             Verdict::Failed(why) => Verdict::Failed(format!("{why}, with {options:?}")),
             verdict => verdict,
         })

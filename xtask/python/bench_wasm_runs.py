@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 import wasmtime
@@ -45,6 +46,11 @@ class Runner:
             rounds += 1
         return total / rounds
 
+    def entry_point(self, store: wasmtime.Store) -> Callable[[], object]:
+        start = self.linker.instantiate(store, self.module).exports(store)["_start"]
+        assert isinstance(start, wasmtime.Func)
+        return lambda: start(store)
+
     def run(self, store: wasmtime.Store, case: Run) -> float:
         (self.folder / "in").write_bytes(case.stdin)
         wasi = wasmtime.WasiConfig()
@@ -52,13 +58,12 @@ class Runner:
         wasi.stdin_file = self.folder / "in"
         wasi.stdout_file = self.folder / "out"
         store.set_wasi(wasi)
-        start = self.linker.instantiate(store, self.module).exports(store)["_start"]
-        assert isinstance(start, wasmtime.Func)
+        start = self.entry_point(store)
 
         status = 0
         began = time.process_time()
         try:
-            start(store)
+            start()
         except wasmtime.ExitTrap as end:
             status = end.code
         seconds = time.process_time() - began

@@ -7,12 +7,28 @@ from __future__ import annotations
 
 import json
 import sys
+from functools import partial
 from typing import Any
 
 import wasmtime
 from behaviour import Interface, first_difference, meets_a_limit, observe
 from spec_python import PythonRunner
 from spec_wasmtime import WasmtimeRunner, make_engine
+from unwinding import Unwinder
+
+
+class UnwindingRunner(WasmtimeRunner):
+    """For a module that was given calls of `env.pause` and a memory for its stacks, and was then asyncified."""
+
+    def instantiate(self, path: str, imports: dict[str, dict[str, Any]]) -> dict[str, Any]:
+        self.unwinder = Unwinder(self.store)
+        pause = self.unwinder.pausing(wasmtime.FuncType([], []), lambda: None)
+        exports = super().instantiate(path, {"env": {"pause": pause}})
+        self.unwinder.attach(exports, exports["saved stacks"])
+        return exports
+
+    def call(self, function: Any, arguments: list[Any]) -> list[Any]:
+        return self.unwinder.finish(partial(super().call, function, arguments))
 
 
 def verdict(engine: wasmtime.Engine, case: dict[str, Any]) -> object:
@@ -24,7 +40,8 @@ def verdict(engine: wasmtime.Engine, case: dict[str, Any]) -> object:
     if meets_a_limit(expected):
         return {"skipped": "the original meets a limit of wasmtime's"}
 
-    runner = WasmtimeRunner(engine) if case["output"].endswith(".wasm") else PythonRunner()
+    engine_runner = UnwindingRunner if case["unwinds"] else WasmtimeRunner
+    runner = engine_runner(engine) if case["output"].endswith(".wasm") else PythonRunner()
     try:
         actual = observe(runner, case["output"], {}, interface, case["seed"])
     except Exception as error:

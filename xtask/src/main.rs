@@ -63,6 +63,12 @@ enum Task {
     /// Time a call through `lib` of `--cffi`, beside one through `exports`
     #[command(disable_help_flag = true)]
     BenchCffi(ScriptArgs),
+    /// Compare `--asyncify` with wasm-opt's, on programs that are unwound at every import
+    #[command(disable_help_flag = true)]
+    BenchAsyncify(ScriptArgs),
+    /// Compare `emcc` with ungoto as its wasm-opt, and with Binaryen's
+    #[command(disable_help_flag = true)]
+    BenchEmcc(ScriptArgs),
     /// Compare the WebAssembly target with wasm-opt
     #[command(disable_help_flag = true)]
     BenchWasm(ScriptArgs),
@@ -177,6 +183,8 @@ fn main() -> ExitCode {
         Task::CilSelfCheck(args) => args.run("cil_self_check.py", "dev"),
         Task::Bench(args) => args.run("bench.py", "release"),
         Task::BenchStart(args) => args.run("bench_start.py", "release"),
+        Task::BenchAsyncify(args) => args.run("bench_asyncify.py", "release"),
+        Task::BenchEmcc(args) => args.run("bench_emcc.py", "release"),
         Task::BenchCffi(args) => args.run("bench_cffi.py", "dev"),
         Task::BenchWasm(args) => args.run("bench_wasm.py", "release"),
         Task::BenchCil(args) => args.run("bench_cil.py", "dev"),

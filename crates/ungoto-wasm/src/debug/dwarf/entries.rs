@@ -22,6 +22,16 @@ pub(super) fn convert<'a, 'b>(
         if entry.depth > MAX_DEPTH {
             return Err(Damage(format!("its entries nest more than {MAX_DEPTH} deep")));
         }
+        // A call site is known by its address, and its parameters by their locations.
+        if matches!(
+            entry.tag,
+            gimli::DW_TAG_call_site
+                | gimli::DW_TAG_GNU_call_site
+                | gimli::DW_TAG_call_site_parameter
+                | gimli::DW_TAG_GNU_call_site_parameter
+        ) {
+            continue;
+        }
         let id = unit.add_entry(reserved, &entry);
         convert_entry(unit, id, &entry, addresses)?;
     }
