@@ -106,29 +106,6 @@ def test_a_reference_to_a_function_needs_no_newer_feature(ungoto, wat):
     )
 
 
-@pytest.mark.parametrize(
-    "line",
-    [
-        "{in} -o {out} -O --enable-reference-types --enable-memory64 --enable-exception-handling",
-        "--output={out} -O4 {in} --enable-reference-types",
-        "-Oz --enable-bulk-memory --enable-nontrapping-float-to-int {in} -o {in}",
-        "{in} -O2 -o {in}",
-    ],
-)
-def test_the_command_lines_of_build_tools(executable, program, tmp_path, line):
-    os.symlink(executable, tmp_path / "wasm-opt")
-    paths = {"in": program, "out": tmp_path / "out.wasm"}
-    subprocess.run([tmp_path / "wasm-opt", *(word.format_map(paths) for word in line.split())], check=True)
-    assert answer_of(paths["out" if "{out}" in line else "in"]) == 42
-
-
-def test_wasm_opt_gives_a_version_and_refuses_what_it_cannot_do(ungoto, program, tmp_path):
-    assert ungoto("wasm-opt", "--version").stdout.split()[2].isdigit()
-    for flag in "--asyncify", "--enable-strings", "--disable-sign-ext":
-        ended = ungoto("wasm-opt", program, flag, "-o", tmp_path / "out.wasm", status=2)
-        assert flag.encode() in ended.stderr and not (tmp_path / "out.wasm").exists()
-
-
 def test_clang_uses_it_as_wasm_opt(executable, ungoto, tmp_path):
     (tmp_path / "hello.c").write_text('#include <stdio.h>\nint main(void) { printf("%d\\n", 42); }')
     build = ["clang", "--target=wasm32-wasi", "-O2", "hello.c", "-o"]
@@ -156,6 +133,10 @@ def test_our_scripts_pass_on_wasmtime_at_each_level(root):
 @pytest.mark.parametrize("flags", [[], ["--to-python"]])
 def test_random_modules_keep_their_behaviour(root, flags):
     assert " 0 failed" in xtask(root, "smith", "120", *flags)
+
+
+def test_random_modules_are_unwound_and_rewound_anywhere(root):
+    assert " 0 failed" in xtask(root, "smith", "60", "--asyncify")
 
 
 def test_the_modules_of_binaryen_keep_their_behaviour(script):

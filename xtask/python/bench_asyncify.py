@@ -1,4 +1,4 @@
-"""`--asyncify` beside wasm-opt's: size, and instructions run when a program is unwound and rewound at every import.
+"""`--asyncify` beside wasm-opt's: size, and instructions run when a program is unwound at every import.
 
 Each output must print what the manifest says.
 """
@@ -54,7 +54,9 @@ class UnwindingRunner(Runner):
         linker = wasmtime.Linker(self.engine)
         linker.define_wasi()
         linker.define(store, "main", "memory", memory)
-        wasi.update(linker.instantiate(store, wasmtime.Module(self.engine, forwarder(self.module))).exports(store))
+        wasi.update(
+            linker.instantiate(store, wasmtime.Module(self.engine, forwarder(self.module))).exports(store)
+        )
 
         unwinder.attach(exports, memory)
         return lambda: unwinder.finish(lambda: exports["_start"](store))
@@ -85,7 +87,7 @@ def main() -> None:
     print_row("", list(COLUMNS))
     ratios = []
     for program in read_corpus(options.manifest, options.modules):
-        if not program.runs or options.names and program.name not in options.names:
+        if not program.runs or (options.names and program.name not in options.names):
             continue
         with tempfile.TemporaryDirectory() as folder:
             ours = measured([os.environ["UNGOTO"], "wasm-opt", *flags], program, Path(folder))

@@ -53,21 +53,29 @@ def main() -> None:
     print(f"{'':<12}" + "".join(f"{column:>12}" for column in COLUMNS))
     for command in options.commands:
         with tempfile.TemporaryDirectory() as scratch:
-            roots = {"ungoto": with_ungoto(options.binaryen, Path(scratch, "root")), "Binaryen": options.binaryen}
+            roots = {
+                "ungoto": with_ungoto(options.binaryen, Path(scratch, "root")),
+                "Binaryen": options.binaryen,
+            }
             rows, printed = {}, set()
             for tool, root in roots.items():
                 script = Path(scratch, "program.js")
                 rounds = [link(shlex.split(command), root, script) for _ in range(options.repeats)]
                 rows[tool] = [min(column) for column in zip(*rounds)]
                 run = ["node", str(script), *shlex.split(options.run)]
-                printed.add(subprocess.run(run, stdin=subprocess.DEVNULL, capture_output=True, check=True).stdout)
+                printed.add(
+                    subprocess.run(run, stdin=subprocess.DEVNULL, capture_output=True, check=True).stdout
+                )
         if len(printed) > 1:
             sys.exit(f"error: the two outputs of `{command}` print different things")
 
         print(command)
         rows["over peer"] = [ours / theirs for ours, theirs in zip(*rows.values())]
         for label, row in rows.items():
-            print(f"  {label:<10}" + "".join(f"{cell:>12.{3 if cell < 1000 else 0}f}" for cell in row), flush=True)
+            print(
+                f"  {label:<10}" + "".join(f"{cell:>12.{3 if cell < 1000 else 0}f}" for cell in row),
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ from unwinding import Unwinder
 
 
 class UnwindingRunner(WasmtimeRunner):
-    """For a module that was given calls of `env.pause` and a memory for its stacks, and was then asyncified."""
+    """For a module that got calls of `env.pause` and a memory for its stacks, and was asyncified."""
 
     def instantiate(self, path: str, imports: dict[str, dict[str, Any]]) -> dict[str, Any]:
         self.unwinder = Unwinder(self.store)

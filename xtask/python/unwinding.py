@@ -1,4 +1,4 @@
-"""The host's side of Asyncify, on wasmtime: unwinds the whole stack at each import, and rewinds it at once."""
+"""The host's side of Asyncify, on wasmtime: unwinds the stack at each import, and rewinds it at once."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ class Unwinder:
         self.borrowed = bytearray()
 
     def attach(self, exports: dict[str, Any], memory: wasmtime.Memory) -> None:
-        """No code of the program runs while it is unwound, so the start of `memory` is borrowed for the stack."""
+        """Nothing runs while the program is unwound, so the start of `memory` is borrowed for the stack."""
         self.exports, self.memory = exports, memory
 
     def unwind(self) -> None:
@@ -33,7 +33,7 @@ class Unwinder:
         self.switch("start_unwind", UNWINDING, 0)
 
     def pausing(self, ty: wasmtime.FuncType, function: Callable[..., Any]) -> wasmtime.Func:
-        """An import that calls `function` when it has been rewound to, with the arguments that it gets then."""
+        """An import that calls `function` once it is rewound to, with the arguments that it gets then."""
         nothing = 0 if ty.results else None
 
         def pause(*arguments: Any) -> Any:

@@ -85,16 +85,17 @@ impl Structure {
 
     /// Nests `func`, which must be reducible.
     pub fn compute<S: InstructionSet>(func: &Function<S>, nesting: Nesting) -> Self {
-        Self::compute_with_handlers(func, nesting, |_| false)
+        Self::compute_with_handlers(func, nesting, |_| false, |_| true)
     }
 
     /// The same, for a target that writes a handler's code inside its clauses.
     ///
-    /// A block that `is_handler` is never an arm, and those that it branches to are arms wherever they can be.
+    /// A block that `is_handler` is never an arm, and those that it branches to are arms wherever they can and may be.
     pub fn compute_with_handlers<S: InstructionSet>(
         func: &Function<S>,
         nesting: Nesting,
         is_handler: impl Fn(Block) -> bool,
+        may_be_arm: impl Fn(Block) -> bool,
     ) -> Self {
         let cfg = func.cfg();
         let dominators = func.dominators();
@@ -156,6 +157,7 @@ impl Structure {
                     home = loop_homes[siblings[begun - 1]];
                 } else if can_nest
                     && !is_handler(block)
+                    && may_be_arm(block)
                     && (exited.is_some()
                         || is_handler(parent)
                         || is_worth_nesting(func, &subtrees, nesting, parent, block))

@@ -7,8 +7,8 @@
 use smallvec::SmallVec;
 
 use super::induction::Counter;
-use super::{Range, as_offset, operation};
-use crate::{Arithmetic, Block, Comparison, Edge, Flow, Function, Inst, InstructionSet, Value};
+use super::{Range, UnionFind, as_offset, operation};
+use crate::{Arithmetic, Block, Comparison, Definition, Edge, Flow, Function, Inst, InstructionSet, Value};
 
 /// How many operations deep a branch's condition is taken apart.
 const CONDITION_DEPTH: u32 = 3;
@@ -39,9 +39,17 @@ impl Ranges {
         implied: impl Fn(Inst) -> Option<(Value, Range)>,
     ) -> Self {
         let ranges = Self::unknown(set, func);
-        let mut walk = Walk { set, func, current: ranges.defined.clone(), ranges, trail: Vec::new() };
+        let mut walk = Walk {
+            set,
+            func,
+            current: ranges.defined.clone(),
+            ranges,
+            trail: Vec::new(),
+            carried: Vec::new(),
+        };
         walk.run(&implied, false);
         if !func.loops().is_empty() {
+            walk.carried = walk.ranges.carried(func);
             walk.run(&implied, true);
         }
         walk.ranges
@@ -100,6 +108,40 @@ impl Ranges {
         self.flows[self.branch_start(edge) + index]
     }
 
+    /// For each parameter, a range that holds however often its value is passed round a loop.
+    ///
+    /// Parameters that are passed to each other form a group, which can hold only what is passed into it.
+    fn carried<S: InstructionSet>(&self, func: &Function<S>) -> Vec<Option<Range>> {
+        let cfg = func.cfg();
+        let mut groups = UnionFind::new(func.value_count());
+        let mut inflow = Vec::new();
+        for &block in cfg.blocks() {
+            for &edge in cfg.predecessors(block) {
+                for (index, (param, &arg)) in
+                    func.params(block).iter().zip(&func.branch(edge).args).enumerate()
+                {
+                    match func.definition(arg) {
+                        Definition::Param(home) if home != func.entry() => {
+                            let (one, other) = (groups.find(param.index()), groups.find(arg.index()));
+                            groups.merge(one, other);
+                        }
+                        _ => inflow.push((param.index(), self.branch_argument(edge, index))),
+                    }
+                }
+            }
+        }
+
+        let mut by_group: Vec<Option<Range>> = vec![None; func.value_count()];
+        for (param, range) in inflow {
+            let bits = self.defined[param].bits();
+            let range = if range.bits() == bits { range } else { Range::full(bits) };
+            let known = &mut by_group[groups.find(param)];
+            *known =
+                Some(known.filter(|known| known.bits() == bits).map_or(range, |known| known.join(range)));
+        }
+        (0..func.value_count()).map(|value| by_group[groups.find(value)]).collect()
+    }
+
     fn branch_start(&self, edge: Edge) -> usize {
         self.branches[(self.starts[edge.from.index()].1 + edge.index) as usize] as usize
     }
@@ -112,6 +154,8 @@ struct Walk<'a, S: InstructionSet> {
     current: Vec<Range>,
     /// What narrowing has overwritten in `current`.
     trail: Vec<(Value, Range)>,
+    /// See [`Ranges::carried`]. Empty in the first walk.
+    carried: Vec<Option<Range>>,
 }
 
 impl<S: InstructionSet> Walk<'_, S> {
@@ -219,6 +263,8 @@ impl<S: InstructionSet> Walk<'_, S> {
                 };
                 let counter = Counter { param, index, back_edges, initial, overall: range };
                 range = counter.narrowed(set, func, |value| is_outside(value).then(|| self.get(value)));
+                let carried = self.carried[param.index()].filter(|carried| carried.bits() == bits);
+                range = carried.and_then(|carried| range.meet(carried)).unwrap_or(range);
             }
             self.define(param, range);
         }

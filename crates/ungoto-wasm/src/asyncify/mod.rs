@@ -158,7 +158,7 @@ impl<'a> Plan<'a> {
             ignores_unwind_from_catch: self.options.ignores_unwind_from_catch,
         };
         let settings = Settings { level, encoding: Encoding::of(code), frame: None };
-        function::write_resumable(set, function, &program.lifted(function)?, settings, &instrumentation)
+        function::write_resumable(set, function, program.lifted(function)?, settings, &instrumentation)
             .map(Some)
     }
 }

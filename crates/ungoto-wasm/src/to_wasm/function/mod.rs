@@ -66,6 +66,14 @@ pub(crate) struct Settings<'a> {
     pub frame: Option<&'a Frame<'a>>,
 }
 
+/// How much of a handler's code stands inside a legacy `catch`.
+#[derive(Clone, Copy, PartialEq)]
+enum Catches {
+    Whole,
+    /// Only what a `rethrow` needs there, since nothing can rewind into one.
+    Short,
+}
+
 /// All that the emitter needs beside the graph.
 struct Lowered {
     pads: Pads,
@@ -84,7 +92,7 @@ pub(crate) fn write(
     settings: Settings<'_>,
     order: &mut Vec<Inst>,
 ) -> Option<Encoded> {
-    let (mut code, lowered) = instructions(set, func, settings, NESTING, order)?;
+    let (mut code, lowered) = instructions(set, func, settings, Catches::Whole, order)?;
     if !lowered.pads.is_empty() || set.uses.typed_references {
         code = restack::run(set, func, code);
     }
@@ -98,19 +106,12 @@ pub(crate) fn write(
 pub(crate) fn write_resumable(
     set: &Wasm,
     function: u32,
-    original: &Body,
+    mut func: Body,
     settings: Settings<'_>,
     instrumentation: &Instrumentation<'_>,
 ) -> Result<Encoded> {
-    let attempt = |nesting| {
-        let mut func = original.clone();
-        instructions(set, &mut func, settings, nesting, &mut Vec::new()).map(|written| (func, written))
-    };
-    // Nothing can rewind into a legacy `catch`, so code goes there only if a `rethrow` needs it to.
-    let flat = (settings.encoding == Encoding::Legacy).then(|| attempt(Nesting { max_arms: 0, ..NESTING }));
-    let (func, (code, lowered)) =
-        flat.flatten().or_else(|| attempt(NESTING)).ok_or_else(|| unwritable(set, function))?;
-
+    let (code, lowered) = instructions(set, &mut func, settings, Catches::Short, &mut Vec::new())
+        .ok_or_else(|| unwritable(set, function))?;
     let mut types = local_types(&func, &lowered.slots);
     let code = resumable::instrument(set, code, &mut types, func.result_types(), instrumentation)
         .map_err(|obstacle| obstacle.in_function(set, function))?;
@@ -130,7 +131,7 @@ fn instructions(
     set: &Wasm,
     func: &mut Body,
     settings: Settings<'_>,
-    nesting: Nesting,
+    catches: Catches,
     order: &mut Vec<Inst>,
 ) -> Option<(Vec<Ins>, Lowered)> {
     lower_switches(set, func, SWITCH_COSTS);
@@ -138,8 +139,8 @@ fn instructions(
     prepare::run(set, func, settings.level);
     let markers = markers::take(set, func);
     let lowered = match pads::tries(func)[..] {
-        [] => lower(set, func, Pads::default(), settings.frame, nesting),
-        _ => lower_with_handlers(set, func, settings, nesting)?,
+        [] => lower(set, func, Pads::default(), settings.frame, catches),
+        _ => lower_with_handlers(set, func, settings, catches)?,
     };
 
     let code;
@@ -154,9 +155,16 @@ fn finish(set: &Wasm, func: &Body, mut code: Vec<Ins>, mut types: Vec<Type>) -> 
     assemble::assemble(set, &code, &types, param_count)
 }
 
-fn lower(set: &Wasm, func: &mut Body, pads: Pads, frame: Option<&Frame<'_>>, nesting: Nesting) -> Lowered {
+fn lower(set: &Wasm, func: &mut Body, pads: Pads, frame: Option<&Frame<'_>>, catches: Catches) -> Lowered {
     let mut schedule = Schedule::compute(set, func, &StackMachine);
-    let structure = Structure::compute_with_handlers(func, nesting, |block| pads.contains(block));
+    let is_short = catches == Catches::Short && pads.encoding == Encoding::Legacy;
+    let outside = if is_short { pads.clauses_without_rethrow(func) } else { FxHashSet::default() };
+    let structure = Structure::compute_with_handlers(
+        func,
+        NESTING,
+        |block| pads.contains(block),
+        |block| !outside.contains(&block),
+    );
     let passed = stack::keep_values(func, &mut schedule, &structure, &pads);
     let slots = allocate_locals(func, &schedule, &pads, frame);
     Lowered { pads, schedule, structure, passed, slots }
@@ -167,13 +175,13 @@ fn lower_with_handlers(
     set: &Wasm,
     func: &mut Body,
     settings: Settings<'_>,
-    nesting: Nesting,
+    catches: Catches,
 ) -> Option<Lowered> {
     let original = func.clone();
     let mut isolated = FxHashSet::default();
     loop {
         let pads = Pads::make(set, func, settings.encoding, &isolated)?;
-        let lowered = lower(set, func, pads, settings.frame, nesting);
+        let lowered = lower(set, func, pads, settings.frame, catches);
         let clashing = pads::clashing_tries(func, &lowered.slots);
         if clashing.is_empty() {
             return Some(lowered);

@@ -99,6 +99,22 @@ impl Pads {
         (encoding == Encoding::Tables || name_rethrows(func)).then_some(pads)
     }
 
+    /// The clauses that can do their work outside a legacy `catch`, since no `rethrow` follows them.
+    pub fn clauses_without_rethrow(&self, func: &Body) -> FxHashSet<Block> {
+        let dominators = func.dominators();
+        let mut leads_to_rethrow = FxHashSet::default();
+        for &block in func.cfg().blocks() {
+            let mut above =
+                func.flow(block).inst().filter(|&inst| func.op(inst).code == Code::Rethrow).map(|_| block);
+            while let Some(block) = above.filter(|&block| leads_to_rethrow.insert(block)) {
+                above = dominators.parent(block);
+            }
+        }
+        let clauses =
+            self.by_block.keys().flat_map(|&pad| func.flow(pad).branches()).map(|branch| branch.target);
+        clauses.filter(|clause| !leads_to_rethrow.contains(clause)).collect()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.by_block.is_empty()
     }
