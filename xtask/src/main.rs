@@ -1,5 +1,6 @@
 //! `cargo xtask`: the tests, suites and benchmarks that take more than `cargo test`.
 
+mod component_spec;
 mod fuzz;
 mod spec;
 mod tools;
@@ -42,6 +43,8 @@ enum Task {
     #[command(disable_help_flag = true)]
     Csmith(ScriptArgs),
     Fuzz(fuzz::Args),
+    /// Run the Component Model's `.wast` scripts through Python, and as optimized WebAssembly on wasmtime
+    ComponentSpec(component_spec::Args),
     /// Run the preview 1 programs of WASI's own test suite
     #[command(disable_help_flag = true)]
     WasiSuite(ScriptArgs),
@@ -177,6 +180,7 @@ fn main() -> ExitCode {
         Task::Binaryen(args) => args.run("binaryen.py", "dev"),
         Task::Csmith(args) => args.run("csmith.py", "dev"),
         Task::Fuzz(args) => args.run(),
+        Task::ComponentSpec(args) => args.run(),
         Task::WasiSuite(args) => args.run("wasi_suite.py", "dev"),
         Task::Published(args) => args.run("published.py", "dev"),
         Task::Corpus(args) => args.run("corpus.py", "dev"),

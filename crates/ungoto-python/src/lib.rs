@@ -24,5 +24,5 @@ pub use dialect::{Dialect, Statements};
 pub use expr::{Expr, Operator, Precedence, bytes_literal, decorated_name, string_literal};
 pub use function::{Definition, FunctionStyle, write_definition, write_function};
 pub use needs::Needs;
-pub use runtime::Runtime;
+pub use runtime::{Runtime, identifiers};
 pub use ungoto_lower::{Evaluation, Operand, Operands};

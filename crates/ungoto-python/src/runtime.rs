@@ -125,7 +125,7 @@ fn opaque_length(rest: &[u8]) -> Option<usize> {
 }
 
 /// The names in Python source, but for attributes, and for those in comments and in strings other than f-strings.
-fn identifiers(source: &str) -> impl Iterator<Item = &str> {
+pub fn identifiers(source: &str) -> impl Iterator<Item = &str> {
     let bytes = source.as_bytes();
     let mut at = 0;
     let mut format_end = 0;

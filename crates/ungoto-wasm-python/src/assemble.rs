@@ -5,7 +5,7 @@ use ungoto_python::Needs;
 
 use crate::cffi::Library;
 use crate::embed::{self, Embedded};
-use crate::host::{Guest, emscripten};
+use crate::host::emscripten;
 use crate::options::Loading;
 use crate::runtime::{FOR_FUNCTIONS, PUBLIC_NAMES, RUNTIME};
 use crate::script::Script;
@@ -13,12 +13,31 @@ use crate::select::Surroundings;
 use crate::write::Written;
 use crate::{host, link};
 
+/// A module's text without the runtime, and what it needs of that.
+pub(crate) struct Parts {
+    pub text: String,
+    pub needs: Needs,
+    pub is_lazy: bool,
+}
+
+impl Parts {
+    pub fn with_runtime(mut self) -> String {
+        let runtime = RUNTIME.bundle(self.needs.iter().chain(PUBLIC_NAMES));
+        let version = env!("CARGO_PKG_VERSION");
+        let head = format!(
+            "\"\"\"A WebAssembly module, compiled by ungoto {version}. Call `instantiate`.\"\"\"\n\n{runtime}\n\n"
+        );
+        self.text.insert_str(0, &head);
+        self.text
+    }
+}
+
 /// `functions` are those that are kept, each with its index.
 pub(crate) fn assemble(
     surroundings: &Surroundings<'_>,
     loading: Loading,
     functions: impl Iterator<Item = (u32, Written)>,
-) -> Result<String> {
+) -> Result<Parts> {
     let defined = surroundings.module.defined_functions();
     let mut needs = Needs::default();
     let mut sources = vec![None; defined.len()];
@@ -41,7 +60,7 @@ pub(crate) fn skeleton(surroundings: &Surroundings<'_>) -> Result<String> {
         needs.add(cells[0]);
     }
     let link = link::link_script(surroundings, Loading::Lazy, &needs, &|_| true)?;
-    module_text(surroundings, Loading::Lazy, &[], &link, needs)
+    Ok(module_text(surroundings, Loading::Lazy, &[], &link, needs)?.with_runtime())
 }
 
 fn module_text(
@@ -50,10 +69,11 @@ fn module_text(
     sources: &[Option<String>],
     link: &Script,
     mut needs: Needs,
-) -> Result<String> {
-    let guest = Guest::new(surroundings.module);
+) -> Result<Parts> {
+    let guest = surroundings.guest();
     let imports = link::import_script(&guest, &surroundings.names);
-    let is_command = host::entry_point(guest.set, "_start").is_some() || emscripten::main(&guest).is_some();
+    let has_main = host::entry_point(guest.set, "_start").is_some() || emscripten::main(&guest).is_some();
+    let is_command = has_main && !guest.is_in_component;
     if is_command {
         needs.add("_main");
     }
@@ -65,13 +85,10 @@ fn module_text(
     let embedded = surroundings.options.embed_wasm.then(|| embed::embed(surroundings)).transpose()?;
 
     let scripts = [&imports, link].into_iter().chain(embedded.as_ref().map(|embedded| &embedded.script));
-    let roots = needs.iter().chain(scripts.flat_map(|script| script.needs.iter()));
-    let runtime = RUNTIME.bundle(roots.chain(PUBLIC_NAMES));
-    let version = env!("CARGO_PKG_VERSION");
-    let mut out = format!(
-        "\"\"\"A WebAssembly module, compiled by ungoto {version}. Call `instantiate`.\"\"\"\n\n{runtime}\n\n"
-    );
-    out.reserve(
+    for script in scripts {
+        needs.merge(script.needs.clone());
+    }
+    let mut out = String::with_capacity(
         sources.iter().flatten().map(|source| source.len() + 16).sum::<usize>()
             + imports.size()
             + link.size(),
@@ -104,5 +121,5 @@ fn module_text(
     if is_command {
         out.push_str("\n\nif __name__ == \"__main__\":\n    _main()\n");
     }
-    Ok(out)
+    Ok(Parts { text: out, needs, is_lazy: loading == Loading::Lazy })
 }

@@ -5,6 +5,7 @@
 
 mod assemble;
 mod cffi;
+pub mod component;
 mod constants;
 mod demangle;
 mod embed;

@@ -126,7 +126,7 @@ pub(crate) fn link_script(
     for copy in copies {
         link.script.line(copy);
     }
-    start(&Guest::new(module), &mut link.script);
+    start(&surroundings.guest(), &mut link.script);
     Ok(link.script)
 }
 
@@ -265,8 +265,12 @@ pub(crate) fn exports(set: &Wasm, script: &mut Script) {
 }
 
 pub(crate) fn start(guest: &Guest<'_>, script: &mut Script) {
-    for function in guest.set.start.into_iter().chain(host::entry_point(guest.set, "_initialize")) {
+    let initializer = host::entry_point(guest.set, "_initialize").filter(|_| !guest.is_in_component);
+    for function in guest.set.start.into_iter().chain(initializer) {
         script.line(format!("R[{function}].for_host()()"));
+    }
+    if guest.is_in_component {
+        return;
     }
     if emscripten::needs_constructing(guest) {
         let run = script.runtime("_run_constructors");

@@ -16,6 +16,8 @@ pub struct PythonOptions {
     pub embed_wasm: bool,
     /// Adds `ffi` and `lib`, as the cffi package has them, from the module's DWARF.
     pub cffi: bool,
+    /// The component gives the module all its imports, and calls its initializer.
+    pub(crate) is_in_component: bool,
 }
 
 /// When Python byte-compiles the functions.

@@ -21,7 +21,7 @@ use ungoto_wasm::Module;
 use ungoto_wasm::analysis::duration::Durations;
 use ungoto_wasm::ir::{Body, Wasm};
 
-use crate::assemble::assemble;
+use crate::assemble::{Parts, assemble};
 use crate::cffi::{self, Library};
 use crate::low::Low;
 use crate::names::Names;
@@ -73,6 +73,15 @@ pub fn compile(
     options: &PythonOptions,
     progress: Progress<'_>,
 ) -> Result<String> {
+    Ok(compile_parts(module, pipeline, options, progress)?.with_runtime())
+}
+
+pub(crate) fn compile_parts(
+    module: &mut Module,
+    pipeline: &Pipeline,
+    options: &PythonOptions,
+    progress: Progress<'_>,
+) -> Result<Parts> {
     let is_large = module.sources.iter().map(|source| source.range.len()).sum::<usize>() >= LAZY_FROM;
     let loading = if options.lazy.unwrap_or(is_large) { Loading::Lazy } else { Loading::Eager };
 

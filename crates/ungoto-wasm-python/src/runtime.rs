@@ -100,7 +100,18 @@ const AROUND: &[&str] = &files![
     "cffi/callbacks",
     "cffi/names",
     "cffi/library",
-    "cffi/ffi"
+    "cffi/ffi",
+    "component/values",
+    "component/checks",
+    "component/handles",
+    "component/sides",
+    "component/state",
+    "component/imports",
+    "component/interface",
+    "preview2/streams",
+    "preview2/cli",
+    "preview2/filesystem",
+    "preview2/network"
 ];
 
 /// What every generated module offers.

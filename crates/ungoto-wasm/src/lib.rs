@@ -31,6 +31,12 @@ pub use to_wasm::{
     EmscriptenModule, FeatureLimit, Minify, Promises, Required, WasmOptions, WasmOutput, feature_flags,
 };
 
+/// What reading a component shares with reading a module.
+pub mod reading {
+    pub use crate::lift::decode::{FEATURES, assemble};
+    pub use crate::lift::errors::from_binary;
+}
+
 /// A name from the input, such that it can't end the line of a report.
 pub fn on_one_line(name: &str) -> String {
     let escaped = |letter: char| {

@@ -38,6 +38,8 @@ pub use ungoto_wasm::SourceMap;
 
 use std::sync::Arc;
 
+use ungoto_component::Component;
+
 use input::InputKind;
 use ungoto_opt::Limit;
 
@@ -177,6 +179,10 @@ pub fn compile(input: &[u8], options: &Options) -> Result<Vec<u8>, Error> {
 pub fn explain(input: &[u8], options: &Options, function: Option<&str>) -> Result<String, Error> {
     let recorder = Arc::new(ungoto_explain::Recorder::new(function));
     with_pipeline(input, options, |kind, pipeline| {
+        if kind == InputKind::Component {
+            return Err(Error::new(ErrorKind::Usage, "`explain` takes a core module, not a component")
+                .with_help("give it the module that the component was made of"));
+        }
         kind.compile(input, options, &pipeline.clone().watched(Some(recorder.clone())))?;
         let name = options.file_name.as_deref().and_then(std::path::Path::file_name);
         recorder.page(&name.map_or("<input>".into(), |name| name.to_string_lossy()))
@@ -188,6 +194,11 @@ pub fn compile_with_stubs(input: &[u8], options: &Options) -> Result<(String, St
     with_pipeline(input, options, |kind, pipeline| {
         if !kind.is_wasm() {
             return Err(Error::new(ErrorKind::Usage, "only WebAssembly has type stubs"));
+        }
+        if kind == InputKind::Component {
+            let component = Component::decode(input)?;
+            let stubs = ungoto_wasm_python::component::stubs(&component)?;
+            return Ok((input::component::to_python(&component, options, pipeline)?, stubs));
         }
         let mut module = input::wasm::read(input, kind == InputKind::WasmIr)?;
         let stubs = ungoto_wasm_python::stubs(&module, &input::wasm::python_options(options))?;
@@ -238,6 +249,9 @@ fn to_wasm(input: &[u8], options: &Options) -> Result<ungoto_wasm::WasmOutput, E
             ));
         }
         kind.check_limits(options)?;
+        if kind == InputKind::Component {
+            return input::component::to_wasm(&Component::decode(input)?, options, pipeline);
+        }
         input::wasm::to_wasm(&input::wasm::read(input, kind == InputKind::WasmIr)?, options, pipeline)
     })
 }

@@ -1,37 +1,53 @@
 //! Compiling one function at a time. It is public for the Python package, and is not part of the API.
 
-use ungoto_ir::{ErrorKind, Result};
+use ungoto_component::Component;
+use ungoto_ir::{Error, ErrorKind, Result};
 use ungoto_modelverse::Graph;
 pub use ungoto_modelverse::kernel_fingerprint;
 
-use crate::input::wasm;
+use crate::input::{component, wasm};
 use crate::{Options, workers};
 
-/// A WebAssembly module on its way to Python.
-pub struct OnDemand(ungoto_wasm_python::OnDemand);
+/// WebAssembly on its way to Python.
+pub struct OnDemand(Input);
+
+enum Input {
+    Module(ungoto_wasm_python::OnDemand),
+    /// It is compiled whole, so that its skeleton lacks nothing.
+    Component(Component, Box<Options>),
+}
 
 impl OnDemand {
     /// Validates `input`, which is binary or text WebAssembly.
     pub fn new(input: &[u8], options: &Options) -> Result<Self> {
         let make = || {
             crate::input::check_size(input)?;
-            ungoto_wasm_python::OnDemand::new(
-                wasm::read(input, false)?,
-                options.pipeline()?,
-                &wasm::python_options(options),
-            )
+            if ungoto_component::is_component(input) {
+                return Ok(Input::Component(Component::decode(input)?, Box::new(options.clone())));
+            }
+            let module = wasm::read(input, false)?;
+            ungoto_wasm_python::OnDemand::new(module, options.pipeline()?, &wasm::python_options(options))
+                .map(Input::Module)
         };
         crate::on_workers(options, make).map(OnDemand)
     }
 
     /// The module without its functions.
     pub fn skeleton(&self) -> Result<String> {
-        workers::catch_panic(|| self.0.skeleton())
+        match &self.0 {
+            Input::Module(module) => workers::catch_panic(|| module.skeleton()),
+            Input::Component(input, options) => {
+                crate::on_workers(options, || component::to_python(input, options, &options.pipeline()?))
+            }
+        }
     }
 
     /// The source of one function. It is compiled on the caller's thread.
     pub fn function(&self, place: usize) -> Result<String> {
-        workers::catch_panic(|| self.0.function(place))
+        match &self.0 {
+            Input::Module(module) => workers::catch_panic(|| module.function(place)),
+            Input::Component(..) => Err(Error::internal("a component's skeleton has all its functions")),
+        }
     }
 }
 

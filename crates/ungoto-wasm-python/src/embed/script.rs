@@ -6,7 +6,6 @@ use wasmparser::ExternalKind;
 
 use super::services::Services;
 use super::{Embedded, obstacles};
-use crate::host::Guest;
 use crate::link;
 use crate::script::{Script, list};
 use crate::segments::base64_literal;
@@ -34,7 +33,7 @@ pub(super) fn linking(
     script.line(format!("bridge = {bridge}(linker)"));
     define(surroundings, services, &mut script);
     link::exports(&surroundings.module.set, &mut script);
-    link::start(&Guest::new(surroundings.module), &mut script);
+    link::start(&surroundings.guest(), &mut script);
 
     let set = &surroundings.module.set;
     let imports = list(set.imports.iter().filter_map(|import| {

@@ -22,11 +22,18 @@ pub(crate) struct Guest<'a> {
     pub set: &'a Wasm,
     pub toolchain: Toolchain,
     pub obstacles: Vec<Obstacle>,
+    /// Then no host provides its imports or runs its initializer.
+    pub is_in_component: bool,
 }
 
 impl<'a> Guest<'a> {
     pub fn new(module: &'a Module) -> Self {
-        Guest { set: &module.set, toolchain: module.toolchain(), obstacles: module.obstacles() }
+        Guest {
+            set: &module.set,
+            toolchain: module.toolchain(),
+            obstacles: module.obstacles(),
+            is_in_component: false,
+        }
     }
 
     /// The type of `import`, if it is a function.

@@ -16,12 +16,19 @@ use ungoto_wasm::ir::Import;
 pub(crate) use self::interface::Guest;
 use self::interface::Host;
 pub(crate) use self::wasi::entry_point;
+use crate::select::Surroundings;
 
 const HOSTS: [&dyn Host; 2] = [&wasi::Wasi, &emscripten::Emscripten];
 
+impl Surroundings<'_> {
+    pub fn guest(&self) -> Guest<'_> {
+        Guest { is_in_component: self.options.is_in_component, ..Guest::new(self.module) }
+    }
+}
+
 /// What the first host that has `import` gives.
 pub(crate) fn provide(guest: &Guest<'_>, import: &Import) -> Option<Expr> {
-    HOSTS.iter().find_map(|host| host.provide(guest, import))
+    HOSTS.iter().filter(|_| !guest.is_in_component).find_map(|host| host.provide(guest, import))
 }
 
 /// For each import, the name of the built-in host that provides it.

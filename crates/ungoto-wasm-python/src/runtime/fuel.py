@@ -86,6 +86,11 @@ class _Meter:
 
 
 def _install_meter(linker: _Linker) -> None:
+    if linker.fuel_source is not None:
+        linker.core.meter, linker.names["TICKS"] = linker.fuel_source
+        linker.names["METER"] = linker.core.meter
+        return
+
     meter = linker.core.meter = linker.names["METER"] = _Meter()
     instance = linker.core.instance()
     instance.fuel, instance.timeout = linker.fuel, linker.timeout

@@ -170,9 +170,8 @@ def _exports_for_host(core: _Core) -> Exports:
     return Exports(by_name)
 
 
-def _chosen_engine(engine: str | None) -> str:
+def _chosen_engine(engine: str | None, has_choice: bool) -> str:
     """The variable `UNGOTO_ENGINE` is for the modules that have a choice."""
-    has_choice = "_EMBEDDED" in globals()
     source = "engine" if engine is not None else "UNGOTO_ENGINE"
     if engine is None:
         engine = (has_choice and os.environ.get("UNGOTO_ENGINE")) or "auto"
@@ -210,7 +209,7 @@ def instantiate(
         raise ValueError(f'missing_imports must be "error" or "trap", not {missing_imports!r}')
     if (fuel, timeout) != (None, None) and "_install_meter" not in _link.__code__.co_names:
         raise ValueError(f"{'timeout' if fuel is None else 'fuel'} needs a module compiled with --fuel")
-    engine = _chosen_engine(engine)
+    engine = _chosen_engine(engine, "_EMBEDDED" in globals())
     lease = _Lease()
     core = _Core(lease, Instance)
     instance: Instance = core.instance()

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
     from typing import Any
 
+# A module has at most a million functions, and a component a thousand modules.
+_BITS_OF_A_PLACE = 20
 # Shared by all instances.
 _compiled: dict[int, CodeType] = {}
 # The module's one cache, or `None`, from the first instance on.
@@ -40,9 +42,9 @@ def _kept_code(key: int, origin: bytes, make_source: Callable[[], str]) -> CodeT
 
 
 class _LazyFunction:
-    """In the cache its key is its `place`, and a piece's has the piece's place above that."""
+    """In the cache, a piece's key has the piece's place above the function's `key`."""
 
-    __slots__ = ("cold", "function", "linker", "may_run_cold", "name", "place", "source_of")
+    __slots__ = ("cold", "function", "key", "linker", "may_run_cold", "name", "place", "source_of")
 
     def __init__(
         self,
@@ -54,6 +56,7 @@ class _LazyFunction:
     ) -> None:
         self.linker = linker
         self.place = place
+        self.key = linker.module_number << _BITS_OF_A_PLACE | place
         self.name = name
         self.source_of = source_of
         self.may_run_cold = may_run_cold
@@ -77,14 +80,14 @@ class _LazyFunction:
         if self.function.holders is not None:
             if self.linker.core.is_closed:
                 raise Trap("the instance is closed")
-            if self.place not in _compiled:
+            if self.key not in _compiled:
                 source = self.source_of(self.place)
-                _compiled[self.place] = (
+                _compiled[self.key] = (
                     source
                     if isinstance(source, CodeType)
-                    else _kept_code(self.place, source.encode(), lambda: source)
+                    else _kept_code(self.key, source.encode(), lambda: source)
                 )
-            self.function.replace_thunk(self._define(_compiled[self.place], self.linker.names))
+            self.function.replace_thunk(self._define(_compiled[self.key], self.linker.names))
             self.cold = None
         return self.function._call
 
@@ -99,7 +102,7 @@ class _LazyFunction:
 
     def _in_pieces(self) -> _ColdFunction | None:
         cache = _code_caches[0]
-        if self.place in _compiled or (cache is not None and self.place in cache.records):
+        if self.key in _compiled or (cache is not None and self.key in cache.records):
             return None
         source = self.source_of(self.place)
         if not isinstance(source, str) or not _can_run_cold(source):
@@ -109,7 +112,7 @@ class _LazyFunction:
         return _ColdFunction(
             source,
             self.linker,
-            lambda place, make_source: _kept_code(place << 32 | self.place, origin, make_source),
+            lambda place, make_source: _kept_code(place << 32 | self.key, origin, make_source),
             lambda text: self._define(_compile_function(text), {}),
         )
 

@@ -17,7 +17,7 @@ from .calls import _join, _share_functions
 from .core import _Core, _StackPointer
 from .errors import LinkError, Trap
 from .functions import _from_host, _Function, _Type
-from .memory import Memory
+from .memory import Memory, _PageBudget
 from .references import _is_subtype
 from .tables import Global, Table
 from .views import _VIEW_FORMATS, _Bindings
@@ -53,6 +53,10 @@ class _Linker:
         self.traps_when_missing = traps_when_missing
         self.fuel: int | None = None
         self.timeout: float | None = None
+        # Only in a component: which of its modules this is, and the pages and the fuel that they all share.
+        self.module_number = 0
+        self.budget: _PageBudget | None = None
+        self.fuel_source: tuple[Any, Any] | None = None
         # The instance on wasmtime, if that is the engine.
         self.machine: Any = None
         # A function that the compiler has dropped is `None`.
@@ -188,9 +192,17 @@ class _Linker:
                 f"the module needs {pages << 16} bytes of memory, and max_memory is {self.max_memory}"
             )
 
+    def take_pages(self, pages: int) -> None:
+        self._check_size(pages)
+        if self.budget is not None:
+            if pages > self.budget.pages:
+                raise LinkError(f"the component's memories need more than max_memory, {self.max_memory}")
+            self.budget.pages -= pages
+
     def memory(self, minimum: int, maximum: int | None, **details: Any) -> Memory:
-        self._check_size(minimum)
+        self.take_pages(minimum)
         memory = Memory(minimum, maximum, **details)
+        memory._budget = self.budget
         memory._turn = self.core.turn
         return self._use_memory(memory)
 

@@ -24,6 +24,13 @@ class _OutOfBounds(Trap, IndexError):
     pass
 
 
+class _PageBudget:
+    """How many more pages the memories of one component may have."""
+
+    def __init__(self, pages: int) -> None:
+        self.pages = pages
+
+
 class Memory:
     """A memory of `minimum` pages of 64 KiB, that can grow to `maximum`, or to 2 GiB."""
 
@@ -40,6 +47,7 @@ class Memory:
         self.shared = shared
         self.address_type = address_type
         self._limit = _MAX_PAGES if maximum is None else min(maximum, _MAX_PAGES)
+        self._budget: _PageBudget | None = None
         self._is_closed = False
         _make_room_for_memory(minimum << 16)
         self._data = bytearray(minimum << 16)
@@ -133,12 +141,16 @@ class Memory:
         old = len(self._data) >> 16
         if not 0 <= pages <= self._limit - old or (pages and self._is_amid_change()):
             return -1
+        if self._budget is not None and pages > self._budget.pages:
+            return -1
         if pages:
             try:
                 _Call(self._views_turn).run(self._extend, (pages << 16,))
             except MemoryError:
                 return -1
             _note_memory_size(self, len(self._data))
+            if self._budget is not None:
+                self._budget.pages -= pages
         return old
 
     def _extend(self, count: int) -> None:

@@ -16,7 +16,7 @@ use crate::ir::{
 };
 use crate::{Module, Source};
 
-pub(crate) const FEATURES: WasmFeatures = WasmFeatures::WASM3.union(WasmFeatures::LEGACY_EXCEPTIONS);
+pub const FEATURES: WasmFeatures = WasmFeatures::WASM3.union(WasmFeatures::LEGACY_EXCEPTIONS);
 
 impl Module {
     /// Reads the binary or the text format. All of WebAssembly 3.0 is accepted, with legacy exceptions.
@@ -30,7 +30,7 @@ impl Module {
     }
 }
 
-pub(crate) fn assemble(input: &[u8]) -> Result<Vec<u8>> {
+pub fn assemble(input: &[u8]) -> Result<Vec<u8>> {
     let text = std::str::from_utf8(input)
         .ok()
         .filter(|text| !text.is_empty() && !text.starts_with('\0'))

@@ -26,7 +26,7 @@ const TRUNCATED: &str = "the file may be truncated; build or download it again";
 const SIGNS_OF_A_LIMIT: [&str; 5] =
     ["limit of", "size is out of bounds", "size out of bounds", "too many locals", "hierarchy too deep"];
 
-pub(crate) fn from_binary(error: wasmparser::Error) -> Error {
+pub fn from_binary(error: wasmparser::Error) -> Error {
     let place = Location::Offset(error.offset());
     if error.missing_wasm_feature().is_some() || error.message().contains("not enabled") {
         let message = format!("the module needs a feature beyond WebAssembly 3.0: {}", error.message());
@@ -57,7 +57,7 @@ pub(crate) fn check_framing(bytes: &[u8]) -> Result<(), Error> {
     if bytes.get(6..8) == Some(&[1, 0]) {
         let error = Error::unsupported("the input is a component, not a core module").at(Location::Offset(4));
         return Err(error
-            .with_help("build for wasm32-wasip1 or wasm32-unknown-unknown, or unbundle its core modules"));
+            .with_help("`compile` and `run` take it; or build for wasm32-wasip1 or wasm32-unknown-unknown"));
     }
 
     // The parser has the words for any other header.

@@ -70,12 +70,12 @@ pub enum Minify {
 }
 
 impl WasmOptions {
-    pub(crate) fn strips(&self, section: &str) -> bool {
+    pub fn strips(&self, section: &str) -> bool {
         let is_dwarf = |name: &str| name.starts_with(".debug_");
         self.stripped_sections.iter().any(|name| name == section || is_dwarf(name) && is_dwarf(section))
     }
 
-    pub(crate) fn keeps_name_section(&self) -> bool {
+    pub fn keeps_name_section(&self) -> bool {
         self.keep_names && !self.strips("name")
     }
 

@@ -48,8 +48,8 @@ fn regular_file(path: &Path) -> Option<Handle> {
 /// The target that writes what `content` is. There is none for source text.
 fn form(kind: InputKind, content: &[u8]) -> Option<Target> {
     match kind {
-        InputKind::Wasm if wasm::is_binary(content) => Some(Target::Wasm),
-        InputKind::Wasm | InputKind::ActionCode => None,
+        InputKind::Wasm | InputKind::Component if wasm::is_binary(content) => Some(Target::Wasm),
+        InputKind::Wasm | InputKind::Component | InputKind::ActionCode => None,
         InputKind::Assembly => Some(Target::Assembly),
         // Only the binary form starts with a zero.
         InputKind::WasmIr | InputKind::ActionIr | InputKind::CilIr => {

@@ -157,6 +157,33 @@ def print_results(results: Any, kinds: tuple[str, ...]) -> None:
         fail(FAILURE, f"cannot write the results: {error.strerror}")
 
 
+def parse_literal(text: str) -> Any:
+    import ast
+
+    try:
+        return ast.literal_eval(text)
+    except (ValueError, SyntaxError):
+        return text
+
+
+def call_component(program: Any, exports: Any, invoked: str | None, arguments: list[str]) -> None:
+    """Each argument is a Python literal, or else a string."""
+    function = exports["_start"] if invoked is None and "_start" in exports else exports
+    for name in invoked.split(".") if invoked else ():
+        function = getattr(function, name.replace("-", "_"), None)
+    if not callable(function):
+        what = f"no function {invoked!r}" if invoked else "no `wasi:cli/run`"
+        fail(FAILURE, f"the component exports {what}", "`--invoke` takes FUNCTION or INTERFACE.FUNCTION")
+    try:
+        result = function(*map(parse_literal, arguments if invoked else ()))
+    except program.Err as error:
+        fail(FAILURE, f"the function failed with {error.value!r}")
+    except (TypeError, ValueError) as error:
+        fail(BAD_USAGE, str(error), "each argument is a Python literal; quote a string that looks like one")
+    if result is not None:
+        print(result)
+
+
 def call_export(exports: Any, invoked: str | None, arguments: list[str]) -> None:
     name = "_start" if invoked is None else invoked
     functions = [export for export in exports if hasattr(exports[export], "params")]
@@ -181,7 +208,11 @@ def main() -> None:
         sys.exit(program.main(settings["arg"][1:]))
     try:
         instance = program.instantiate(wasi=make_wasi(program, settings))
-        call_export(instance.exports, next(iter(settings["invoke"]), None), settings["arg"][1:])
+        call = instance.exports, next(iter(settings["invoke"]), None), settings["arg"][1:]
+        if hasattr(program, "Err"):
+            call_component(program, *call)
+        else:
+            call_export(*call)
     except program.Exit as stop:
         sys.exit(exit_status(stop.code))
     except program.Trap as trap:

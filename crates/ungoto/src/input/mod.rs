@@ -2,12 +2,14 @@
 
 mod action_code;
 pub(crate) mod assembly;
+pub(crate) mod component;
 mod offers;
 mod passes;
 pub(crate) mod wasm;
 
 use std::path::Path;
 
+use ungoto_component::Component;
 use ungoto_ir::limits::{MAX_INPUT_BYTES, too_large};
 use ungoto_ir::stored::Document;
 use ungoto_ir::{Error, ErrorKind, Location, Result, without_mark};
@@ -23,6 +25,7 @@ use crate::{Options, Target};
 pub(crate) enum InputKind {
     Wasm,
     WasmIr,
+    Component,
     ActionIr,
     ActionCode,
     Assembly,
@@ -47,6 +50,9 @@ impl InputKind {
         if ungoto_cil::is_assembly(input) {
             return Ok(InputKind::Assembly);
         }
+        if ungoto_component::is_component(input) {
+            return Ok(InputKind::Component);
+        }
         if wasm::is_binary(input) || wasm::is_text(input) {
             return Ok(InputKind::Wasm);
         }
@@ -70,7 +76,7 @@ impl InputKind {
     }
 
     pub(crate) fn is_wasm(self) -> bool {
-        matches!(self, InputKind::Wasm | InputKind::WasmIr)
+        matches!(self, InputKind::Wasm | InputKind::WasmIr | InputKind::Component)
     }
 
     pub(crate) fn is_cil(self) -> bool {
@@ -80,6 +86,7 @@ impl InputKind {
     pub(crate) fn check(self, input: &[u8], options: &Options) -> Result<()> {
         match self {
             InputKind::Wasm | InputKind::WasmIr => wasm::read(input, self == InputKind::WasmIr)?.check(),
+            InputKind::Component => Component::decode(input)?.check(),
             InputKind::ActionIr => ActionModule::read(&Document::read(input)?).map(drop),
             InputKind::ActionCode => action_code::check(input, options),
             InputKind::Assembly => ungoto_cil::Module::new(input).check(),
@@ -121,6 +128,7 @@ impl InputKind {
             InputKind::Wasm | InputKind::WasmIr => {
                 wasm::compile(&mut wasm::read(input, self == InputKind::WasmIr)?, options, pipeline)
             }
+            InputKind::Component => component::compile(&Component::decode(input)?, options, pipeline),
             InputKind::ActionIr => {
                 action_code::compile_module(ActionModule::read(&Document::read(input)?)?, options, pipeline)
             }

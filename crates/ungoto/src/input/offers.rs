@@ -4,7 +4,7 @@ use ungoto_ir::{Error, ErrorKind};
 
 use crate::Target;
 
-pub(crate) const OFFERED_PAIRS: &str = "WebAssembly (.wasm, .wat) compiles to Python (.py) or WebAssembly (.wasm, .wat), action code (.alc) to Python, and a .NET assembly (.dll, .exe) to an assembly; each compiles to IR (.uir, .uirb), which compiles to what its source does";
+pub(crate) const OFFERED_PAIRS: &str = "WebAssembly (.wasm, .wat) compiles to Python (.py) or WebAssembly (.wasm, .wat), action code (.alc) to Python, and a .NET assembly (.dll, .exe) to an assembly; each but a component compiles to IR (.uir, .uirb), which compiles to what its source does";
 
 /// The error for a target that `source` can't reach.
 pub(super) fn not_offered(source: &str, target: Target) -> Error {

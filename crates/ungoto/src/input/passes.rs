@@ -9,7 +9,7 @@ use crate::pass_lists;
 impl InputKind {
     fn own_passes(self) -> PassList {
         match self {
-            InputKind::Wasm | InputKind::WasmIr => ungoto_wasm_python::passes(),
+            InputKind::Wasm | InputKind::WasmIr | InputKind::Component => ungoto_wasm_python::passes(),
             InputKind::ActionCode | InputKind::ActionIr => ungoto_modelverse::passes(),
             InputKind::Assembly | InputKind::CilIr => ungoto_cil::passes(),
         }

@@ -3,7 +3,7 @@
 use ungoto_ir::stored::Document;
 use ungoto_ir::{Error, Result, without_mark};
 use ungoto_opt::Pipeline;
-use ungoto_wasm::{IrOptions, Module, WasmOutput};
+use ungoto_wasm::{IrOptions, Module, WasmOptions, WasmOutput};
 use ungoto_wasm_python::PythonOptions;
 
 use super::offers::not_offered;
@@ -40,9 +40,19 @@ pub(super) fn compile(module: &mut Module, options: &Options, pipeline: &Pipelin
 }
 
 pub(crate) fn to_wasm(module: &Module, options: &Options, pipeline: &Pipeline) -> Result<WasmOutput> {
+    with_warnings(options, |wasm| {
+        module.to_wasm(pipeline, wasm, &|done, total| options.report_progress(done, total))
+    })
+}
+
+/// Runs `write`, and reports the warnings of its output.
+pub(super) fn with_warnings(
+    options: &Options,
+    write: impl FnOnce(&WasmOptions) -> Result<WasmOutput>,
+) -> Result<WasmOutput> {
     let mut wasm = options.wasm.clone();
     wasm.keep_names |= options.keep_names;
-    let output = module.to_wasm(pipeline, &wasm, &|done, total| options.report_progress(done, total))?;
+    let output = write(&wasm)?;
     if let Some(report) = &options.on_warning {
         for warning in &output.warnings {
             report(warning);

@@ -1,6 +1,7 @@
 //! What `ungoto inspect` tells of an input. The fields are those of its JSON.
 
 mod assembly;
+mod component;
 mod module;
 mod text;
 
@@ -61,6 +62,7 @@ pub(crate) fn report(input: &[u8], options: &Options) -> Result<Report> {
             InputKind::Wasm | InputKind::WasmIr => {
                 module::report(&wasm::read(input, kind == InputKind::WasmIr)?)
             }
+            InputKind::Component => component::report(&ungoto_component::Component::decode(input)?)?,
             InputKind::Assembly => assembly::report(ungoto_cil::Module::new(input).contents()?),
             InputKind::CilIr => {
                 assembly::report(ungoto_cil::Module::read(&Document::read(input)?)?.contents()?)
@@ -78,6 +80,11 @@ pub(crate) fn skeleton(input: &[u8], options: &Options) -> Result<String> {
     crate::with_input(input, options, |kind| {
         if !kind.is_wasm() {
             return Err(Error::new(ErrorKind::Usage, "`--skeleton` applies only to WebAssembly"));
+        }
+        if kind == InputKind::Component {
+            return ungoto_wasm_python::component::import_skeleton(&ungoto_component::Component::decode(
+                input,
+            )?);
         }
         Ok(ungoto_wasm_python::import_skeleton(&wasm::read(input, kind == InputKind::WasmIr)?))
     })

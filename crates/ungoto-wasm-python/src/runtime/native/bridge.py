@@ -89,7 +89,7 @@ class _NativeBridge:
 
     def memory(self, name: str, slot: int, minimum: int, maximum: int | None, address_type: str) -> None:
         if name not in self.names:
-            self.linker._check_size(minimum)
+            self.linker.take_pages(minimum)
             self.names[name] = self.linker.memory(0, maximum, address_type=address_type)
         memory = self.names[name]
         memory._resize(memory._data.clear)

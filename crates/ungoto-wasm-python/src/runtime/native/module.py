@@ -48,7 +48,7 @@ class _NativeModule:
         """The instance, before any of its code has run. `None` if it is better left to Python."""
         if not is_required and self._is_better_in_python(linker):
             return None
-        obstacle = self.obstacle or self._obstacle_in(linker) or self._load()
+        obstacle = self.obstacle or self._obstacle_in(linker) or self._load(linker.module_number)
         if self.compiled is not None and not obstacle:
             library, module = self.compiled
             if not _native_has_room(library):
@@ -89,23 +89,23 @@ class _NativeModule:
                 return f"it imports a {each.kind} that is already in use"
         return ""
 
-    def _load(self) -> str:
+    def _load(self, key: int) -> str:
         if self.compiled is None and sys.implementation.name != "cpython":
             self.obstacle = "it needs CPython"
         elif self.compiled is None:
             try:
                 library = _NativeLibrary(_native_guarded(_native_callback))
-                self.compiled = library, self._compile(library)
+                self.compiled = library, self._compile(library, key)
             except (RecursionError, MemoryError):
                 raise
             except Exception as error:  # An audit hook or another release of the package may raise anything.
                 self.obstacle = f"{type(error).__name__}: {error}"
         return self.obstacle
 
-    def _compile(self, library: _NativeLibrary) -> Any:
+    def _compile(self, library: _NativeLibrary, key: int) -> Any:
         """wasmtime itself refuses code that another release or another processor has made."""
         wasmtime, cache = library.package, _open_cache(".wasmtime")
-        stored = None if cache is None else cache.find(0, self.compressed)
+        stored = None if cache is None else cache.find(key, self.compressed)
         if cache is not None and stored is not None:
             try:
                 return wasmtime.Module.deserialize(library.engine, stored)
@@ -113,7 +113,7 @@ class _NativeModule:
                 cache.discard()
         module = wasmtime.Module(library.engine, self._bytes())
         if cache is not None:
-            cache.add(0, self.compressed, lambda: bytes(module.serialize()))
+            cache.add(key, self.compressed, lambda: bytes(module.serialize()))
         return module
 
     def _instantiate(self, library: _NativeLibrary, module: Any, linker: _Linker) -> _NativeMachine:

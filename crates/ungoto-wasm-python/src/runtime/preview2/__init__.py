@@ -1,0 +1,1 @@
+"""WASI 0.2, on the sandbox of preview 1."""
