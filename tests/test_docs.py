@@ -20,7 +20,7 @@ import pytest
 import wasmtime
 from documented import ROOT, blocks
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), ROOT / "CONTRIBUTING.md"]
 SUBCOMMANDS = ["compile", "run", "check", "inspect", "explain", "completions", "man"]
 
 # What the docs call `lib.wasm`.
@@ -70,11 +70,39 @@ def commands(page):
     return "".join(block for block in blocks(page, "sh") if not block.startswith(("cargo ", "pip ")))
 
 
+def readme_job(word: str) -> str:
+    """The one block of commands in the README that has this word."""
+    (block,) = (block for block in blocks("README.md", "sh") if word in block)
+    return block
+
+
 def test_the_first_screen_of_the_readme(shell, tmp_path):
-    assert shell(commands("README.md")).lower().startswith("hello")
+    needing_tools = [readme_job("clang"), readme_job("App.exe")]
+    script = commands("README.md")
+    for job in needing_tools:
+        script = script.replace(job, "")
+    assert shell(script).lower().startswith("hello")
     (tmp_path / "example.py").write_text(blocks("README.md", "python")[0])
     assert shell("python3 example.py").strip() == blocks("README.md", "python")[0].split("# ")[-1].strip()
-    assert shell("ungoto run primes.wasm") == shell("ungoto run examples/primes.wat")
+    for smaller in ("primes.wasm", "smaller.wasm"):
+        assert shell(f"ungoto run {smaller}") == shell("ungoto run examples/primes.wat")
+
+
+@pytest.mark.usefixtures("clang")
+def test_the_c_library_of_the_readme(shell):
+    shell(readme_job("clang"))
+    assert "scan_words" in shell("python3 -c 'import words; print(dir(words.lib))'")
+
+
+def test_the_assembly_of_the_readme(shell, squares_exe, tmp_path):
+    shutil.copy(squares_exe, tmp_path / "App.exe")
+    shell(readme_job("App.exe"))
+    assert shell("mono Fast.exe") == shell("mono Small.exe") == shell("mono App.exe")
+
+
+def test_the_file_test_of_the_guide_is_a_real_one():
+    real = ROOT / "crates/ungoto/tests/ir/passes/cse-reuses-a-division.uir"
+    assert real.read_text("utf-8").startswith(blocks("CONTRIBUTING.md", "text")[0])
 
 
 @pytest.mark.parametrize(
@@ -168,7 +196,8 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_readme_lists_every_page():
-    assert all(f"(docs/{page.name})" in PAGES[0].read_text("utf-8") for page in PAGES[1:])
+    tables = PAGES[0].read_text("utf-8").split("## Documentation")[1]
+    assert [page.name for page in PAGES[1:] if f"({page.relative_to(ROOT).as_posix()})" not in tables] == []
 
 
 def test_the_assembly_of_its_page_is_optimized(shell, squares_exe, tmp_path):
