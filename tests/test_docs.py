@@ -47,8 +47,9 @@ def shell(executable, tmp_path):
     (tmp_path / "data").mkdir()
     (tmp_path / ".local/bin").mkdir(parents=True)
     (tmp_path / "fibonacci.alc").write_text(blocks("docs/action-language.md", "alc")[0])
-    for name in ("lib.wasm", "in.wasm", "prog.wasm"):
+    for name in ("lib.wasm", "in.wasm", "prog.wasm", "app.wasm"):
         (tmp_path / name).write_bytes(wasmtime.wat2wasm(f"(module {LIBRARY})"))
+    (tmp_path / "app.wasm.map").write_text('{"version": 3, "sources": ["app.c"], "mappings": "AAAA"}')
     # A version manager's `python3` may need the real home.
     path = os.pathsep.join(
         [str(Path(executable).parent), str(Path(sys.executable).parent), os.environ["PATH"]]
@@ -111,6 +112,8 @@ def test_the_file_test_of_the_guide_is_a_real_one():
         ("command.md", "-1\n"),
         ("ir.md", "4\n"),
         ("wasm-target.md", ""),
+        ("wasm-opt.md", ""),
+        ("embed-wasm.md", ""),
         ("action-language.md", "832040\n832040\n"),
         ("debugging.md", ""),
     ],
