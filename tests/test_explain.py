@@ -1,28 +1,13 @@
-"""`ungoto explain`, and its page in headless Chromium."""
+"""What the page of `ungoto explain` shows."""
 
 import os
 import re
-import shutil
 
 import pytest
+from explain_page import LOOP, click_result_of, column, open_function, texts, wait_for_function
+from explain_page import browser as browser
+from explain_page import explain as explain
 
-CHROMIUM = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
-QUIET = "gpu quic background-networking component-update sync"
-
-LOOP = """
-(module
-  (import "env" "risky" (func $risky (param i32)))
-  (tag $oops)
-  (func $other (export "other") (result i32) (i32.const 1))
-  (func $sum (export "sum") (param $left i32) (result i32) (local $total i32) (local $square i32)
-    (block $caught
-      (loop $again
-        (local.set $square (i32.mul (local.get $left) (local.get $left)))
-        (try_table (catch $oops $caught) (call $risky (local.get $square)))
-        (local.set $total (i32.xor (local.get $total) (local.get $square)))
-        (br_if $again (local.tee $left (i32.sub (local.get $left) (i32.add (i32.const 20) (i32.const 3)))))))
-    (local.get $total)))
-"""
 SQUARES = """
 (module
   (func (export "f") (param i32 i32) (result i32) (local i32)
@@ -30,46 +15,15 @@ SQUARES = """
     (i32.sub (i32.or (local.get 2) (i32.add (i32.const 1) (i32.const 2)))
              (i32.xor (local.get 2) (i32.and (local.get 1) (i32.const -1))))))
 """
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not CHROMIUM:
-        pytest.skip("there is no Chromium; put it on PATH, or name it in CHROMIUM")
-    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
-        flags = ["--no-first-run", *(f"--disable-{part}" for part in QUIET.split())]
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=flags)
-
-
-@pytest.fixture
-def explain(browser, ungoto, tmp_path):
-    """Opens the page for a file. It must raise no error, and load nothing."""
-    page, problems = browser.new_page(viewport={"width": 1600, "height": 900}), []
-    page.on("pageerror", lambda error: problems.append(error))
-    page.on("console", lambda message: problems.append(message.text))
-    page.on("request", lambda request: request.is_navigation_request() or problems.append(request.url))
-
-    def show(source, *flags):
-        ungoto("explain", source, "-o", tmp_path / "page.html", *flags)
-        page.goto((tmp_path / "page.html").as_uri())
-        page.wait_for_selector(".line")
-        return page
-
-    yield show
-    page.close()
-    assert problems == []
-
-
-def column(page, title):
-    return page.locator("#columns section", has=page.locator("h3", has_text=title)).first
-
-
-def texts(locator, selector):
-    return [text.strip() for text in locator.locator(selector).all_text_contents()]
-
-
-def click_result_of(page, operation):
-    page.locator(".ir .line", has_text=operation).first.locator(".value").first.click()
+FATES = """
+(module
+  (import "env" "log" (func $log (param i32)))
+  (func $unused (call $log (i32.const 1)) (call $log (i32.const 2)))
+  (func $once (param i32) (call $log (local.get 0)) (call $log (i32.mul (local.get 0) (local.get 0))))
+  (func $twin (export "twin") (param i32) (call $log (i32.popcnt (local.get 0))))
+  (func $copy (param i32) (call $log (i32.popcnt (local.get 0))))
+  (func $main (export "main") (param i32) (call $once (local.get 0)) (call $copy (local.get 0))))
+"""
 
 
 def test_a_pass_shows_what_it_changed_and_saved(explain, wat):
@@ -105,13 +59,22 @@ def test_the_graph_has_loops_and_try_edges(explain, wat):
 
 
 @pytest.mark.parametrize(
-    ("kind", "in_output"), [("py", None), ("wasm", ["i32.mul", "i32.or", "i32.xor"])], ids=["py", "wasm"]
+    ("kind", "in_output"),
+    [("py", None), ("wasm", ["i32.mul", "local.tee 0", "i32.or", "local.get 0", "i32.xor"])],
+    ids=["py", "wasm"],
 )
 def test_a_click_shows_a_values_uses_in_every_column(explain, wat, kind, in_output):
     page = explain(wat(SQUARES), "--emit", kind)
     page.locator("#all").check()
     click_result_of(page, "i32.mul")
-    assert texts(column(page, "Input"), ".chosen") == ["i32.mul", "i32.or", "i32.xor"]
+    assert texts(column(page, "Input"), ".chosen") == [
+        "i32.mul",
+        "local.set 2",
+        "local.get 2",
+        "i32.or",
+        "local.get 2",
+        "i32.xor",
+    ]
     assert page.locator("#columns section").count() == page.locator("#stages button").count() + 2
     for section in page.locator("#columns section").all():
         assert section.locator(".chosen").count() >= 3
@@ -180,3 +143,95 @@ def test_an_assembly_is_followed_from_its_input_to_its_output(explain, squares_e
     assert column(page, "Output").locator(".line").count() < column(page, "Input").locator(".line").count()
     page = explain(squares_exe, "--function", "Squares.Main")
     assert "catch @DivideByZeroException" in column(page, "Input").text_content()
+
+
+@pytest.mark.parametrize("kind", ["py", "wasm"])
+def test_a_parameter_is_marked_in_input_and_output(explain, root, kind):
+    page = explain(root / "examples/primes.wat", "--function", "print", "--emit", kind, "-O1")
+    page.locator(".ir .value", has_text="%0").first.click()
+    assert texts(column(page, "Input"), ".chosen") == ["i32"]
+    assert column(page, "Output").locator(".line").first.locator(".chosen").count() == 1
+
+    # In the loop, the same local holds a parameter of the loop's header.
+    column(page, "Input").get_by_text("local.get 0").first.click()
+    assert texts(column(page, "Input"), ".chosen") == ["local.get 0", "i32.rem_u", "local.get 0", "i32.div_u"]
+    assert any(re.match(r"b\d+\(", line) for line in texts(column(page, "After"), ".found"))
+    assert column(page, "Output").locator(".chosen").count() >= 2
+
+
+@pytest.mark.parametrize("hint", ["", r'(@metadata.code.branch_hint "\01")'], ids=["plain", "traced"])
+def test_marks_tell_equal_operations_apart(explain, wat, hint):
+    source = f"""(module (memory 1) (func (export "f") (param i32 i32 i64 f64 externref) (result externref)
+      (i64.store (i32.const 8) (local.get 2)) (f64.store (i32.const 16) (local.get 3))
+      local.get 0 {hint} if (i32.store (i32.const 0) (i32.clz (local.get 0)))
+      else (i32.store (i32.const 4) (i32.clz (i32.add (local.get 1) (i32.const 0)))) end
+      (local.get 4)))"""
+    page = explain(wat(source), "--emit=wasm")
+    page.locator("#stages button").last.click()
+    page.locator(".ir .value", has_text=re.compile("^%0$")).first.click()
+    for title in ("Input", "Output"):
+        marked = [text.split(" ;;")[0] for text in texts(column(page, title), ".chosen")]
+        assert marked == ["i32", "local.get 0", "if", "local.get 0", "i32.clz"]
+    column(page, "Output").get_by_text("i32.clz").last.click()
+    [made] = [line for line in texts(column(page, "After"), ".found:not(.removed)") if "i32.clz" in line]
+    assert made.endswith("i32.clz %1")
+    lines = texts(column(page, "Input"), ".line")
+    assert (
+        lines[int(column(page, "Input").locator(".found").first.get_attribute("data-row")) - 1] == "i32.add"
+    )
+
+
+def test_select_says_why_it_shows_no_change(explain, wat):
+    page = explain(wat(SQUARES))
+    assert page.locator(".note").count() == 0
+    page.locator("#stages button", has_text="select").click()
+    assert "new numbers" in column(page, "After select").locator(".note").text_content()
+
+
+def savings(page, table):
+    rows = [texts(row, "td") for row in page.locator(f"#{table} tbody tr").all()]
+    return {row[0]: int(row[4].replace("\N{MINUS SIGN}", "-").replace(",", "")) for row in rows}
+
+
+def test_costs_credit_the_steps_on_the_whole_module(explain, wat):
+    page = explain(wat(FATES), "--emit=wasm", "-Oz")
+    saved = savings(page, "module-costs")
+    assert saved["prune"] >= 3 and saved["merge-duplicates"] == 3 and saved["absorb"] >= 0
+    summary = page.locator("#module-costs caption").text_content()
+    before, after, bytes_before, bytes_after = map(int, re.findall(r" (\d+)", summary))
+    assert before == 16 and saved["total"] == before - after > 0
+    assert bytes_before == 47 > bytes_after > 0
+
+
+def test_code_that_is_kept_as_it_came_has_saved_nothing(explain, wat):
+    # The written function would need a local for what this one leaves on the stack.
+    source = """(module (import "env" "get" (func $get (result i32))) (func (export "f") (result i32)
+      call $get call $get if (param i32) (result i32) i32.clz else i32.ctz end i32.const 0 i32.add
+      call $get if (param i32) (result i32) i32.clz else i32.ctz end))"""
+    page = explain(wat(source), "--emit=wasm", "-Oz")
+    assert "kept as it came" in column(page, "Output").text_content()
+    saved = savings(page, "function-costs")
+    assert saved["keep as it came"] < 0 and saved["total"] == 0
+
+
+def test_a_function_that_is_gone_says_where_it_went(explain, wat):
+    page = explain(wat(FATES), "--emit=wasm", "-Oz")
+    assert texts(page, "#functions .gone span") == ["unused", "once", "copy"]
+    for name, why in [("unused", "prune removed it"), ("copy", "merged"), ("once", "its only caller, main")]:
+        open_function(page, name)
+        assert why in page.locator("#notes").text_content()
+        assert texts(page, "#columns h3") == ["Input"] and "call $log" in column(page, "Input").text_content()
+    page.locator("#notes button").click()
+    wait_for_function(page, "main")
+    assert texts(page, "#notes p")[0] == "It has absorbed once"
+
+
+def test_a_function_that_python_lacks_has_no_output(explain, ungoto, wat):
+    source = wat(FATES)
+    assert b"def once" not in ungoto("compile", source, "-o-", "--emit=py").stdout
+    page = explain(source)
+    open_function(page, "once")
+    assert "inlined" in page.locator("#notes").text_content()
+    assert "Output" not in texts(page, "#columns h3") and page.locator("#stages button").count()
+    open_function(page, "copy")
+    assert "merged into twin" in page.locator("#notes").text_content()

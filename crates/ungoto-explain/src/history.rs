@@ -1,10 +1,10 @@
-//! All that happened to one function.
+//! One function's way from its input, through each step, to its output.
 
 use base64::Engine;
 use imara_diff::{Algorithm, Diff, InternedInput};
 use serde::Serialize;
-use ungoto_ir::{FuncId, Listing, Value};
-use ungoto_opt::watch::{Node, Sight, Snapshot};
+use ungoto_ir::{Listing, Value};
+use ungoto_opt::watch::{Node, Sight, Size, Snapshot};
 
 use crate::code::Code;
 use crate::costs::Costs;
@@ -39,25 +39,12 @@ struct Story {
     replacements: Vec<Vec<[usize; 2]>>,
 }
 
-/// A function in the page.
-#[derive(Serialize)]
-pub(crate) struct Entry {
-    index: usize,
-    name: Option<String>,
-    instructions: usize,
-    #[serde(skip)]
-    pub costs: Costs,
-    /// The story and the costs as JSON, in zlib's format, in base 64.
-    #[serde(skip)]
-    pub packed: String,
-}
-
 #[derive(Default)]
 pub(crate) struct History {
-    name: Option<String>,
     story: Story,
     costs: Costs,
-    instructions: usize,
+    /// Of the first snapshot and of the last.
+    sizes: Option<(Size, Size)>,
     /// It waits for the first snapshot.
     input: Option<Listing>,
     last: Option<Snapshot>,
@@ -84,8 +71,20 @@ fn has_same_shape(one: &[Node], other: &[Node]) -> bool {
 }
 
 impl History {
-    pub fn new(name: Option<String>) -> Self {
-        History { name, ..History::default() }
+    pub fn is_empty(&self) -> bool {
+        self.input.is_none() && self.sizes.is_none() && self.packed.is_none()
+    }
+
+    pub fn has_output(&self) -> bool {
+        self.packed.is_some()
+    }
+
+    pub fn first_size(&self) -> Option<Size> {
+        self.sizes.map(|sizes| sizes.0)
+    }
+
+    pub fn last_size(&self) -> Option<Size> {
+        self.sizes.map(|sizes| sizes.1)
     }
 
     pub fn see(&mut self, sight: Sight) {
@@ -97,7 +96,7 @@ impl History {
                 let fresh = History {
                     input: Some(listing),
                     attempts: std::mem::take(&mut self.attempts),
-                    ..History::new(self.name.clone())
+                    ..History::default()
                 };
                 let earlier = std::mem::replace(self, fresh);
                 self.attempts.push(earlier);
@@ -115,6 +114,7 @@ impl History {
                 self.story.output = Some(Code::new(listing, &ir));
                 self.packed = Some(self.pack());
             }
+            Sight::Measured(..) | Sight::Bytes(_) | Sight::Gone(_) => unreachable!("the record keeps these"),
         }
     }
 
@@ -144,19 +144,14 @@ impl History {
             step: step.unwrap_or(if last.is_none() { "lift" } else { "other changes" }),
             generation,
             edits: edits(before, &snapshot.listing.text),
-            instructions: snapshot.nodes.iter().map(|node| node.size).sum(),
-            blocks: snapshot.nodes.len(),
+            instructions: snapshot.size.instructions,
+            blocks: snapshot.size.blocks,
             drawing: story.drawings.len() - 1,
         };
-        match story.stages.last() {
-            Some(earlier) => {
-                let cost = self.costs.of(stage.step);
-                cost.changes += 1;
-                cost.instructions += earlier.instructions as i64 - stage.instructions as i64;
-                cost.blocks += earlier.blocks as i64 - stage.blocks as i64;
-            }
-            None => self.instructions = stage.instructions,
+        if let Some((_, earlier)) = self.sizes {
+            self.costs.note_change(stage.step, earlier, snapshot.size);
         }
+        self.sizes.get_or_insert((snapshot.size, snapshot.size)).1 = snapshot.size;
         story.stages.push(stage);
         self.last = Some(snapshot);
     }
@@ -169,9 +164,8 @@ impl History {
             .encode(miniz_oxide::deflate::compress_to_vec_zlib(&json, COMPRESSION))
     }
 
-    pub fn take_entry(&mut self, function: FuncId) -> Entry {
-        let packed = self.packed.take().unwrap_or_else(|| self.pack());
-        let History { name, instructions, costs, .. } = std::mem::take(self);
-        Entry { index: function.index(), name, instructions, costs, packed }
+    /// The packed story, and the costs that are in it.
+    pub fn finish(mut self) -> (String, Costs) {
+        (self.packed.take().unwrap_or_else(|| self.pack()), self.costs)
     }
 }

@@ -8,6 +8,7 @@ mod costs;
 mod graph;
 mod history;
 mod page;
+mod record;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -18,7 +19,7 @@ use ungoto_ir::{Error, ErrorKind, FuncId, Result};
 use ungoto_opt::watch::{Sight, Watcher};
 
 use crate::costs::Costs;
-use crate::history::History;
+use crate::record::Record;
 
 const MOST_NAMES_LISTED: usize = 8;
 
@@ -26,7 +27,7 @@ const MOST_NAMES_LISTED: usize = 8;
 #[derive(Default)]
 pub struct Recorder {
     wanted: Option<String>,
-    histories: Mutex<BTreeMap<FuncId, Arc<Mutex<History>>>>,
+    records: Mutex<BTreeMap<FuncId, Arc<Mutex<Record>>>>,
     module_steps: Mutex<Costs>,
     /// What the functions that were not wanted are called.
     others: Mutex<BTreeMap<FuncId, String>>,
@@ -45,18 +46,20 @@ impl Recorder {
 
     /// The HTML of what has been recorded, which is then forgotten.
     pub fn page(&self, title: &str) -> Result<String> {
-        let histories = std::mem::take(&mut *locked(&self.histories));
-        if histories.is_empty()
+        let records = std::mem::take(&mut *locked(&self.records));
+        if records.is_empty()
             && let Some(wanted) = &self.wanted
         {
             return Err(self.missing(wanted));
         }
-        let finish =
-            |(function, history): (FuncId, Arc<Mutex<History>>)| locked(&history).take_entry(function);
-        let entries: Vec<_> = histories.into_par_iter().map(finish).collect();
+        let finish = |(function, record): (FuncId, Arc<Mutex<Record>>)| {
+            std::mem::take(&mut *locked(&record)).into_entry(function)
+        };
+        let entries: Vec<_> = records.into_par_iter().map(finish).collect();
         let mut costs = std::mem::take(&mut *locked(&self.module_steps));
         for entry in &entries {
             costs.add_all(&entry.costs);
+            costs.add_all(&entry.savings);
         }
         Ok(page::write(title, &costs, &entries))
     }
@@ -90,9 +93,9 @@ impl Watcher for Recorder {
     }
 
     fn see(&self, function: FuncId, name: Option<&str>, sight: Sight) {
-        let fresh = || Arc::new(Mutex::new(History::new(name.map(String::from))));
-        let history = locked(&self.histories).entry(function).or_insert_with(fresh).clone();
-        locked(&history).see(sight);
+        let fresh = || Arc::new(Mutex::new(Record::new(name.map(String::from))));
+        let record = locked(&self.records).entry(function).or_insert_with(fresh).clone();
+        locked(&record).see(sight);
     }
 
     fn see_module_step(&self, step: &'static str, time: Duration) {

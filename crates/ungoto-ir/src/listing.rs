@@ -45,6 +45,13 @@ impl Listing {
         self.positions.extend(other.positions.into_iter().map(|(byte, position)| (start + byte, position)));
     }
 
+    /// Ties the line that begins at the byte `start`, without its margin, to `values`.
+    pub fn tie_line(&mut self, start: usize, values: &[Value]) {
+        let line = self.text[start..].lines().next().unwrap_or_default();
+        let span = start + line.len() - line.trim_start().len()..start + line.len();
+        self.values.extend(values.iter().map(|&value| (span.clone(), value)));
+    }
+
     /// Ties the lines of a stack machine's code to the values of the instructions that were written as them.
     ///
     /// `lines` has where each starts. Both lists are in the order of the code, and equal keys mean a match.
@@ -55,9 +62,7 @@ impl Listing {
     ) {
         for (key, start) in lines {
             let Some(skipped) = written.iter().take(REACH).position(|pair| pair.0 == key) else { continue };
-            let line = self.text[start..].lines().next().unwrap_or_default();
-            let span = start + line.len() - line.trim_start().len()..start + line.len();
-            self.values.extend(written[skipped].1.iter().map(|&value| (span.clone(), value)));
+            self.tie_line(start, &written[skipped].1);
             written = &written[skipped + 1..];
         }
     }

@@ -33,6 +33,42 @@ pub enum Sight {
     Origins(Vec<(Value, Value)>),
     /// The function as it goes out.
     Output(Listing),
+    /// Its size after a step that has no snapshot; without a name, after whatever has happened to it unseen.
+    Measured(Option<&'static str>, Size),
+    /// How long its code is. Told before it is first measured, this is its length in the input.
+    Bytes(usize),
+    /// The output will not have it.
+    Gone(Departure),
+}
+
+/// How a function leaves the module.
+pub struct Departure {
+    /// The step that removes it.
+    pub step: &'static str,
+    /// The function that has its code from now on, if one is known.
+    pub heir: Option<FuncId>,
+    /// Its code, for a watcher that has seen nothing of it.
+    pub code: Listing,
+    /// The size of that code.
+    pub size: Size,
+}
+
+/// How much IR a function has.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Size {
+    /// Those of the reachable blocks, flows included.
+    pub instructions: usize,
+    /// The reachable ones.
+    pub blocks: usize,
+}
+
+impl Size {
+    /// Of `func` as it is now.
+    pub fn of<S: InstructionSet>(func: &Function<S>) -> Self {
+        let cfg = func.cfg();
+        let instructions = cfg.blocks().iter().map(|&block| func.insts(block).len() + 1).sum();
+        Size { instructions, blocks: cfg.blocks().len() }
+    }
 }
 
 /// A function's IR at one moment.
@@ -40,6 +76,8 @@ pub enum Sight {
 pub struct Snapshot {
     /// Values and blocks go by their indices, which passes keep.
     pub listing: Listing,
+    /// How much IR that is.
+    pub size: Size,
     /// The reachable blocks, in reverse postorder.
     pub nodes: Vec<Node>,
     /// Each value that has been replaced, and by which.
@@ -49,8 +87,6 @@ pub struct Snapshot {
 /// A block of a [`Snapshot`]. Other nodes go by their places in [`Snapshot::nodes`].
 #[non_exhaustive]
 pub struct Node {
-    /// How many instructions it has, its flow included.
-    pub size: usize,
     /// How many loops are around it.
     pub loop_depth: u32,
     /// Whether it is the header of a loop.
@@ -92,7 +128,7 @@ impl Snapshot {
             exits.dedup();
             let loop_depth = loops.depth(block);
             let is_header = loops.is_header(block);
-            Node { size: func.insts(block).len() + 1, loop_depth, is_header, exits }
+            Node { loop_depth, is_header, exits }
         };
 
         let replacement = |value| match func.definition(value) {
@@ -105,6 +141,7 @@ impl Snapshot {
         let name = cx.name().map_or_else(|| cx.id.index().to_string(), String::from);
         Snapshot {
             listing: list_function(cx.set, func, &name, style),
+            size: Size::of(func),
             nodes: cfg.blocks().iter().map(node).collect(),
             replacements: (0..func.value_count() as u32)
                 .map(Value::from_u32)

@@ -15,6 +15,7 @@ use ungoto_opt::{Level, Levels, NO_PROGRESS, NamedPass, PassList, Pipeline, Prog
 use crate::asyncify::Plan;
 use crate::encoded::{Fence, Program};
 use crate::ir::Tracing;
+use crate::listing::Census;
 use crate::passes::{
     absorb, declarations, duplicates, fields, globals, locals, order, prune, signatures, similar,
 };
@@ -157,6 +158,7 @@ impl Module {
     ) -> Result<WasmOutput> {
         let required = &options.required;
         let tracing = debug::tracing(self, options);
+        self.show_lengths(pipeline);
         let mut program = to_wasm::encode(self, tracing)?;
         program.is_closed_world = options.closed_world;
         program.promises = options.promises;
@@ -239,6 +241,7 @@ impl Module {
         let is_reached = run(pipeline, &PRUNE, || prune::reachable_functions(&self.set, callees))?;
         let is_kept =
             |&function: &u32| is_reached.as_ref().is_none_or(|is_reached| is_reached[function as usize]);
+        self.show_pruned(pipeline, is_kept)?;
         Ok(self.defined_functions().filter(is_kept).collect())
     }
 
@@ -280,8 +283,10 @@ fn run<Run, T>(pipeline: &Pipeline, pass: &NamedPass<Run>, work: impl FnOnce() -
 }
 
 fn run_table(pipeline: &Pipeline, table: &[ModulePass], program: &mut Program) -> Result<()> {
+    let mut census = Census::take(pipeline, program)?;
     for pass in table {
         run(pipeline, pass, || (pass.run)(program))?;
+        census.update(pass.name, program)?;
     }
     Ok(())
 }

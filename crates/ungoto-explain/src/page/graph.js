@@ -77,6 +77,7 @@ function drawBlock(placed, block, generation) {
       class: `node ${placed.isHeader ? "header" : ""}`,
       style: `--depth: ${Math.min(placed.depth, 4)}`,
       transform: `translate(${placed.x} ${rowY(placed.row)})`,
+      tabindex: -1,
       "data-key": generation + block.label,
     },
     shape("title", {}, block.lines.slice(0, MOST_LINES_IN_TOOLTIP).join("\n")),

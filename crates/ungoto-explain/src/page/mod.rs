@@ -3,15 +3,22 @@
 use serde_json::json;
 
 use crate::costs::Costs;
-use crate::history::Entry;
+use crate::record::Entry;
 
 const TEMPLATE: &str = include_str!("page.html");
 const STYLE: &str = include_str!("page.css");
-const SCRIPTS: [&str; 5] = [
+const SCRIPTS: [&str; 12] = [
     include_str!("dom.js"),
     include_str!("story.js"),
     include_str!("column.js"),
     include_str!("graph.js"),
+    include_str!("viewport.js"),
+    include_str!("functions.js"),
+    include_str!("costs.js"),
+    include_str!("notes.js"),
+    include_str!("layout.js"),
+    include_str!("address.js"),
+    include_str!("keys.js"),
     include_str!("main.js"),
 ];
 

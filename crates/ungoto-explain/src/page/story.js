@@ -1,7 +1,7 @@
 // One function's data, as sheets of rows.
 //
 // A row has a `text`, maybe a `change`, and `spans`. A span is `[start, end, key]`, and a key names a value
-// (`0%12`) or a block (`0b3`) after its generation.
+// (`0%12`) or a block (`0b3`, `0entry`) after its generation.
 
 async function unpack(packed) {
   const text = atob(packed);
@@ -18,13 +18,15 @@ const IR_WORD = /"(?:[^"\\]|\\.)*"|@[^\s("]+|(%\d+|(?<![\w.])b\d+\b)/g;
 
 function irSpans(text, generation) {
   const words = [...text.matchAll(IR_WORD)].filter((word) => word[1]);
-  return words.map((word) => [word.index, word.index + word[1].length, generation + word[1]]);
+  const spans = words.map((word) => [word.index, word.index + word[1].length, generation + word[1]]);
+  // The entry has no label, so the keyword stands for it.
+  return text.startsWith("func ") ? [[0, "func".length, `${generation}entry`], ...spans] : spans;
 }
 
 function codeSheet(title, code, generation) {
   const rows = linesOf(code.text).map((text) => ({ text, spans: [] }));
   for (const [line, start, end, value] of code.ties) rows[line].spans.push([start, end, valueKey(generation, value)]);
-  return { title, detail: code.language, rows: () => rows, spans: (row) => row.spans };
+  return { kind: title.toLowerCase(), title, detail: code.language, rows: () => rows, spans: (row) => row.spans };
 }
 
 // The rows of a stage: the lines before it, with those that it removed and added.
@@ -45,11 +47,17 @@ function applyEdits(before, edits, isMarked) {
 
 const keptLines = (rows) => rows.filter((row) => row.change !== "removed").map((row) => row.text);
 
+const translationNote = (step) =>
+  `${step} makes a new function of the target's own operations, with new numbers. So the count changes, and no line ` +
+  "is shown as added or removed. A marked value is followed to what holds it here.";
+
 function stageSheet(stage, earlier) {
   const isContinued = earlier?.stage.generation === stage.generation;
   let rows;
   return {
+    kind: "ir",
     stage,
+    note: earlier && !isContinued ? translationNote(stage.step) : null,
     title: `After ${stage.step}`,
     detail: `${counted(stage.instructions, "instruction")}, ${counted(stage.blocks, "block")}`,
     growth: earlier ? stage.instructions - earlier.stage.instructions : 0,

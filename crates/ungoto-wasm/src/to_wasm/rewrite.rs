@@ -1,7 +1,7 @@
 //! Sends each function through SSA, and keeps the result if it is better.
 
 use ungoto_ir::{FuncId, Result};
-use ungoto_opt::watch::{Sight, Snapshot};
+use ungoto_opt::watch::{Sight, Size, Snapshot};
 use ungoto_opt::{Bodies, Goal, Level, Levels, NamedPass, Optimizer, Pipeline, Progress, for_each_function};
 
 use super::function::{self, Encoding, Settings};
@@ -88,7 +88,7 @@ impl Rewriter<'_> {
         let Rewriter { program, pipeline, .. } = self;
         let old = program.code_of(function);
         let cx = program.set.context(function);
-        let old_listing = || listing::of_code(&program.set, function, &old.bytes, 0..old.bytes.len());
+        let old_listing = || listing::of_input(&program.set, function, &old.bytes, &old.origins);
         pipeline.show(&cx, || Sight::Input(old_listing()));
 
         let mut outcome = Outcome::NoBetter;
@@ -101,7 +101,11 @@ impl Rewriter<'_> {
             outcome = self.compile(function)?;
         }
 
-        if !matches!(outcome, Outcome::Better(_)) {
+        if matches!(outcome, Outcome::Better(_)) {
+            listing::show_absorbed(pipeline, program, function)?;
+        } else if pipeline.is_watched(&cx) {
+            let size = Size::of(&program.lifted(function)?);
+            pipeline.show(&cx, || Sight::Measured(Some("keep as it came"), size));
             pipeline.show(&cx, || {
                 let mut listing = old_listing();
                 listing.language = "WebAssembly, kept as it came";
@@ -181,11 +185,11 @@ impl Rewriter<'_> {
         let Rewriter { program, pipeline, .. } = self;
         let set = &program.set;
         let cx = set.context(function);
-        let mut order = Vec::new();
+        let mut meanings = Vec::new();
         let encoding = encoding(program, function).unwrap_or_default();
         let settings = Settings { level: pipeline.level(), encoding, frame };
         let code =
-            pipeline.phase("write", &cx, || Ok(function::write(set, &mut body, settings, &mut order)))?;
+            pipeline.phase("write", &cx, || Ok(function::write(set, &mut body, settings, &mut meanings)))?;
         pipeline.show(&cx, || Sight::Snapshot(Some("write"), Snapshot::take(&body, &cx)));
         let Some(code) = code.filter(|code| code.bytes.len() <= MAX_BYTES) else {
             return Ok(Outcome::NoBetter);
@@ -202,7 +206,8 @@ impl Rewriter<'_> {
             }
         }
 
-        pipeline.show(&cx, || Sight::Output(listing::of_output(set, function, &code.bytes, &body, &order)));
+        pipeline
+            .show(&cx, || Sight::Output(listing::of_output(set, function, &code.bytes, &body, &meanings)));
         Ok(Outcome::Better(code))
     }
 }

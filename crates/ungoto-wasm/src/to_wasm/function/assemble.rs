@@ -4,7 +4,7 @@ use wasmparser::{Catch, Operator, TryTable};
 
 use super::ins::{Ins, Label};
 use crate::encoded::code::{Encoded, MAX_LOCALS, Origin, plain_writer, target_of};
-use crate::ir::{Tracing, Type, Wasm};
+use crate::ir::{Body, Tracing, Type, Wasm};
 use crate::to_wasm::layout::SHORT_INDICES;
 
 /// The constructs that are open at a point of the code.
@@ -38,7 +38,8 @@ impl Depths {
 }
 
 /// `None` if the code needs more locals than engines take.
-pub(super) fn assemble(set: &Wasm, code: &[Ins], types: &[Type], param_count: usize) -> Option<Encoded> {
+pub(super) fn assemble(set: &Wasm, func: &Body, code: &[Ins], types: &[Type]) -> Option<Encoded> {
+    let param_count = func.params(func.entry()).len();
     let (indices, locals) = number_locals(code, types, param_count);
     if param_count + locals.len() > MAX_LOCALS {
         return None;
@@ -82,9 +83,9 @@ pub(super) fn assemble(set: &Wasm, code: &[Ins], types: &[Type], param_count: us
                 writer.constant(constant);
                 continue;
             }
-            Ins::Op(op, position) => {
+            Ins::Op(op, inst) => {
                 if set.tracing != Tracing::Off {
-                    writer.origin.offset = position.0;
+                    writer.origin.offset = inst.map_or(0, |inst| func.position(inst).0);
                 }
                 op.to_operator().expect("our own operations have been expanded")
             }

@@ -105,7 +105,6 @@ struct Emitter<'a> {
     handlers: Handlers,
     level: Level,
     code: Vec<Ins>,
-    order: Vec<Inst>,
     late_blocks: Vec<LateBlock>,
     /// For each label, whether a branch names it.
     is_used: Vec<bool>,
@@ -116,14 +115,14 @@ struct Emitter<'a> {
     wanted: SecondaryMap<Block, Option<(Label, usize)>>,
 }
 
-/// The code, and the instructions in the order in which it runs them. `None` if its handlers can't be written.
+/// `None` if the handlers can't be written.
 pub(super) fn emit(
     set: &Wasm,
     func: &Body,
     lowered: &Lowered,
     markers: &Markers,
     level: Level,
-) -> Option<(Vec<Ins>, Vec<Inst>)> {
+) -> Option<Vec<Ins>> {
     let Lowered { schedule, slots, structure, passed, pads } = lowered;
     let mut emitter = Emitter {
         set,
@@ -137,7 +136,6 @@ pub(super) fn emit(
         handlers: Handlers::new(func, pads),
         level,
         code: Vec::with_capacity(3 * func.inst_count()),
-        order: Vec::with_capacity(func.inst_count()),
         late_blocks: Vec::new(),
         is_used: vec![false],
         loop_labels: SecondaryMap::new(),
@@ -154,7 +152,7 @@ pub(super) fn emit(
         code =
             regions::spell(code, &emitter.handlers.regions, pads.encoding, emitter.is_used.len() as Label)?;
     }
-    (!emitter.handlers.lacks_type).then_some((code, emitter.order))
+    (!emitter.handlers.lacks_type).then_some(code)
 }
 
 fn with_late_blocks(code: Vec<Ins>, mut blocks: Vec<LateBlock>) -> Vec<Ins> {
@@ -313,7 +311,7 @@ impl Emitter<'_> {
                 let handler = self.wanted[Block::from_u32(op.index())].map_or(FUNCTION, |(label, _)| label);
                 self.code.push(Ins::Rethrow(handler));
             }
-            _ => self.code.push(Ins::Op(op, self.func.position(inst))),
+            _ => self.code.push(Ins::Op(op, Some(inst))),
         }
     }
 
@@ -321,10 +319,7 @@ impl Emitter<'_> {
         for &step in steps {
             match step {
                 Step::Get(value) => self.get(value),
-                Step::Run(inst) => {
-                    self.order.push(inst);
-                    self.operation(inst);
-                }
+                Step::Run(inst) => self.operation(inst),
                 Step::Set(value) => self.keep(value),
                 Step::Tee(value) => {
                     self.code.push(Ins::Tee(self.local(value).expect("a stored value has a slot")))
@@ -386,7 +381,7 @@ impl Emitter<'_> {
                 return self.code.push(Ins::Return);
             }
         };
-        self.code.push(Ins::Op(op.with_code(code), self.func.position(inst)));
+        self.code.push(Ins::Op(op.with_code(code), Some(inst)));
     }
 
     fn way(&self, from: Block, index: u32) -> Way {

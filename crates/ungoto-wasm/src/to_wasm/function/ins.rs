@@ -1,6 +1,6 @@
 //! Code between the emitter and the assembler.
 
-use ungoto_ir::{Position, Value};
+use ungoto_ir::{Inst, Value};
 use wasmparser::{BlockType, Catch};
 
 use crate::encoded::code::Origin;
@@ -47,7 +47,8 @@ pub(super) enum Ins {
     Set(Local),
     Tee(Local),
     Constant(Constant),
-    Op(Op, Position),
+    /// With the instruction that it was written for, if any.
+    Op(Op, Option<Inst>),
     /// Says where the next instruction came from, if that is a branch or an `unreachable`.
     Note(Origin),
     /// Only the emitter writes these, and `regions.rs` replaces them.
@@ -68,10 +69,31 @@ pub(super) enum Mark {
     Leave,
 }
 
+/// What an operator of the finished code stands for.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Meaning {
+    Inst(Inst),
+    /// It reads or writes a local that holds this.
+    Local(Value),
+    Other,
+}
+
 impl Ins {
+    /// `None` if it is not written as an operator.
+    pub fn meaning(&self) -> Option<Meaning> {
+        match *self {
+            Ins::Note(_) | Ins::Mark(_) | Ins::Nothing => None,
+            Ins::Op(_, Some(inst)) => Some(Meaning::Inst(inst)),
+            Ins::Get(local) | Ins::Set(local) | Ins::Tee(local) => {
+                Some(local.value.map_or(Meaning::Other, Meaning::Local))
+            }
+            _ => Some(Meaning::Other),
+        }
+    }
+
     /// An operation that stands for none of the input.
     pub fn op(op: impl Into<Op>) -> Self {
-        Ins::Op(op.into(), Position::default())
+        Ins::Op(op.into(), None)
     }
 
     /// The label and the type of the construct that it opens.

@@ -14,11 +14,12 @@ mod resumable;
 mod stack;
 
 use ins::Ins;
+pub(crate) use ins::Meaning;
 pub(crate) use pads::Encoding;
 use pads::Pads;
 use rustc_hash::FxHashSet;
 use stack::Passed;
-use ungoto_ir::{Error, Inst, Result, Value};
+use ungoto_ir::{Error, Result, Value};
 use ungoto_lower::{
     Evaluation, Nesting, Schedule, Slots, Structure, SwitchCosts, lower_switches, make_reducible,
 };
@@ -83,23 +84,23 @@ struct Lowered {
     slots: Slots,
 }
 
-/// The code of `func`, which is changed on the way. `order` gets the instructions, but for those of flows, in order.
+/// The code of `func`, which is changed on the way. `meanings` gets one for each operator.
 ///
 /// `None` if it would have too many locals, or its handlers can't be written with the encoding and the module's types.
 pub(crate) fn write(
     set: &Wasm,
     func: &mut Body,
     settings: Settings<'_>,
-    order: &mut Vec<Inst>,
+    meanings: &mut Vec<Meaning>,
 ) -> Option<Encoded> {
-    let (mut code, lowered) = instructions(set, func, settings, Catches::Whole, order)?;
+    let (mut code, lowered) = instructions(set, func, settings, Catches::Whole)?;
     if !lowered.pads.is_empty() || set.uses.typed_references {
         code = restack::run(set, func, code);
     }
 
     let types = local_types(func, &lowered.slots);
     redundant::remove_sets(&mut code, &types, func.params(func.entry()).len());
-    finish(set, func, code, types)
+    finish(set, func, code, types, meanings)
 }
 
 /// The same for `function`, such that it can be unwound and rewound at its calls.
@@ -110,12 +111,12 @@ pub(crate) fn write_resumable(
     settings: Settings<'_>,
     instrumentation: &Instrumentation<'_>,
 ) -> Result<Encoded> {
-    let (code, lowered) = instructions(set, &mut func, settings, Catches::Short, &mut Vec::new())
-        .ok_or_else(|| unwritable(set, function))?;
+    let (code, lowered) =
+        instructions(set, &mut func, settings, Catches::Short).ok_or_else(|| unwritable(set, function))?;
     let mut types = local_types(&func, &lowered.slots);
     let code = resumable::instrument(set, code, &mut types, func.result_types(), instrumentation)
         .map_err(|obstacle| obstacle.in_function(set, function))?;
-    finish(set, &func, code, types).ok_or_else(|| unwritable(set, function))
+    finish(set, &func, code, types, &mut Vec::new()).ok_or_else(|| unwritable(set, function))
 }
 
 /// The error for a function that has to be written, and can't be.
@@ -132,7 +133,6 @@ fn instructions(
     func: &mut Body,
     settings: Settings<'_>,
     catches: Catches,
-    order: &mut Vec<Inst>,
 ) -> Option<(Vec<Ins>, Lowered)> {
     lower_switches(set, func, SWITCH_COSTS);
     make_reducible(set, func);
@@ -143,16 +143,22 @@ fn instructions(
         _ => lower_with_handlers(set, func, settings, catches)?,
     };
 
-    let code;
-    (code, *order) = emit::emit(set, func, &lowered, &markers, settings.level)?;
+    let code = emit::emit(set, func, &lowered, &markers, settings.level)?;
     Some((code, lowered))
 }
 
-fn finish(set: &Wasm, func: &Body, mut code: Vec<Ins>, mut types: Vec<Type>) -> Option<Encoded> {
+fn finish(
+    set: &Wasm,
+    func: &Body,
+    mut code: Vec<Ins>,
+    mut types: Vec<Type>,
+    meanings: &mut Vec<Meaning>,
+) -> Option<Encoded> {
     let param_count = func.params(func.entry()).len();
     assemble::join_pairs(&mut code);
     let code = non_null::settle(set, code, &mut types, param_count, func.result_types());
-    assemble::assemble(set, &code, &types, param_count)
+    meanings.extend(code.iter().filter_map(Ins::meaning));
+    assemble::assemble(set, func, &code, &types)
 }
 
 fn lower(set: &Wasm, func: &mut Body, pads: Pads, frame: Option<&Frame<'_>>, catches: Catches) -> Lowered {

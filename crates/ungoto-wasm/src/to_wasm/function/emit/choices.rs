@@ -62,7 +62,7 @@ impl Emitter<'_> {
 
     /// How the last instruction, if it computes the condition, can be changed to give the opposite.
     fn opposite(&self, start: usize) -> Option<Ins> {
-        let Some(&Ins::Op(op, position)) = self.code[start..].last() else { return None };
+        let Some(&Ins::Op(op, inst)) = self.code[start..].last() else { return None };
         let info = op.code.info();
         let code = match (op.code, info.arithmetic) {
             (Code::I32Eqz, _) => return Some(Ins::Nothing),
@@ -75,7 +75,7 @@ impl Emitter<'_> {
             (Code::F64Ne, _) => Code::F64Eq,
             _ => return None,
         };
-        Some(Ins::Op(code.into(), position))
+        Some(Ins::Op(code.into(), inst))
     }
 
     pub(super) fn two_ways(&mut self, block: Block, start: usize, next: Landing) {
