@@ -21,11 +21,12 @@ CALLS = """(component
     (func (export "same") (param i32) (result i32) (local.get 0))
     (func (export "grow") (result i32) (memory.grow (i32.const 1)))
     (func (export "spin") (loop (br 0))))
-  (core instance $given (export "open" (func $open)) (export "size" (func $size)) (export "drop" (func $drop)))
+  (core instance $given (export "open" (func $open)) (export "size" (func $size))
+    (export "drop" (func $drop)))
   (core instance $one (instantiate $main (with "" (instance $given))))
   (core instance $two (instantiate $main (with "" (instance $given))))
   (func (export "use") (param "number" u32) (result u32) (canon lift (core func $one "use")))
-  (func (export "text") (param "at" u32) (result string) (canon lift (core func $one "same") 
+  (func (export "text") (param "at" u32) (result string) (canon lift (core func $one "same")
     (memory (core memory $one "memory"))))
   (func (export "forge") (param "handle" u32) (result (own $file)) (canon lift (core func $one "same")))
   (func (export "keep") (param "file" (borrow $file)) (result u32) (canon lift (core func $one "same")))
@@ -108,7 +109,8 @@ def test_names_of_wit_hide_nothing_of_python(load):
     module = load("""(component
       (type $d (record (field "class" u8))) (import "trap" (type $t (eq $d)))
       (import "len" (instance (type $e (enum "none")) (export "none" (type (eq $e)))))
-      (core module $m (func (export "f") (param i32) (result i32) (local.get 0))) (core instance $i (instantiate $m))
+      (core module $m (func (export "f") (param i32) (result i32) (local.get 0)))
+      (core instance $i (instantiate $m))
       (func (export "import") (param "self" $t) (result u8) (canon lift (core func $i "f"))))""")
     assert module.instantiate().exports.import_(self=module.Trap_(class_=7)) == 7
     assert module.len.None_.NONE.value == 0
@@ -116,12 +118,10 @@ def test_names_of_wit_hide_nothing_of_python(load):
 
 def test_run_invokes_a_function(ungoto, wat):
     source = wat(
-        """; a comment
+        """;; a comment
       (component (core module $m (func (export "f") (param i32) (result i32) (local.get 0)))
       (core instance $i (instantiate $m))
-      (func (export "code-of") (param "letter" char) (result u32) (canon lift (core func $i "f"))))""".replace(
-            ";", ";;"
-        )
+      (func (export "code-of") (param "letter" char) (result u32) (canon lift (core func $i "f"))))"""
     )
     assert ungoto("run", source, "--invoke", "code-of", "é").stdout == b"233\n"
 
@@ -137,3 +137,18 @@ def test_instances_that_double_at_each_level_are_refused(ungoto, wat):
     for _ in range(30):
         text = f"(component {text} (instance (instantiate 0)) (instance (instantiate 0)))"
     assert b"parts" in ungoto("compile", wat(text), "--emit", "py", "-o", "-", status=1).stderr
+
+
+def test_a_start_function_may_set_the_stack_pointer(load):
+    """The adapter for preview 1 does."""
+    module = load("""(component (core module $m (memory 1)
+        (global $__stack_pointer (mut i32) (i32.const 0))
+        (func $allocate (global.set $__stack_pointer (i32.const 4096))) (start $allocate)
+        (func (export "top") (result i32) (local $frame i32)
+          (global.set $__stack_pointer
+            (local.tee $frame (i32.sub (global.get $__stack_pointer) (i32.const 16))))
+          (global.set $__stack_pointer (i32.add (local.get $frame) (i32.const 16)))
+          (local.get $frame)))
+      (core instance $i (instantiate $m))
+      (func (export "top") (result u32) (canon lift (core func $i "top"))))""")
+    assert module.instantiate().exports.top() == 4080

@@ -12,7 +12,8 @@ GUEST = """
   (core module $heap (memory (export "memory") 40) (global $top (mut i32) (i32.const 16))
     (func (export "realloc") (param i32 i32 i32 i32) (result i32)
       (global.get $top)
-      (global.set $top (i32.and (i32.add (i32.add (global.get $top) (local.get 3)) (i32.const 7)) (i32.const -8))))
+      (global.set $top
+        (i32.and (i32.add (i32.add (global.get $top) (local.get 3)) (i32.const 7)) (i32.const -8))))
     (func (export "echo") (param i32 i32) (result i32)
       (i32.store (i32.const 0) (local.get 0)) (i32.store (i32.const 4) (local.get 1)) (i32.const 0)))
   (core instance $heap (instantiate $heap))

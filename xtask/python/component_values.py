@@ -58,7 +58,7 @@ def plain(name: str) -> str:
 
 
 def spellings(module: Any, constant: Any) -> Iterator[Any]:
-    """A script doesn't name its types, so this gives the value in each class of `module` that could hold it."""
+    """A script names no types, so this gives the value in each class of `module` that could hold it."""
     if constant is None:
         yield None
         return

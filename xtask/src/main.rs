@@ -66,6 +66,9 @@ enum Task {
     /// Time a call through `lib` of `--cffi`, beside one through `exports`
     #[command(disable_help_flag = true)]
     BenchCffi(ScriptArgs),
+    /// Time passing a large string or list of bytes to a component and from it
+    #[command(disable_help_flag = true)]
+    BenchComponent(ScriptArgs),
     /// Compare `--asyncify` with wasm-opt's, on programs that are unwound at every import
     #[command(disable_help_flag = true)]
     BenchAsyncify(ScriptArgs),
@@ -87,7 +90,7 @@ enum Task {
     /// Time `ungoto.load` to a program's first result, beside compiling it whole
     #[command(disable_help_flag = true)]
     BenchLoad(PackageArgs),
-    /// Compile and run the large modules of a generator like `../shared/shapes.py`, under a memory cap
+    /// Compile and run the large modules of a generator, under a memory cap
     #[command(disable_help_flag = true)]
     Shapes(ScriptArgs),
 }
@@ -189,6 +192,7 @@ fn main() -> ExitCode {
         Task::BenchStart(args) => args.run("bench_start.py", "release"),
         Task::BenchAsyncify(args) => args.run("bench_asyncify.py", "release"),
         Task::BenchEmcc(args) => args.run("bench_emcc.py", "release"),
+        Task::BenchComponent(args) => args.run("bench_component.py", "dev"),
         Task::BenchCffi(args) => args.run("bench_cffi.py", "dev"),
         Task::BenchWasm(args) => args.run("bench_wasm.py", "release"),
         Task::BenchCil(args) => args.run("bench_cil.py", "dev"),

@@ -68,16 +68,12 @@ fn validate(bytes: &[u8], features: WasmFeatures) -> wasmparser::Result<Vec<Rang
 /// The error for a component that `error` has found fault with.
 fn refusal(bytes: &[u8], error: wasmparser::Error) -> Error {
     let all = WasmFeatures::all();
-    if validate(bytes, all).is_err() {
+    let is_needed = |&&(_, feature): &&(&str, WasmFeatures)| validate(bytes, all - feature).is_err();
+    let used: Vec<&str> = GATED.iter().filter(is_needed).map(|gated| gated.0).collect();
+    if used.is_empty() || validate(bytes, all).is_err() {
         return from_binary(error);
     }
-    let used: Vec<&str> = GATED
-        .iter()
-        .filter(|(_, feature)| validate(bytes, all - *feature).is_err())
-        .map(|gated| gated.0)
-        .collect();
-    let what = if used.is_empty() { error.message().to_owned() } else { used.join(", and ") };
-    Error::unsupported(format!("the component needs what ungoto lacks: {what}"))
+    Error::unsupported(format!("the component needs what ungoto lacks: {}", used.join(", and ")))
         .at(Location::Offset(error.offset()))
         .with_help("build it for WASI 0.2, with an interface that is synchronous")
 }

@@ -29,6 +29,19 @@ enum Section<'a> {
     Other(Payload<'a>),
 }
 
+impl Section<'_> {
+    /// About how many definitions it has.
+    fn weight(&self) -> usize {
+        const BYTES_OF_A_DEFINITION: usize = 16;
+        match self {
+            Section::Other(Payload::CustomSection(_)) | Section::Module(_) | Section::Component(_) => 0,
+            Section::Other(payload) => {
+                payload.as_section().map_or(0, |(_, range)| range.count() / BYTES_OF_A_DEFINITION)
+            }
+        }
+    }
+}
+
 struct Flattener<'a> {
     /// The sections of each component. The outermost is first.
     definitions: Rc<Vec<Vec<Section<'a>>>>,
@@ -181,12 +194,7 @@ impl<'a> Flattener<'a> {
                 }
                 Section::Other(_) => {}
             }
-            if let Section::Other(payload) = section {
-                self.evaluations += payload
-                    .as_section()
-                    .filter(|(id, _)| *id != 0)
-                    .map_or(0, |(_, range)| (range.end - range.start) as usize / 16);
-            }
+            self.evaluations += section.weight();
         }
         Ok(Rc::new(exports))
     }

@@ -70,7 +70,7 @@ def instantiate(
     engine: Literal["auto", "python", "wasmtime"] | None = None,
 ) -> Instance: ...
 
-# The compiler replaces the rest. It stands here so that this file can be checked, and uses what the rest will.
+# The compiler replaces the rest. It uses the imports that the rest will, so that this file can be checked.
 
 class Wasi:
     args: Iterable[str]

@@ -6,6 +6,10 @@ use ungoto_component::{Entries, Entry, Kind, Plan, Type};
 use crate::runtime::RUNTIME;
 use crate::stubs::KEYWORDS;
 
+/// With the runtime's globals, these are the names that a module or its stubs have already.
+const NAMES_IN_STUBS: &str = "annotations Any Exception Generic IO Iterable Iterator Literal Mapping MutableMapping \
+    PathLike Self TypeVar bool bytes float int object property str";
+
 fn words(name: &str) -> impl Iterator<Item = &str> {
     name.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty())
 }
@@ -143,10 +147,9 @@ impl Naming {
     pub fn new(plan: &Plan) -> Self {
         let mut naming =
             Naming { public: Vec::new(), types: FxHashMap::default(), resources: FxHashMap::default() };
-        // The runtime's own globals would hide these.
-        let mut distinct =
-            Distinct(RUNTIME.names().filter(|name| !name.starts_with('_')).map(String::from).collect());
-        distinct.0.insert("annotations".into());
+        let taken =
+            RUNTIME.names().filter(|name| !name.starts_with('_')).chain(NAMES_IN_STUBS.split_whitespace());
+        let mut distinct = Distinct(taken.map(String::from).collect());
         naming.public = naming.namespace(plan, &plan.exports, "", &mut distinct);
         let imported = naming.namespace(plan, &plan.imports, "", &mut distinct);
         naming.public.extend(imported);

@@ -187,7 +187,8 @@ fn roles(program: &Program) -> Vec<Role> {
 
 fn listed(program: &Program, options: &Asyncify, warnings: &mut Vec<String>) -> Result<Vec<Listed>> {
     let usage = |message: String| Error::new(ErrorKind::Usage, message);
-    if !options.only.is_empty() && !(options.added.is_empty() && options.removed.is_empty()) {
+    let has_other_list = !options.added.is_empty() || !options.removed.is_empty();
+    if has_other_list && !options.only.is_empty() {
         return Err(usage(
             "`asyncify-onlylist` can't go with `asyncify-addlist` or `asyncify-removelist`".into(),
         ));

@@ -40,7 +40,8 @@ pub fn from_binary(error: wasmparser::Error) -> Error {
         true => TRUNCATED,
         false => "the module is not valid WebAssembly; check the tool that made it, or build it again",
     };
-    Error::invalid(error.message()).at(place).with_help(help)
+    // Of a component, the parser gives a line for each level at which it is wrong.
+    Error::invalid(error.message().replace('\n', ": ")).at(place).with_help(help)
 }
 
 pub(crate) fn from_text(error: &wast::Error, text: &str) -> Error {

@@ -53,7 +53,8 @@ class _Imports:
         ):
             return getattr(self.given, keys[-1], None)
         found = next((self.given[key] for key in keys if key in self.given), None)
-        return found if found is not None or isinstance(self.given, dict) else vars(self.given).get(keys[-1])
+        # Another instance's exports have their Python names as attributes.
+        return getattr(self.given, "__dict__", {}).get(keys[-1]) if found is None else found
 
     def _callable(self, keys: Sequence[str], found: Any, kind: str) -> Any:
         if not callable(found) and not self.is_built_in:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from ..calls import _Call, _join, _this_thread
 from ..core import _Core, _Lease
 from ..errors import LinkError, Trap, WasmException
+from ..functions import _as_host
 from ..instance import Instance
 from ..linker import _Linker
 from ..memory import _PageBudget
@@ -58,7 +59,7 @@ class _CoreModule:
 
 class _Component:
     def __init__(self, wasi: Wasi | None, max_memory: int | None, engine: str) -> None:
-        # The core of the functions that the component itself provides. All its core instances share that one's turn.
+        # It has the functions that the component itself provides. All core instances share its turn.
         self.lease = _Lease()
         self.core = _Core(self.lease, _CoreInstance)
         self.core.need_frames(_ABI_FRAMES)
@@ -73,7 +74,7 @@ class _Component:
         self.wasi_state: _WasiState | None = None
 
         self.inner: list[_InnerInstance] = []
-        # For each resource: the inner instance that implements it, or `None` for the host; its class; its destructor.
+        # By resource: the inner instance that implements it (`None` is the host), its class and destructor.
         self.implementers: Sequence[int | None] = ()
         self.classes: list[Any] = []
         self.destructors: dict[int, Any] = {}
@@ -118,7 +119,8 @@ class _Component:
         linker.module_number, linker.budget, linker.fuel_source = module.number, self.budget, self.fuel_source
         linker.timeout = self.core.meter and self.core.meter.timeout
         FunctionType(module.find_imports.__code__, core.names)(linker)
-        module.start(linker, self.engine)
+        # Or else its start function would count as an interrupt, after which stack pointers are put back.
+        _as_host(lambda _: module.start(linker, self.engine))()
 
         self.core.need_frames(core.frames)
         if core.meter not in (None, self.core.meter):
@@ -141,7 +143,7 @@ class _Component:
             raise
 
     def run_guest(self, action: Callable[..., Any], arguments: Sequence[Any]) -> Any:
-        """Whatever ends `action` early leaves the guest in the middle of its work, so it can't be entered again."""
+        """Whatever ends `action` early leaves the guest's work half done, so it is not entered again."""
         for meter in self.native_meters:
             meter.deadline = self.core.meter.deadline
         self.depth += 1
@@ -158,7 +160,8 @@ class _Component:
 
     def call(self, number: int, arguments: tuple[Any, ...]) -> Any:
         signature, source = self.callable[number]
-        if signature.call is None or not hasattr(source, "callee"):
+        if not hasattr(source, "callee"):
+            # The component exports one of its imports.
             return source.function(*arguments)
 
         result = self.hold(self._call, (signature, source, arguments))

@@ -70,7 +70,7 @@ class _Preview2Fields:
 
 
 def _setting(name: str, first: Any = (0, None)) -> tuple[Any, Any]:
-    """The methods that get and set it. The first case of a `method` is `get`, and of an `option` is `none`."""
+    """The methods that get and set it. It starts as its type's first case: `get`, or `none`."""
 
     def put(self: Any, value: Any) -> Any:
         vars(self)["_" + name] = value

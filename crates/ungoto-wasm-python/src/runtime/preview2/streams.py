@@ -138,7 +138,7 @@ def _length_of(result: Any) -> Any:
 
 
 class _Preview2OutputStream:
-    """Nothing is buffered, so there is nothing to flush. With no `offset`, it appends. With no `sink`, it is closed."""
+    """It buffers nothing. With no `offset` it appends, and with no `sink` it is closed."""
 
     def __init__(self, sink: _Stream | _HostFile | None, offset: int | None = None) -> None:
         self.sink = sink

@@ -61,7 +61,7 @@ fn convert_entry<'b>(
     pieces.sort_by_key(|piece| piece.start);
     let runs = pieces.chunk_by(|one, next| one.end >= next.start);
     let ranges: Vec<(u64, u64)> = runs.map(|run| (run[0].start, run[run.len() - 1].end)).collect();
-    set_ranges(&mut unit.unit, id, &ranges);
+    set_ranges(unit.unit, id, &ranges);
     Ok(())
 }
 
