@@ -13,7 +13,7 @@ struct Section {
 fn section(kind: Kind, title: &'static str, introduction: &str) -> Section {
     let rows = TABLE.iter().filter(|row| row.kind == kind).map(|row| {
         let spelled = |name| match row.takes {
-            Takes::Nothing => format!("{name}"),
+            Takes::Nothing => String::from(name),
             Takes::Value(value) => format!("{name} {value}"),
             Takes::Optional(value) => format!("{name}[={value}]"),
         };
@@ -31,7 +31,7 @@ fn sections() -> Vec<Section> {
     );
     let keys = KEYS.iter().map(|key| {
         let spelled =
-            |name| if key.value.is_empty() { format!("{name}") } else { format!("{name}@{}", key.value) };
+            |name| if key.value.is_empty() { String::from(name) } else { format!("{name}@{}", key.value) };
         (key.names.split_whitespace().map(spelled).collect(), key.meaning)
     });
     let lists = "A `LIST` has names that commas or line ends divide, or is `@FILE`. In a name, `*` stands for any text.";
