@@ -31,10 +31,10 @@ pub use to_wasm::{
     EmscriptenModule, FeatureLimit, Minify, Promises, Required, WasmOptions, WasmOutput, feature_flags,
 };
 
-/// What reading a component shares with reading a module.
+/// What other readers of the binary format share with that of a module.
 pub mod reading {
     pub use crate::lift::decode::{FEATURES, assemble};
-    pub use crate::lift::errors::from_binary;
+    pub use crate::lift::errors::{SECTIONS, from_binary};
 }
 
 /// A name from the input, such that it can't end the line of a report.

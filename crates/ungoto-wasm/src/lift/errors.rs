@@ -3,7 +3,8 @@
 use ungoto_ir::{Error, Location};
 use wasmparser::BinaryReader;
 
-const SECTIONS: [&str; 14] = [
+/// The names of the sections, by their numbers.
+pub const SECTIONS: [&str; 14] = [
     "custom",
     "type",
     "import",

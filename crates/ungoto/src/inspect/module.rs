@@ -3,26 +3,10 @@
 use ungoto_wasm::Module;
 use ungoto_wasm::analysis::toolchain::Obstacle;
 use ungoto_wasm::ir::{Type, Wasm};
+use ungoto_wasm::reading::SECTIONS;
 use wasmparser::{ExternalKind, FuncType, Parser, Payload};
 
 use super::{Export, Import, Part, Report, largest};
-
-/// By their numbers, from 1.
-const SECTION_NAMES: [&str; 13] = [
-    "type",
-    "import",
-    "function",
-    "table",
-    "memory",
-    "global",
-    "export",
-    "start",
-    "element",
-    "code",
-    "data",
-    "data count",
-    "tag",
-];
 
 pub(super) fn report(module: &Module) -> Report {
     let set = &module.set;
@@ -66,7 +50,7 @@ fn sections(bytes: &[u8]) -> Vec<Part> {
         let (id, range) = payload.as_section()?;
         let name = match &payload {
             Payload::CustomSection(section) => section.name(),
-            _ => SECTION_NAMES.get(usize::from(id) - 1)?,
+            _ => SECTIONS.get(usize::from(id))?,
         };
         Some(Part { name: name.into(), size: (range.end - range.start) as usize })
     };
