@@ -32,6 +32,14 @@ def entries(folder):
     return sorted(path.name for path in folder.glob("cache/*/*"))
 
 
+def test_a_component_is_loaded(package):
+    text = b"""(component (core module $m (func (export "f") (param i32) (result i32) (local.get 0)))
+      (core instance $i (instantiate $m))
+      (func (export "code-of") (param "letter" char) (result u32) (canon lift (core func $i "f"))))"""
+    for _ in "cold", "from the cache":
+        assert package.load(text).instantiate().exports.code_of("A") == 65
+
+
 def test_a_loaded_module_can_run_on_wasmtime(package):
     module = package.load(b'(module (func (export "one") (result i32) (i32.const 1)))', embed_wasm=True)
     instance = module.instantiate()
