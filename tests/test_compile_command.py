@@ -87,7 +87,7 @@ def test_every_truncation_is_an_error_with_an_offset_or_a_valid_module(ungoto, t
     [
         ("(module (func (result i32) (i64.const 1)))", "type mismatch"),
         ("(module\n  (func i32.nothing))", ".wat:2:9"),
-        ("(component)", "component"),
+        ("(component (type (stream u8)))", "streams"),
         ("", "empty"),
     ],
 )

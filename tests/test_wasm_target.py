@@ -50,7 +50,7 @@ def test_what_is_unused_goes_and_custom_sections_stay(ungoto, program, tmp_path)
 
 
 def test_names_follow_their_functions(ungoto, program):
-    output = ungoto("compile", program, "-g", "-o", "-", "--emit", "wasm").stdout
+    output = ungoto("wasm-opt", program, "-O2", "-g", "--strip-dwarf", "-o", "-").stdout
     assert b"\x01\x00\x06answer" in output.partition(b"\x04name")[2] and b"dead_function" not in output
 
 
