@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use ungoto_ir::{Error, Location, Result, without_mark};
 use ungoto_wasm::Module;
-use ungoto_wasm::reading::{FEATURES, assemble, from_binary};
+use ungoto_wasm::reading::{FEATURES, binary_form, from_binary};
 use wasmparser::{Parser, Payload, Validator, WasmFeatures};
 
 pub(crate) const VALID: &str = "the component has been validated";
@@ -81,7 +81,7 @@ fn refusal(bytes: &[u8], error: wasmparser::Error) -> Error {
 impl Component {
     /// Reads the binary or the text format.
     pub fn decode(input: &[u8]) -> Result<Self> {
-        let bytes = if input.starts_with(b"\0asm") { input.to_vec() } else { assemble(input)? };
+        let bytes = binary_form(input)?;
         let modules = validate(&bytes, COMPONENT_FEATURES).map_err(|error| refusal(&bytes, error))?;
         Ok(Component { bytes, modules })
     }

@@ -90,3 +90,11 @@ pub(crate) fn list(items: impl IntoIterator<Item = String>) -> String {
     }
     text + "]"
 }
+
+/// A tuple, on one line.
+pub(crate) fn tuple(items: impl IntoIterator<Item = String>) -> String {
+    match &Vec::from_iter(items)[..] {
+        [only] => format!("({only},)"),
+        items => format!("({})", items.join(", ")),
+    }
+}

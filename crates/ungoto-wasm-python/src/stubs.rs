@@ -16,7 +16,7 @@ use crate::host::{Guest, emscripten};
 pub(crate) const INTERFACE: &str = include_str!("interface.pyi");
 const END_OF_COMMON_PART: &str = "# The compiler replaces the rest";
 
-pub(crate) const KEYWORDS: &str = "False None True and as assert async await break class continue def del elif else except \
+const KEYWORDS: &str = "False None True and as assert async await break class continue def del elif else except \
     finally for from global if import in is lambda nonlocal not or pass raise return try while with yield";
 const METHODS_OF_EXPORTS: [&str; 2] = ["keys", "items"];
 

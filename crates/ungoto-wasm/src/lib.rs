@@ -33,7 +33,7 @@ pub use to_wasm::{
 
 /// What other readers of the binary format share with that of a module.
 pub mod reading {
-    pub use crate::lift::decode::{FEATURES, assemble};
+    pub use crate::lift::decode::{FEATURES, binary_form};
     pub use crate::lift::errors::{SECTIONS, from_binary};
 }
 

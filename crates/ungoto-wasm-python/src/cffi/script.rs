@@ -5,7 +5,7 @@ use ungoto_python::string_literal;
 use super::Library;
 use super::types::{Layout, Member, Type};
 use crate::link::python_bool;
-use crate::script::list;
+use crate::script::{list, tuple};
 
 impl Library<'_> {
     /// The runtime's function that the statement calls.
@@ -63,13 +63,6 @@ fn row(ty: &Type<'_>, layout: &Layout) -> String {
             let name = string_literal(name);
             format!("(\"{kind}\", {name}, {}, {}, {})", optional(*size), layout.alignment, tuple(members))
         }
-    }
-}
-
-fn tuple(items: impl Iterator<Item = String>) -> String {
-    match &Vec::from_iter(items)[..] {
-        [only] => format!("({only},)"),
-        items => format!("({})", items.join(", ")),
     }
 }
 

@@ -13,10 +13,6 @@ use ungoto_component::{Flat, Kind, Primitive, Type};
 use super::naming::{all_of, snake_case};
 use super::{Generator, function_text, tuple};
 
-pub(super) fn primitive_name(primitive: Primitive) -> String {
-    primitive.to_string()
-}
-
 /// The letter of the module `struct`, for a number.
 fn format_of(ty: Type) -> Option<char> {
     use Primitive::*;
@@ -93,7 +89,7 @@ impl Generator<'_> {
     /// The name of the function that checks a value.
     pub(super) fn checker(&mut self, ty: Type) -> String {
         match ty {
-            Type::Primitive(primitive) => format!("_check_{}", primitive_name(primitive)),
+            Type::Primitive(primitive) => format!("_check_{primitive}"),
             Type::Defined(index) => self.define(format!("_check_{index}"), |this, name| {
                 function_text(name, &params(&["component", "v"], Vec::new()), &this.check_lines(index))
             }),
@@ -270,9 +266,7 @@ impl Generator<'_> {
     /// An expression for the value at `address`.
     pub(super) fn load(&mut self, ty: Type, address: &str) -> String {
         match ty {
-            Type::Primitive(primitive) if format_of(ty).is_some() => {
-                read(&primitive_name(primitive), address)
-            }
+            Type::Primitive(primitive) if format_of(ty).is_some() => read(&primitive.to_string(), address),
             Type::Defined(index) if !self.is_plain(ty) => {
                 let name = self.define(format!("_load_{index}"), |this, name| {
                     function_text(name, &params(&["side", "p"], Vec::new()), &this.load_lines(index))
@@ -392,7 +386,7 @@ impl Generator<'_> {
     pub(super) fn store(&mut self, ty: Type, address: &str, value: &str) -> String {
         match ty {
             Type::Primitive(primitive) if format_of(ty).is_some() => {
-                write(&primitive_name(primitive), address, value)
+                write(&primitive.to_string(), address, value)
             }
             Type::Defined(index) if !self.is_plain(ty) => {
                 let name = self.define(format!("_store_{index}"), |this, name| {

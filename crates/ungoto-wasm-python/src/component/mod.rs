@@ -26,6 +26,7 @@ pub use wiring::is_built_in;
 use crate::PythonOptions;
 use crate::pipeline::compile_parts;
 use crate::runtime::RUNTIME;
+use crate::script::tuple;
 
 /// What every generated component offers, beside `instantiate` and `Instance`.
 const PUBLIC_NAMES: [&str; 10] =
@@ -66,11 +67,6 @@ impl<'a> Generator<'a> {
 
 fn function_text(name: &str, params: &[String], lines: &[String]) -> String {
     format!("def {name}({}):\n    {}\n", params.join(", "), lines.join("\n    "))
-}
-
-/// `(a, b,)`, whatever the count.
-fn tuple(items: impl IntoIterator<Item = String>) -> String {
-    format!("({})", items.into_iter().map(|item| item + ", ").collect::<String>().trim_end())
 }
 
 /// Whether wasmtime can run the module by itself. The others are glue, or share a table, and stay in Python.

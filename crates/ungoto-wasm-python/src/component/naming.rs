@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use ungoto_component::{Entries, Entry, Kind, Plan, Type};
 
 use crate::runtime::RUNTIME;
-use crate::stubs::KEYWORDS;
+use crate::stubs::is_keyword;
 
 /// With the runtime's globals, these are the names that a module or its stubs have already.
 const NAMES_IN_STUBS: &str = "annotations Any Exception Generic IO Iterable Iterator Literal Mapping MutableMapping \
@@ -18,7 +18,7 @@ fn words(name: &str) -> impl Iterator<Item = &str> {
 fn identifier(name: String) -> String {
     match name {
         _ if !name.starts_with(|letter: char| letter.is_ascii_alphabetic()) => format!("x{name}"),
-        _ if KEYWORDS.split_whitespace().any(|keyword| keyword == name) => name + "_",
+        _ if is_keyword(&name) => name + "_",
         _ => name,
     }
 }

@@ -182,6 +182,16 @@ def _chosen_engine(engine: str | None, has_choice: bool) -> str:
     return engine if has_choice else "python"
 
 
+def _check_settings(
+    kind: str, missing_imports: str, fuel: int | None, timeout: float | None, has_fuel: bool
+) -> None:
+    """Those of `instantiate`. `kind` is "module" or "component"."""
+    if missing_imports not in ("error", "trap"):
+        raise ValueError(f'missing_imports must be "error" or "trap", not {missing_imports!r}')
+    if (fuel, timeout) != (None, None) and not has_fuel:
+        raise ValueError(f"{'timeout' if fuel is None else 'fuel'} needs a {kind} compiled with --fuel")
+
+
 def _link_on(engine: str, linker: _Linker) -> None:
     if engine != "python":
         linker.machine = globals()["_EMBEDDED"].start(linker, is_required=engine == "wasmtime")
@@ -205,10 +215,7 @@ def instantiate(
     is in bytes. With `missing_imports="trap"`, a function that isn't given fails only when it is called.
     `engine` is "auto", "python" or "wasmtime"; the last needs a module compiled with --embed-wasm.
     """
-    if missing_imports not in ("error", "trap"):
-        raise ValueError(f'missing_imports must be "error" or "trap", not {missing_imports!r}')
-    if (fuel, timeout) != (None, None) and "_install_meter" not in _link.__code__.co_names:
-        raise ValueError(f"{'timeout' if fuel is None else 'fuel'} needs a module compiled with --fuel")
+    _check_settings("module", missing_imports, fuel, timeout, "_install_meter" in _link.__code__.co_names)
     engine = _chosen_engine(engine, "_EMBEDDED" in globals())
     lease = _Lease()
     core = _Core(lease, Instance)

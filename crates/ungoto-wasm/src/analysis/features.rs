@@ -30,9 +30,11 @@ const NAMED: [(&str, WasmFeatures); 17] = [
 impl Module {
     /// The names of the features without which it would not be valid.
     pub fn features(&self) -> Vec<&'static str> {
-        let is_needed = |&&(_, feature): &&(&str, WasmFeatures)| {
-            Validator::new_with_features(FEATURES - feature).validate_all(&self.bytes).is_err()
-        };
-        NAMED.par_iter().filter(is_needed).map(|&(name, _)| name).collect()
+        let needed = NAMED.par_iter().filter(|&&(_, feature)| !is_valid_without(&self.bytes, feature));
+        needed.map(|&(name, _)| name).collect()
     }
+}
+
+pub(crate) fn is_valid_without(module: &[u8], features: WasmFeatures) -> bool {
+    Validator::new_with_features(FEATURES - features).validate_all(module).is_ok()
 }

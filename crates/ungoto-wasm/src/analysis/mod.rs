@@ -2,7 +2,7 @@
 
 mod calls;
 pub mod duration;
-mod features;
+pub(crate) mod features;
 pub(crate) mod frames;
 pub mod idioms;
 pub(crate) mod needs;

@@ -9,8 +9,7 @@ use crate::ir::{Type, Wasm};
 pub(super) fn check_calls(set: &Wasm, function: u32, code: &Encoded, state: u32) -> Encoded {
     use Operator::*;
     let mut locals = code::locals(&code.bytes);
-    let local_index =
-        set.signature_of(function).params().len() as u32 + locals.iter().map(|group| group.0).sum::<u32>();
+    let local_index = code::local_count(set, function, &code.bytes);
     locals.push((1, Type::I32));
 
     let mut writer = plain_writer(&locals);

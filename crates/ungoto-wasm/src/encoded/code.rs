@@ -6,7 +6,7 @@ use wasm_encoder::reencode::{self, Reencode};
 use wasm_encoder::{Encode, Instruction};
 use wasmparser::{BinaryReader, Catch, FunctionBody, Operator, OperatorsReader};
 
-use crate::ir::{Constant, Term, Type};
+use crate::ir::{Constant, Term, Type, Wasm};
 
 /// An index space that may be renumbered.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -99,6 +99,11 @@ pub(crate) fn body(bytes: &[u8]) -> FunctionBody<'_> {
 
 pub(crate) fn locals(bytes: &[u8]) -> Vec<(u32, Type)> {
     body(bytes).get_locals_reader().expect(VALID).into_iter().map(|group| group.expect(VALID)).collect()
+}
+
+/// With the parameters of `function`, whose code `bytes` are.
+pub(crate) fn local_count(set: &Wasm, function: u32, bytes: &[u8]) -> u32 {
+    set.signature_of(function).params().len() as u32 + locals(bytes).iter().map(|group| group.0).sum::<u32>()
 }
 
 pub(crate) fn operators(bytes: &[u8]) -> impl Iterator<Item = Operator<'_>> {

@@ -6,10 +6,11 @@ use std::sync::OnceLock;
 use rustc_hash::FxHashMap;
 use ungoto_ir::Effects;
 use wasmparser::{
-    CompositeInnerType, ExternalKind, FuncType, GlobalType, MemoryType, RefType, SubType, TableType,
+    BlockType, CompositeInnerType, ExternalKind, FuncType, GlobalType, MemoryType, RefType, SubType,
+    TableType,
 };
 
-use super::{Code, Constant, Op};
+use super::{Code, Constant, Op, Type};
 
 /// A function over WebAssembly's operations.
 pub type Body = ungoto_ir::Function<Wasm>;
@@ -158,6 +159,17 @@ impl Wasm {
         match &self.types.get(index as usize)?.composite_type.inner {
             CompositeInnerType::Func(ty) => Some(ty),
             _ => None,
+        }
+    }
+
+    /// The parameters and the results of a block.
+    pub(crate) fn block_types<'a>(&'a self, ty: &'a BlockType) -> (&'a [Type], &'a [Type]) {
+        match ty {
+            BlockType::Empty => (&[], &[]),
+            BlockType::Type(result) => (&[], std::slice::from_ref(result)),
+            BlockType::FuncType(index) => {
+                self.func_type(*index).map(|ty| (ty.params(), ty.results())).expect("the code is valid")
+            }
         }
     }
 

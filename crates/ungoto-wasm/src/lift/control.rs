@@ -6,28 +6,15 @@ use wasmparser::{BlockType, Operator, RefType};
 
 use super::Lifter;
 use super::frame::Frame;
-use crate::ir::{Code, Op, Type};
+use crate::ir::{Code, Op};
 
-impl<'a> Lifter<'a> {
-    fn block_types<'t>(&self, ty: &'t BlockType) -> (&'t [Type], &'t [Type])
-    where
-        'a: 't,
-    {
-        match ty {
-            BlockType::Empty => (&[], &[]),
-            BlockType::Type(result) => (&[], std::slice::from_ref(result)),
-            BlockType::FuncType(index) => {
-                self.set.func_type(*index).map(|ty| (ty.params(), ty.results())).expect("the code is valid")
-            }
-        }
-    }
-
+impl Lifter<'_> {
     pub(super) fn open_function(&mut self, ty: u32) {
         self.frames.push(Frame::new(BlockType::FuncType(ty)));
     }
 
     pub(super) fn open(&mut self, ty: BlockType) -> &mut Frame {
-        let height = self.stack.len() - if self.is_live { self.block_types(&ty).0.len() } else { 0 };
+        let height = self.stack.len() - if self.is_live { self.set.block_types(&ty).0.len() } else { 0 };
         let was_live = self.is_live;
         let covered_by = self.top().covered_by;
         self.frames.push(Frame { was_live, height, covered_by, ..Frame::new(ty) });
@@ -42,7 +29,7 @@ impl<'a> Lifter<'a> {
     pub(super) fn label(&mut self, depth: u32) -> Block {
         let index = self.frames.len() - 1 - depth as usize;
         let Frame { ty, is_loop, label, .. } = self.frames[index];
-        let (params, results) = self.block_types(&ty);
+        let (params, results) = self.set.block_types(&ty);
         *self.frames[index]
             .label
             .insert(label.unwrap_or_else(|| self.builder.add_block(if is_loop { params } else { results })))

@@ -21,7 +21,7 @@ pub const FEATURES: WasmFeatures = WasmFeatures::WASM3.union(WasmFeatures::LEGAC
 impl Module {
     /// Reads the binary or the text format. All of WebAssembly 3.0 is accepted, with legacy exceptions.
     pub fn decode(input: &[u8]) -> Result<Module> {
-        let bytes = if input.starts_with(b"\0asm") { input.to_vec() } else { assemble(input)? };
+        let bytes = binary_form(input)?;
         errors::check_framing(&bytes)?;
         let (set, sources) = read(&bytes).map_err(errors::from_binary)?;
         let mut module = Module { set, bytes, sources, twins: Vec::new() };
@@ -30,7 +30,12 @@ impl Module {
     }
 }
 
-pub fn assemble(input: &[u8]) -> Result<Vec<u8>> {
+/// `input` itself, or what its text assembles to.
+pub fn binary_form(input: &[u8]) -> Result<Vec<u8>> {
+    if input.starts_with(b"\0asm") { Ok(input.to_vec()) } else { assemble(input) }
+}
+
+pub(crate) fn assemble(input: &[u8]) -> Result<Vec<u8>> {
     let text = std::str::from_utf8(input)
         .ok()
         .filter(|text| !text.is_empty() && !text.starts_with('\0'))

@@ -9,7 +9,7 @@ use wasmparser::{CompositeInnerType, Operator};
 
 use crate::analysis::visibility::public_types;
 use crate::encoded::Program;
-use crate::encoded::code::{self, Encoded, MAX_LOCALS, plain_writer};
+use crate::encoded::code::{self, Encoded, MAX_LOCALS, local_count, plain_writer};
 use crate::ir::{Code, Initializer, Term, Type, Wasm};
 
 /// A type, and the index of a field.
@@ -94,11 +94,6 @@ fn needed_fields(set: &Wasm, function: u32, bytes: &[u8]) -> FxHashSet<Field> {
         read.extend(made.iter().flat_map(fields));
     }
     read
-}
-
-fn local_count(set: &Wasm, function: u32, bytes: &[u8]) -> u32 {
-    set.signature_of(function).params().len() as u32
-        + code::locals(bytes).iter().map(|group| group.0).sum::<u32>()
 }
 
 /// A value for a removed field is dropped. Those above it wait in new locals, which optimizing then does away with.

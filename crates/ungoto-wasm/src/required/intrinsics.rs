@@ -1,14 +1,13 @@
 //! Replaces `call.without.effects`, an import that only Binaryen knows, with a call of its last argument.
 
 use ungoto_ir::{Error, Inst, Result, Values};
-use ungoto_opt::Level;
 use wasmparser::ExternalKind;
 
 use crate::encoded::Program;
 use crate::encoded::code::Space;
 use crate::ir::{Body, Code, Import, Op};
 use crate::passes::prune;
-use crate::to_wasm::function::{self, Encoding, Settings};
+use crate::to_wasm::function::{self, Encoding};
 
 pub(crate) fn lower(program: &mut Program) -> Result<()> {
     let is_intrinsic = |import: &&Import| {
@@ -32,11 +31,9 @@ pub(crate) fn lower(program: &mut Program) -> Result<()> {
             }
         }
 
-        let set = &program.set;
-        let settings =
-            Settings { level: Level::O0, encoding: Encoding::of(program.code_of(function)), frame: None };
-        let code = function::write(set, &mut body, settings, &mut Vec::new());
-        program.code[function as usize] = Some(code.ok_or_else(|| function::unwritable(set, function))?);
+        let encoding = Encoding::of(program.code_of(function));
+        program.code[function as usize] =
+            Some(function::write_plainly(&program.set, function, body, encoding)?);
     }
     // No host has the import.
     prune::run(program);

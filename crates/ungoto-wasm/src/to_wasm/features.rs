@@ -2,9 +2,9 @@
 
 use ungoto_ir::{Error, Result};
 use wasm_encoder::Encode;
-use wasmparser::{BinaryReader, Validator, WasmFeatures as Bits};
+use wasmparser::{BinaryReader, WasmFeatures as Bits};
 
-use crate::lift::decode::FEATURES;
+use crate::analysis::features::is_valid_without;
 
 /// A feature, by its name in wasm-opt's flags.
 struct Feature {
@@ -109,10 +109,6 @@ impl FeatureLimit {
         entries.retain(|&(prefix, name)| prefix == b'-' || !is_forbidden(name));
         encode_list(&entries)
     }
-}
-
-fn is_valid_without(module: &[u8], bits: Bits) -> bool {
-    Validator::new_with_features(FEATURES - bits).validate_all(module).is_ok()
 }
 
 fn needed(module: &[u8]) -> impl Iterator<Item = &'static Feature> {

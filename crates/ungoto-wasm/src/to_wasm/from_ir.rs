@@ -2,10 +2,9 @@
 
 use rayon::prelude::*;
 use ungoto_ir::Result;
-use ungoto_opt::Level;
 use wasmparser::FuncType;
 
-use super::function::{self, Encoding, Settings};
+use super::function::{self, Encoding};
 use crate::Module;
 use crate::encoded::Program;
 use crate::encoded::code::{Encoded, Space};
@@ -19,10 +18,8 @@ pub(super) fn program(module: &Module, map: impl Fn(Space, u32) -> u32 + Sync) -
         add_handler_types(&mut program, &ir.0);
     }
     let is_added = |space, index: u32| space == Space::Type && index as usize >= module.set.types.len();
-    let settings = Settings { level: Level::O0, encoding: Encoding::Tables, frame: None };
     let encode = |index: u32| {
-        let code = function::write(&program.set, &mut module.lifted(index)?, settings, &mut Vec::new())
-            .ok_or_else(|| function::unwritable(&program.set, index))?;
+        let code = function::write_plainly(&program.set, index, module.lifted(index)?, Encoding::Tables)?;
         Ok(Encoded::renumbered(
             &code.bytes,
             |space, index| if is_added(space, index) { index } else { map(space, index) },

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from ..calls import _Call
 from ..errors import Exit
 from ..fuel import _Meter
-from ..instance import Exports, _chosen_engine
+from ..instance import Exports, _check_settings, _chosen_engine
 from .imports import _Imports
 from .state import _Component, _refuse_fuel_on_wasmtime
 from .values import Err
@@ -84,10 +84,7 @@ def _instantiate_component(
     or a mapping with its functions and classes. WASI comes from `wasi`. The limits cover the whole component.
     """
     module = globals()
-    if missing_imports not in ("error", "trap"):
-        raise ValueError(f'missing_imports must be "error" or "trap", not {missing_imports!r}')
-    if (fuel, timeout) != (None, None) and not module["_HAS_FUEL"]:
-        raise ValueError(f"{'timeout' if fuel is None else 'fuel'} needs a component compiled with --fuel")
+    _check_settings("component", missing_imports, fuel, timeout, module["_HAS_FUEL"])
     engine = _refuse_fuel_on_wasmtime(_chosen_engine(engine, module["_HAS_ENGINES"]), fuel)
 
     component = _Component(wasi, max_memory, engine)
@@ -123,7 +120,6 @@ def _as_command(exports: Exports, interface: str) -> Exports:
         except Err:
             raise Exit(1) from None
 
-    vars(start).update(params=(), results=())
     with_start = Exports({name: exports[name] for name in exports} | {"_start": start})
     with_start.__dict__ = vars(exports)
     return with_start

@@ -7,6 +7,7 @@ import time
 from typing import TYPE_CHECKING
 
 from ..errors import Exit, Trap
+from ..wasi.clocks import _CLOCK_MONOTONIC, _CLOCK_WALL, _clock_resolution
 from ..wasi.descriptors import _Stream
 from ..wasi.streams import _is_terminal
 from .streams import _Preview2InputStream, _Preview2OutputStream, _Preview2Pollable
@@ -74,16 +75,12 @@ def _preview2_terminal_stderr_get_terminal_stderr(state: _WasiState) -> Any:
     return _terminal_of(state, 2)
 
 
-def _resolution_of(seconds: float) -> int:
-    return max(1, round(seconds * 1e9))
-
-
 def _preview2_monotonic_clock_now(state: _WasiState) -> int:
     return time.monotonic_ns()
 
 
 def _preview2_monotonic_clock_resolution(state: _WasiState) -> int:
-    return _resolution_of(time.get_clock_info("monotonic").resolution)
+    return _clock_resolution(_CLOCK_MONOTONIC)
 
 
 def _preview2_monotonic_clock_subscribe_instant(state: _WasiState, instant: int) -> _Preview2Pollable:
@@ -99,7 +96,7 @@ def _preview2_wall_clock_now(state: _WasiState) -> tuple[int, int]:
 
 
 def _preview2_wall_clock_resolution(state: _WasiState) -> tuple[int, int]:
-    return divmod(_resolution_of(time.get_clock_info("time").resolution), 10**9)
+    return divmod(_clock_resolution(_CLOCK_WALL), 10**9)
 
 
 def _preview2_random_get_random_bytes(state: _WasiState, count: int) -> bytes:

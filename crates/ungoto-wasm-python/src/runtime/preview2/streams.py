@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import io
-import os
 import time
 from typing import TYPE_CHECKING
 
 from ..errors import Trap
-from ..wasi.clocks import _LONGEST_WAIT_NS, _wait_for_input
+from ..wasi.clocks import _LONGEST_WAIT_NS, _handle_to_wait_for, _wait_for_input
 from ..wasi.descriptors import _Stream
 from ..wasi.errno import _EAGAIN, _EBADF, _EPIPE, _ErrnoError
 from ..wasi.io import _AtOffset
@@ -101,9 +99,8 @@ class _Preview2InputStream:
         self.offset = offset
 
     def subscribe(self) -> _Preview2Pollable:
-        source = self.source
-        can_wait = isinstance(source, _Stream) and isinstance(source.given, io.FileIO) and os.name == "posix"
-        return _Preview2Pollable(handle=source.given.fileno() if can_wait and not source.unread else None)  # type: ignore[union-attr]
+        has_unread = isinstance(self.source, _Stream) and self.source.unread
+        return _Preview2Pollable(handle=None if has_unread else _handle_to_wait_for(self.source))
 
     def _take(self, size: int) -> Any:
         source, size = self.source, min(size, _STREAM_CHUNK)

@@ -8,7 +8,7 @@ import select
 import time
 from typing import TYPE_CHECKING
 
-from .descriptors import _Stream
+from .descriptors import _HostFile, _Stream
 from .errno import _EBADF, _EINVAL, _ErrnoError
 from .memory import _guest_pack, _guest_records
 from .state import _WasiState
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 # The functions of `time`, by WASI's clock number.
 _CLOCK_NAMES = ("time", "monotonic", "process_time", "thread_time")
+_CLOCK_WALL = 0
 _CLOCK_MONOTONIC = 1
 
 _EVENT_CLOCK = 0
@@ -39,18 +40,21 @@ def _read_clock(clock: int) -> int:
     return int(getattr(time, _clock_name(clock) + "_ns")())
 
 
-def _wasi_clock_res_get(state: _WasiState, memory: bytearray, clock: int, out: int) -> None:
+def _clock_resolution(clock: int) -> int:
     seconds = time.get_clock_info(_clock_name(clock)).resolution  # type: ignore[arg-type]
-    _guest_pack(memory, out, "<Q", max(1, round(seconds * 1e9)))
+    return max(1, round(seconds * 1e9))
+
+
+def _wasi_clock_res_get(state: _WasiState, memory: bytearray, clock: int, out: int) -> None:
+    _guest_pack(memory, out, "<Q", _clock_resolution(clock))
 
 
 def _wasi_clock_time_get(state: _WasiState, memory: bytearray, clock: int, precision: int, out: int) -> None:
     _guest_pack(memory, out, "<Q", _read_clock(clock))
 
 
-def _handle_to_wait_for(state: _WasiState, fd: int) -> int | None:
+def _handle_to_wait_for(source: _Stream | _HostFile) -> int | None:
     """None for what counts as always ready: files, and streams that may hold buffered input."""
-    source = state.descriptor(fd)
     if isinstance(source, _Stream) and isinstance(source.given, io.FileIO) and os.name == "posix":
         return source.given.fileno()
     return None
@@ -96,7 +100,7 @@ def _poll(
                 deadline = time.monotonic_ns() - _read_clock(subject)
             deadline += timeout
         elif kind == _EVENT_READ and state.descriptor(subject).readable:
-            handle = _handle_to_wait_for(state, subject)
+            handle = _handle_to_wait_for(state.descriptor(subject))
         elif kind != _EVENT_WRITE or not state.descriptor(subject).writable:
             raise _ErrnoError(_EBADF if kind in (_EVENT_READ, _EVENT_WRITE) else _EINVAL)
         waits.append((user_data, kind, deadline, handle))

@@ -119,8 +119,19 @@ pub(crate) fn write_resumable(
     finish(set, &func, code, types, &mut Vec::new()).ok_or_else(|| unwritable(set, function))
 }
 
+/// The code of `function`, as at `-O0`, where there is none to fall back on.
+pub(crate) fn write_plainly(
+    set: &Wasm,
+    function: u32,
+    mut func: Body,
+    encoding: Encoding,
+) -> Result<Encoded> {
+    let settings = Settings { level: Level::O0, encoding, frame: None };
+    write(set, &mut func, settings, &mut Vec::new()).ok_or_else(|| unwritable(set, function))
+}
+
 /// The error for a function that has to be written, and can't be.
-pub(crate) fn unwritable(set: &Wasm, function: u32) -> Error {
+fn unwritable(set: &Wasm, function: u32) -> Error {
     let name = set.function_label(function);
     Error::unsupported(format!(
         "function {name} needs more locals than engines allow, or has handlers that can't be written again"

@@ -71,17 +71,6 @@ impl<'a> Operands<'a> {
         self.stack.extend(types.iter().map(|&ty| Operand { ty, source: None }));
     }
 
-    fn params_and_results(&self, ty: BlockType) -> (Vec<Type>, Vec<Type>) {
-        match ty {
-            BlockType::Empty => (Vec::new(), Vec::new()),
-            BlockType::Type(result) => (Vec::new(), vec![result]),
-            BlockType::FuncType(index) => {
-                let ty = self.set.func_type(index).expect("a block has a function type");
-                (ty.params().to_vec(), ty.results().to_vec())
-            }
-        }
-    }
-
     /// Does to the stack what `ins` does, which is about to be added to the code.
     pub fn follow(&mut self, ins: &Ins) {
         let here = self.code.len();
@@ -102,22 +91,22 @@ impl<'a> Operands<'a> {
 
             Ins::Else | Ins::Catch(_) | Ins::End | Ins::Delegate(_) => {
                 self.pop(usize::MAX);
-                let (params, results) =
-                    self.params_and_results(self.open.last().expect("a construct is open").1);
+                let (_, ty) = *self.open.last().expect("a construct is open");
+                let (params, results) = self.set.block_types(&ty);
                 match *ins {
-                    Ins::Else => self.push_unknown(&params),
+                    Ins::Else => self.push_unknown(params),
                     Ins::Catch(tag) => self.push_unknown(tag.map_or(&[], |tag| self.set.payload_of(tag))),
                     _ => {
                         self.open.pop();
-                        self.push_unknown(&results);
+                        self.push_unknown(results);
                     }
                 }
             }
             _ if let Some((_, ty)) = ins.opens() => {
-                let (params, _) = self.params_and_results(ty);
+                let (params, _) = self.set.block_types(&ty);
                 self.pop(params.len() + usize::from(matches!(ins, Ins::If(..))));
                 self.open.push((self.stack.len(), ty));
-                self.push_unknown(&params);
+                self.push_unknown(params);
             }
             _ => {}
         }
