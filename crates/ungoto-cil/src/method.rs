@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use ungoto_ir::{FuncId, Result};
+use ungoto_ir::{FuncId, Result, SharedSort};
 
 use crate::image::body::Body;
 use crate::image::damaged;
@@ -103,7 +103,7 @@ impl<'a> Methods<'a> {
         for token in metadata.image.tables.tokens(METHOD) {
             methods.extend(Method::read(metadata, token)?);
         }
-        methods.sort_by_key(|method| method.body.span.start);
+        methods.shared_sort_by_key(|method| method.body.span.start);
 
         let tables = &metadata.image.metadata;
         for (index, span) in methods.iter().map(|method| &method.body.span).enumerate() {

@@ -7,8 +7,8 @@
 //! | Optimize | [`PASSES`], `rounds.rs`, then the generic passes | SSA at each [`Effort`] that `attempts.rs` tries |
 //! | Write | `to_cil/` | A body for each attempt. The best replaces the old one |
 
-use ungoto_ir::Result;
 use ungoto_ir::stored::Style;
+use ungoto_ir::{Result, SharedSort};
 use ungoto_opt::{Level, Levels, NO_PROGRESS, NamedPass, PassList, Pipeline, Progress, for_each_function};
 
 use crate::attempts::{Compiled, Optimizer};
@@ -196,7 +196,7 @@ impl Module<'_> {
         style.positions = keeps_positions;
 
         let mut in_table_order = Vec::from_iter(methods.iter());
-        in_table_order.sort_by_key(|method| method.token);
+        in_table_order.shared_sort_by_key(|method| method.token);
         let printed = for_each_function(
             in_table_order,
             |method| method.body.span.len(),

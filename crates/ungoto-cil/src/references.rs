@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use ungoto_ir::{Error, ErrorKind, Result};
+use ungoto_ir::{Error, ErrorKind, Result, SharedSort};
 
 use crate::image::Image;
 use crate::image::tables::ASSEMBLY_REF;
@@ -53,7 +53,7 @@ impl References {
 /// Each file by its assembly's name, which is that of the file. One that ships goes first, and then the first given.
 fn by_name(given: &[Reference]) -> Result<BTreeMap<String, Reference>> {
     let mut ranked = Vec::from_iter(given);
-    ranked.sort_by_key(|reference| !reference.is_shipped);
+    ranked.shared_sort_by_key(|reference| !reference.is_shipped);
 
     let mut files = BTreeMap::new();
     for reference in ranked {
@@ -77,7 +77,7 @@ fn files_at(path: &Path) -> std::io::Result<Vec<PathBuf>> {
             files.push(file);
         }
     }
-    files.sort();
+    files.shared_sort();
     Ok(files)
 }
 

@@ -1,6 +1,6 @@
 //! Optimizes each core module of a component. All else is copied, so the interface stays as it is.
 
-use ungoto_ir::{Error, ErrorKind, Result};
+use ungoto_ir::{Error, ErrorKind, Result, SharedSort};
 use ungoto_opt::{Pipeline, Progress};
 use ungoto_wasm::{WasmOptions, WasmOutput};
 use wasm_encoder::{ComponentSection, ComponentSectionId, RawSection};
@@ -63,7 +63,7 @@ impl Component {
             }
         }
 
-        output.warnings.sort();
+        output.warnings.shared_sort();
         output.warnings.dedup();
         Ok(output)
     }

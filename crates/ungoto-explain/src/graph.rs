@@ -8,6 +8,7 @@ use std::ops::Range;
 
 use rust_sugiyama::configure::{Config, RankingType};
 use serde::Serialize;
+use ungoto_ir::SharedSort;
 use ungoto_opt::watch::{Exit, Node};
 
 /// The library's recursion is as deep as the graph. No screen shows more than this anyway.
@@ -88,7 +89,7 @@ fn place(blocks: usize, count: usize, edges: &[(usize, usize)]) -> Vec<i32> {
     let size = |vertex| (if vertex < blocks { BLOCK_WIDTH } else { 0.0 }, 1.0);
     let vertices: Vec<_> = (0..count).map(|vertex| (vertex as u32, size(vertex))).collect();
     let mut edges: Vec<_> = edges.iter().map(|&(upper, lower)| (upper as u32, lower as u32)).collect();
-    edges.sort_unstable();
+    edges.shared_sort();
     edges.dedup();
     let config = Config {
         ranking_type: RankingType::Up,
@@ -111,7 +112,7 @@ impl Drawing {
             return Drawing::default();
         }
         let (rows, mut lanes) = rows_and_lanes(nodes);
-        lanes.sort_by_cached_key(|lane| lane.length(&rows));
+        lanes.shared_sort_by_key(|lane| lane.length(&rows));
         let mut count = nodes.len();
         let mut edges = Vec::new();
         let mut bends = Vec::new();

@@ -15,7 +15,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use rayon::prelude::*;
-use ungoto_ir::{Error, ErrorKind, FuncId, Result};
+use ungoto_ir::{Error, ErrorKind, FuncId, Result, SharedSort};
 use ungoto_opt::watch::{Sight, Watcher};
 
 use crate::costs::Costs;
@@ -68,7 +68,7 @@ impl Recorder {
         let others = locked(&self.others);
         let mut names: Vec<&String> = others.values().collect();
         let lowercase = wanted.to_lowercase();
-        names.sort_by_cached_key(|name| !name.to_lowercase().contains(&lowercase));
+        names.shared_sort_by_key(|name| !name.to_lowercase().contains(&lowercase));
         let listed: Vec<_> = names.iter().take(MOST_NAMES_LISTED).map(|name| format!("{name:?}")).collect();
         let help = match names.len() {
             0 => "the input has no function to compile".into(),

@@ -2,7 +2,7 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use crate::{Block, Inst, Value};
+use crate::{Block, Inst, SharedSort, Value};
 
 /// A short list of values.
 pub type Values = SmallVec<[Value; 4]>;
@@ -105,7 +105,7 @@ impl Flow {
                 sorted.push(Case { value, branch });
             }
         }
-        sorted.sort_by_key(|case| case.value);
+        sorted.shared_sort_by_key(|case| case.value);
         if sorted.is_empty() {
             Flow::Jump(branches.swap_remove(0))
         } else {

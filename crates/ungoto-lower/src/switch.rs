@@ -5,7 +5,7 @@
 
 use ungoto_ir::analysis::operation;
 use ungoto_ir::{
-    Arithmetic, Block, Branch, Builder, Case, Comparison, Flow, Function, InstructionSet, Value,
+    Arithmetic, Block, Branch, Builder, Case, Comparison, Flow, Function, InstructionSet, SharedSort, Value,
 };
 
 /// When each form of a switch pays.
@@ -115,7 +115,7 @@ fn table_base(runs: &[Run], costs: SwitchCosts) -> u64 {
 
 fn destinations(runs: &[Run]) -> Vec<u32> {
     let mut branches: Vec<u32> = runs.iter().map(|run| run.branch).collect();
-    branches.sort_unstable();
+    branches.shared_sort();
     branches.dedup();
     branches
 }

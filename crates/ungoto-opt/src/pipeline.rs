@@ -169,6 +169,8 @@ impl Pipeline {
     }
 
     /// Optimizes one function. An error is a bug in a pass or in the instruction set.
+    // Never inlined, so that a crate uses the copy of the crate that has the instruction set.
+    #[inline(never)]
     pub fn run<S: InstructionSet>(&self, func: &mut Function<S>, cx: &Context<'_, S>) -> Result<()> {
         self.inspect(None, func, cx)?;
         // Code that came optimized has nothing left for the repeats, which would be a quarter of the time.

@@ -73,6 +73,8 @@ impl Pipeline {
     }
 
     /// Verifies `func` and shows it, as far as either was asked for. `after` is what has just changed it.
+    // Never inlined, as `run` is not.
+    #[inline(never)]
     pub fn inspect<S: InstructionSet>(
         &self,
         after: Option<&'static str>,

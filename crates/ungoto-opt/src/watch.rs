@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use ungoto_ir::stored::{Style, list_function};
-use ungoto_ir::{Block, Definition, Flow, FuncId, Function, InstructionSet, Listing, Value};
+use ungoto_ir::{Block, Definition, Flow, FuncId, Function, InstructionSet, Listing, SharedSort, Value};
 
 use crate::Context;
 
@@ -124,7 +124,7 @@ impl Snapshot {
             };
             let targets = flow.branches().iter().map(|branch| cfg.number(branch.target));
             let mut exits: Vec<_> = targets.zip(kinds.into_iter().cycle()).collect();
-            exits.sort_unstable();
+            exits.shared_sort();
             exits.dedup();
             let loop_depth = loops.depth(block);
             let is_header = loops.is_header(block);

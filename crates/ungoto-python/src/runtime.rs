@@ -5,6 +5,7 @@
 //! `if TYPE_CHECKING:` are left out.
 
 use rustc_hash::FxHashMap;
+use ungoto_ir::SharedSort;
 
 /// The top-level definitions of some Python files.
 #[derive(Debug)]
@@ -96,7 +97,7 @@ impl Runtime {
             flagged.filter(move |(it, is_needed)| **is_needed && it.kind == kind).map(|(it, _)| &*it.text)
         };
         let mut imports: Vec<&str> = needed(Kind::Import).collect();
-        imports.sort_by_key(|line| (line.starts_with("from"), *line));
+        imports.shared_sort_by_key(|line| (line.starts_with("from"), *line));
 
         let mut out = String::from("from __future__ import annotations\n\n");
         for line in imports {

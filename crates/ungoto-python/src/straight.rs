@@ -2,7 +2,7 @@
 
 use std::sync::Mutex;
 
-use ungoto_ir::{Block, Branch, Flow, Function, Inst, InstructionSet, Value};
+use ungoto_ir::{Block, Branch, Flow, Function, Inst, InstructionSet, SharedSort, Value};
 use ungoto_lower::{Schedule, Slot, Slots, Step, edge_copies};
 
 use crate::dialect::lock;
@@ -176,7 +176,7 @@ impl<S: InstructionSet, D: Dialect<S>> Straight<'_, S, D> {
             return args;
         }
         let mut indexed: Vec<_> = operands.iter().map(|operand| operand.index).zip(args).collect();
-        indexed.sort_by_key(|(index, _)| *index);
+        indexed.shared_sort_by_key(|(index, _)| *index);
         indexed.into_iter().map(|(_, arg)| arg).collect()
     }
 

@@ -1,6 +1,6 @@
 //! A switch as a binary search, which is the fastest form that CPython has up to hundreds of arms.
 
-use ungoto_ir::Flow;
+use ungoto_ir::{Flow, SharedSort};
 
 use crate::stmt::{Stmt, push_if};
 use crate::{Expr, Operator, Precedence, bytes_literal};
@@ -107,7 +107,7 @@ fn runs(flow: &Flow, (least, greatest): (i128, i128)) -> Vec<Run> {
     let mut cases: Vec<(i128, usize)> =
         cases.iter().map(|case| (number(case.value), case.branch as usize)).collect();
     cases.retain(|case| (least..=greatest).contains(&case.0));
-    cases.sort_unstable();
+    cases.shared_sort();
 
     let mut runs: Vec<Run> = Vec::new();
     let mut extend = |low: i128, high: i128, branch: usize| match runs.last_mut() {

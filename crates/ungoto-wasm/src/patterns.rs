@@ -1,6 +1,7 @@
 //! Lists of names from a command line, in which `*` stands for any text.
 
 use rustc_hash::FxHashSet;
+use ungoto_ir::SharedSort;
 use wildmatch::WildMatchPattern;
 
 /// A name has no `\0`, so a `?` stands for itself.
@@ -32,7 +33,7 @@ impl<'a> Patterns<'a> {
         let exact = self.exact.iter().filter(|&entry| !names.contains(entry)).map(ToString::to_string);
         let wild = self.wild.iter().filter(|pattern| !names.iter().any(|name| pattern.matches(name)));
         let mut all: Vec<String> = exact.chain(wild.map(ToString::to_string)).collect();
-        all.sort();
+        all.shared_sort();
         all
     }
 }

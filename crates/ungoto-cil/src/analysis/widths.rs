@@ -1,7 +1,7 @@
 //! Which small integer variables hold each `int32` unchanged. Linear time.
 
-use ungoto_ir::Value;
 use ungoto_ir::analysis::Groups;
+use ungoto_ir::{SharedSort, Value};
 
 use crate::ir::{Cil, Code, Function, flags, source};
 use crate::metadata::{Kind, Type};
@@ -81,7 +81,7 @@ impl Widths {
     fn propagate(&mut self, flows: &[(u32, Value)]) {
         let fits = &mut self.0;
         let mut work: Vec<usize> = flows.iter().map(|flow| flow.0 as usize).collect();
-        work.sort_unstable();
+        work.shared_sort();
         work.dedup();
         let followers = Groups::new(fits.len(), flows);
         while let Some(leader) = work.pop() {

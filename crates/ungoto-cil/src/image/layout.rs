@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use ungoto_ir::Result;
+use ungoto_ir::{Result, SharedSort};
 
 use super::immovable;
 use super::pe::{Pe, Section, field, put};
@@ -51,7 +51,7 @@ impl<'l> Layout<'l> {
     pub fn new(pe: &'l Pe<'l>, mut parts: Vec<Part>, alignment: usize) -> Result<Self> {
         check_sections(pe)?;
         parts.retain(|part| !part.old.is_empty());
-        parts.sort_by_key(|part| part.old.start);
+        parts.shared_sort_by_key(|part| part.old.start);
         if let Some(pair) = parts.windows(2).find(|pair| pair[1].old.start < pair[0].old.end) {
             return Err(immovable(pair[1].old.start, "two of its parts overlap"));
         }

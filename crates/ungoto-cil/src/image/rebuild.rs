@@ -8,7 +8,7 @@ use object::pe::{
     IMAGE_DIRECTORY_ENTRY_BASERELOC, IMAGE_DIRECTORY_ENTRY_DEBUG, IMAGE_DIRECTORY_ENTRY_SECURITY,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
-use ungoto_ir::Result;
+use ungoto_ir::{Result, SharedSort};
 
 use super::body::is_tiny;
 use super::layout::{Layout, Part};
@@ -55,7 +55,7 @@ impl Bodies {
                 && file[gap].iter().all(|&byte| byte == 0)
         };
 
-        self.old.sort_by_key(|span| span.start);
+        self.old.shared_sort_by_key(|span| span.start);
         self.old.dedup();
         let mut runs: Vec<Range<usize>> = Vec::new();
         for span in &self.old {
@@ -195,7 +195,7 @@ fn targets(image: &Image<'_>, pointers: &[Pointer], rows: &[Token]) -> Vec<usize
     let addresses = of_pointers.chain(rows.iter().map(|&row| image.tables.row(row)[0]));
     let mut targets: Vec<usize> =
         addresses.filter_map(|address| Some(image.pe.find(address)?.offset())).collect();
-    targets.sort_unstable();
+    targets.shared_sort();
     targets
 }
 

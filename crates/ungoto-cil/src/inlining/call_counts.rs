@@ -3,6 +3,7 @@
 use std::sync::OnceLock;
 
 use rustc_hash::FxHashMap;
+use ungoto_ir::SharedSort;
 
 use crate::image::body::Body;
 use crate::image::tables::METHOD;
@@ -25,7 +26,7 @@ fn count(set: &Cil<'_>) -> FxHashMap<Defined, u32> {
     let image = &metadata.image;
     let mut addresses: Vec<u32> =
         image.tables.tokens(METHOD).map(|method| image.tables.row(method)[0]).collect();
-    addresses.sort_unstable();
+    addresses.shared_sort();
     addresses.dedup();
 
     let mut counts = FxHashMap::default();

@@ -1,7 +1,7 @@
 //! A method that is ready to be copied, in this assembly's tokens and with its generic arguments put in.
 
 use rustc_hash::FxHashMap;
-use ungoto_ir::{Block, Flow, Inst, InstructionSet, SecondaryMap, Value};
+use ungoto_ir::{Block, Flow, Inst, InstructionSet, SecondaryMap, SharedSort, Value};
 
 use crate::analysis::paths::doomed_blocks;
 use crate::ir::{Cil, Code, Constant, Function, Names, Op, all_insts, uncast};
@@ -48,7 +48,7 @@ impl<'a> Callee<'a> {
                 members.push(Naming { op, is_on_this });
             }
         }
-        types.sort_unstable();
+        types.shared_sort();
         types.dedup();
         Callee { cost: cost(&func), is_foreign: defined.assembly != 0, method, defined, func, members, types }
     }

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use ungoto_ir::{Block, Branch, Flow, Region, RegionData, RegionKind};
+use ungoto_ir::{Block, Branch, Flow, Region, RegionData, RegionKind, SharedSort};
 
 use super::decode::Instruction;
 use crate::image::body::{Body, Handles};
@@ -297,7 +297,7 @@ fn scopes(builder: &Builder<'_, '_>, body: &Body<'_>) -> Result<Vec<Scope>, Fail
         }
         parts.extend([(clause.handler.clone(), Some(guard), index), (clause.protected.clone(), None, index)]);
     }
-    parts.sort_by_key(|(range, guard, _)| (range.start, Reverse(range.end), guard.is_none()));
+    parts.shared_sort_by_key(|(range, guard, _)| (range.start, Reverse(range.end), guard.is_none()));
 
     let mut scopes = Vec::<Scope>::new();
     let mut protectors = vec![0; body.frame.clauses.len()];
@@ -321,7 +321,7 @@ fn scopes(builder: &Builder<'_, '_>, body: &Body<'_>) -> Result<Vec<Scope>, Fail
     }
 
     let mut handlers: Vec<usize> = (0..scopes.len()).filter(|&scope| scopes[scope].guard.is_some()).collect();
-    handlers.sort_by_key(|&handler| scopes[handler].clause);
+    handlers.shared_sort_by_key(|&handler| scopes[handler].clause);
     for handler in handlers {
         let protector = protectors[scopes[handler].clause];
         scopes[protector].handlers.push(Handler { scope: handler, guard_block: unset });

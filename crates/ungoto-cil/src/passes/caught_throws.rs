@@ -5,7 +5,7 @@
 
 use rustc_hash::FxHashMap;
 use ungoto_ir::analysis::{User, Uses};
-use ungoto_ir::{Block, Flow, Inst, Region, RegionKind, Types, Value, Values, edit};
+use ungoto_ir::{Block, Flow, Inst, Region, RegionKind, SharedSort, Types, Value, Values, edit};
 
 use crate::analysis::receivers::exact_class;
 use crate::image::tables::Token;
@@ -51,7 +51,7 @@ fn next_handler<'a>(set: &Cil<'a>, func: &Function<'a>) -> Option<(Vec<Block>, V
         }
     }
 
-    throws.sort();
+    throws.shared_sort();
     throws.chunk_by(|one, other| one.0 == other.0).find_map(|group| {
         let blocks = copyable_blocks(set, func, &uses, group[0].0)?;
         Some((blocks, group.iter().map(|&(_, throw)| throw).collect()))
@@ -124,7 +124,7 @@ fn copyable_blocks(set: &Cil<'_>, func: &Function<'_>, uses: &Uses, entry: Block
         dominators.subtree(entry).iter().filter(|&&block| enclosing(func, block).any(|it| it == region));
     let mut blocks: Vec<Block> = inside.copied().take(MAX_HANDLER_SIZE + 1).collect();
     let cfg = func.cfg();
-    blocks.sort_by_key(|&block| cfg.number(block));
+    blocks.shared_sort_by_key(|&block| cfg.number(block));
 
     let insts = || blocks.iter().flat_map(|&block| func.all_insts(block));
     let capture = func.insts(entry).first().filter(|&&inst| func.op(inst).code == Code::Capture)?;

@@ -5,7 +5,7 @@
 
 use rustc_hash::FxHashSet;
 use ungoto_ir::analysis::{User, Uses};
-use ungoto_ir::{Block, Edge, Flow, Inst, Value, edit};
+use ungoto_ir::{Block, Edge, Flow, Inst, SharedSort, Value, edit};
 
 use super::objects::Construction;
 use crate::analysis::containment::{Containment, touches_whole};
@@ -82,7 +82,7 @@ fn find_escaped(
     let cfg = func.cfg();
     let edges = blocks.iter().flat_map(|&block| cfg.predecessors(block));
     let mut entries: Vec<Edge> = edges.copied().filter(|edge| !blocks.contains(&edge.from)).collect();
-    entries.sort_by_key(|edge| (edge.from, edge.index));
+    entries.shared_sort_by_key(|edge| (edge.from, edge.index));
     let is_plain =
         |edge: &Edge| func.region(edge.from) == func.region(home) && func.flow(edge.from).inst().is_none();
     (entries.len() <= MAX_ENTRIES && entries.iter().all(is_plain)).then_some(Escaped {

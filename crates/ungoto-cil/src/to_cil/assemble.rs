@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use ungoto_ir::{Block, Region, SecondaryMap};
+use ungoto_ir::{Block, Region, SecondaryMap, SharedSort};
 
 use super::chunks::{Chunk, Chunks, Exit};
 use super::marks::Mark;
@@ -290,6 +290,6 @@ fn clauses(
     }
 
     // What is nested ends no later than what is around it, and starts later if it ends at the same place.
-    clauses.sort_by_key(|(end, group)| (*end, std::cmp::Reverse(group[0].protected.start)));
+    clauses.shared_sort_by_key(|(end, group)| (*end, std::cmp::Reverse(group[0].protected.start)));
     clauses.into_iter().flat_map(|(_, group)| group).collect()
 }

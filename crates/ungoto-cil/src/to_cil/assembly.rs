@@ -1,7 +1,7 @@
 //! A whole assembly: compiles the methods in parallel, and then puts their bodies in a new file.
 
 use rustc_hash::FxHashMap;
-use ungoto_ir::Result;
+use ungoto_ir::{Result, SharedSort};
 use ungoto_opt::{Level, Progress, for_each_function};
 
 use super::written::{NEW_SIGNATURE, Written};
@@ -80,7 +80,7 @@ pub(crate) fn rewrite<'a>(
         Ok(group)
     })?;
     let mut outcomes: Vec<_> = groups.into_iter().flatten().collect();
-    outcomes.sort_by_key(|outcome| outcome.method.token);
+    outcomes.shared_sort_by_key(|outcome| outcome.method.token);
 
     // Each body has paid for itself. But one more row can widen a column in all rows, and padding can grow.
     let retreats: [fn(&Written) -> bool; 2] = [|written| written.metadata_size > 0, |_| true];

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use ungoto_ir::analysis::{Cfg, UseCounts};
-use ungoto_ir::{Block, Edge, Flow, Value};
+use ungoto_ir::{Block, Edge, Flow, SharedSort, Value};
 
 use super::machine::{Id, Item, Machine, Node};
 use crate::ir::{Cil, Code, Function, is_alloca, source, uncast};
@@ -36,7 +36,7 @@ pub(super) fn carry<'a>(
 ) -> FxHashSet<Value> {
     let Survey { mut candidates, passes, last_use, homeless } = Survey::new(func, uses, machine, homeless);
     candidates.reverse();
-    candidates.sort_by_key(|candidate| !homeless.contains(&candidate.value));
+    candidates.shared_sort_by_key(|candidate| !homeless.contains(&candidate.value));
 
     let cfg = func.cfg();
     let budget = STEPS_PER_NODE * machine.len();
@@ -116,7 +116,7 @@ impl Survey {
                 survey.candidates.extend(params.map(|&value| Candidate { value, setter: None }));
                 // The one that is used first lies lowest, and so must arrive first.
                 survey.candidates[first..]
-                    .sort_by_cached_key(|param| Reverse(machine.getters(param.value).first().copied()));
+                    .shared_sort_by_key(|param| Reverse(machine.getters(param.value).first().copied()));
             }
 
             for node in machine.body(block) {

@@ -1,6 +1,6 @@
 //! Changes the order of chunks so that the paths that run most take the fewest jumps.
 
-use ungoto_ir::{Block, SecondaryMap};
+use ungoto_ir::{Block, SecondaryMap, SharedSort};
 
 use super::chunks::{Chunks, Exit};
 use super::regions::is_guard;
@@ -17,7 +17,7 @@ pub(super) fn straighten(func: &Function<'_>, chunks: &Chunks, ordered_blocks: u
                 && func.region(block).is_none()
                 && chunks[block].exit == Exit::Stop
         };
-        order.sort_by_key(|&block| is_doomed[block] && is_added_failure(block));
+        order.shared_sort_by_key(|&block| is_doomed[block] && is_added_failure(block));
     }
     test_at_the_bottom(func, chunks, order);
 }
@@ -50,5 +50,5 @@ fn test_at_the_bottom(func: &Function<'_>, chunks: &Chunks, order: &mut [Block])
             keys[header] = (place, true);
         }
     }
-    order.sort_by_key(|&block| keys[block]);
+    order.shared_sort_by_key(|&block| keys[block]);
 }

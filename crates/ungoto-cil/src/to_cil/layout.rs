@@ -3,7 +3,7 @@
 //! The input's order is kept where nothing speaks against it, since its compiler knew the loops.
 
 use rustc_hash::FxHashMap;
-use ungoto_ir::{Block, Region, SecondaryMap};
+use ungoto_ir::{Block, Region, SecondaryMap, SharedSort};
 
 use super::chunks::{Chunk, Chunks, Exit};
 use super::machine::Machine;
@@ -183,7 +183,9 @@ impl Layout<'_, '_> {
     /// Recurses as deep as regions nest, which is bounded.
     fn place_region(&mut self, region: Option<Region>, first: Block) {
         let mut rest = self.members.remove(&region).unwrap_or_default();
-        rest.sort_by_key(|&block| std::cmp::Reverse((ends_filter(self.func, block), self.keys[block])));
+        rest.shared_sort_by_key(|&block| {
+            std::cmp::Reverse((ends_filter(self.func, block), self.keys[block]))
+        });
         let mut next = Some(first);
         while let Some(block) = next {
             let inner = self.func.region(block).filter(|&inner| Some(inner) != region);

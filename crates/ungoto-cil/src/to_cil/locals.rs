@@ -7,8 +7,8 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
-use ungoto_ir::Region;
 use ungoto_ir::analysis::Span;
+use ungoto_ir::{Region, SharedSort};
 
 use super::local_signature;
 use super::written::NEW_SIGNATURE;
@@ -86,7 +86,7 @@ fn key(metadata: &Metadata<'_>, locals: impl Iterator<Item = Local>) -> Vec<Loca
     let is_special =
         |local: &Local| local.is_pinned || !local.ty.is_nameless() && !metadata.is_primitive(local.ty);
     let mut key: Vec<Local> = locals.filter(is_special).collect();
-    key.sort_unstable();
+    key.shared_sort();
     key.dedup();
     key
 }
@@ -110,7 +110,7 @@ impl Signatures {
             }
         }
         for tokens in by_types.values_mut() {
-            tokens.sort_by_key(|token| metadata.locals[token].len());
+            tokens.shared_sort_by_key(|token| metadata.locals[token].len());
         }
         Signatures { by_types, by_bytes }
     }
@@ -163,7 +163,7 @@ impl Signatures {
         let by_weight = by_weight(requests);
         // The choosiest first, and then as in a linear scan.
         let mut by_need = by_weight.clone();
-        by_need.sort_by_key(|&index| match requests[index].need {
+        by_need.shared_sort_by_key(|&index| match requests[index].need {
             Need::Memory(_) => (0, 0),
             Need::Register { fits, spans, .. } => (fits.count(), spans[0].start),
         });
@@ -224,7 +224,7 @@ impl Occupancy {
 /// The indices of `requests`, the busiest first.
 fn by_weight(requests: &[Request<'_>]) -> Vec<usize> {
     let mut order: Vec<usize> = (0..requests.len()).collect();
-    order.sort_by_key(|&index| Reverse(requests[index].weight));
+    order.shared_sort_by_key(|&index| Reverse(requests[index].weight));
     order
 }
 
@@ -259,12 +259,12 @@ fn make_locals(metadata: &Metadata<'_>, requests: &[Request<'_>]) -> Option<(Vec
     }
 
     let weight = |made: &Made| made.requests.iter().map(|&request| requests[request].weight).sum::<usize>();
-    made.sort_by_cached_key(|made| Reverse(weight(made)));
+    made.shared_sort_by_key(|made| Reverse(weight(made)));
     // Where the order costs nothing, it goes by type, so that more methods have the same signature.
     let count = made.len();
     for class in [0..SHORTEST_INDICES, SHORTEST_INDICES..SHORT_INDICES] {
         made[count.min(class.start)..count.min(class.end)]
-            .sort_by_cached_key(|made| steady_order(metadata, made.local));
+            .shared_sort_by_key(|made| steady_order(metadata, made.local));
     }
 
     let mut indices = vec![0; requests.len()];

@@ -1,6 +1,6 @@
 //! Finds the exception clauses of a function, and checks that CIL can say how its regions are entered and left.
 
-use ungoto_ir::{Block, Flow, Region, RegionKind, SecondaryMap};
+use ungoto_ir::{Block, Flow, Region, RegionKind, SecondaryMap, SharedSort};
 
 use crate::ir::{Code, Function, MAX_REGION_DEPTH, Op, enclosing, is_handler_entry, tags, unseen_region};
 use crate::outcome::{Kept, unsupported};
@@ -100,7 +100,7 @@ fn do_filters_end(func: &Function<'_>, handlers: &Handlers) -> bool {
     let ends = cfg.blocks().iter().copied().filter(|&block| ends_filter(func, block));
     let regions = |blocks: Vec<Block>| {
         let mut regions: Vec<_> = blocks.into_iter().map(|block| func.region(block)).collect();
-        regions.sort_unstable();
+        regions.shared_sort();
         regions
     };
     regions(filters.collect()) == regions(ends.collect())

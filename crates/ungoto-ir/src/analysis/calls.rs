@@ -1,7 +1,7 @@
 //! The call graph, and what each function may do with all that it calls.
 
 use super::{Groups, strong_components};
-use crate::{Effects, Flow, FuncId, Function, InstructionSet};
+use crate::{Effects, Flow, FuncId, Function, InstructionSet, SharedSort};
 
 /// What one body does by itself. Whole-module work keeps these instead of the bodies.
 ///
@@ -99,7 +99,7 @@ impl CallGraph {
         let callees = Groups::new(count, &edges);
         let components = strong_components(count, &callees);
         let mut bottom_up: Vec<FuncId> = (0..=indirect).map(FuncId::from_u32).collect();
-        bottom_up.sort_by_key(|id| components[id.index()]);
+        bottom_up.shared_sort_by_key(|id| components[id.index()]);
 
         let nodes = vec![Node::default(); count];
         let mut graph = CallGraph { nodes, callees, components, call_counts, bottom_up };

@@ -6,7 +6,7 @@ use super::cursor::Cursor;
 use super::document::{Document, check_version};
 use super::draft::{Draft, DraftBlock, Ending, Mention, Operand, Statement, Way, Word, is_name_character};
 use super::notation::parse_function_name;
-use crate::{Case, Location, Position, Region, RegionData, RegionKind, Result};
+use crate::{Case, Location, Position, Region, RegionData, RegionKind, Result, SharedSort};
 
 pub(super) fn document(text: &str) -> Result<Document<'_>> {
     let mut cursor = Cursor::new(text);
@@ -217,7 +217,7 @@ impl<'a> Parser<'a> {
             cases.extend(values.into_iter().map(|value| Case { value, branch }));
         }
         ways.insert(0, self.way_after("else")?);
-        cases.sort_by_key(|case| case.value);
+        cases.shared_sort_by_key(|case| case.value);
         Ok(Ending::Switch(selector, cases, ways))
     }
 

@@ -8,7 +8,7 @@
 
 use rustc_hash::FxHashMap;
 use ungoto_ir::analysis::{User, Uses};
-use ungoto_ir::{Block, Definition, Flow, SecondaryMap, Value};
+use ungoto_ir::{Block, Definition, Flow, SecondaryMap, SharedSort, Value};
 
 use super::merges::{is_read, receiver};
 use crate::ir::{Constant, Function, Modelverse, Op, Type};
@@ -92,7 +92,7 @@ impl Web {
         let &(first, _) = self.escapes.first()?;
         let mut landings: Vec<_> =
             self.escapes.iter().map(|&(value, user)| (user.block(func), value)).collect();
-        landings.sort();
+        landings.shared_sort();
         landings.dedup();
 
         let leaves = |block| matches!(func.flow(block), Flow::Return(_) | Flow::TailCall(_));

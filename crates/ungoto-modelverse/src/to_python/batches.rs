@@ -5,7 +5,7 @@
 //! which follows the round's other instructions. The requests here never fail, and touch only what the frame
 //! owns, so they may pass a failure or an output unnoticed. The time is that of a sort.
 
-use ungoto_ir::{Block, Effects, Inst, InstructionSet, SecondaryMap, Value};
+use ungoto_ir::{Block, Effects, Inst, InstructionSet, SecondaryMap, SharedSort, Value};
 
 use crate::ir::{Function, Modelverse, Op, Request, Type};
 use crate::primitives::{Conduct, Primitive};
@@ -125,7 +125,7 @@ impl Stretch {
     }
 
     fn write(&mut self, set: &mut Modelverse, func: &mut Function, block: Block) {
-        self.members.sort_by_key(|member| (member.round, member.role));
+        self.members.shared_sort_by_key(|member| (member.round, member.role));
         for group in self.members.chunk_by(|one, next| one.round == next.round && one.role != Role::Local) {
             for members in group.chunks(Function::MAX_ARITY / 512) {
                 let insts: Vec<Inst> = members.iter().map(|member| member.inst).collect();

@@ -10,7 +10,7 @@
 use std::sync::{Arc, OnceLock};
 
 use ungoto_ir::analysis::{CallGraph, Summary};
-use ungoto_ir::{FuncId, Function, InstructionSet, Result, edit};
+use ungoto_ir::{FuncId, Function, InstructionSet, Result, SharedSort, edit};
 
 use super::inlining::{Candidate, Policy};
 use super::parallel::{NO_PROGRESS, for_each_function};
@@ -91,7 +91,7 @@ impl<'a, S: InstructionSet> Optimizer<'a, S> {
     pub(super) fn all_optimized(mut self, graph: &CallGraph) -> Result<Vec<Option<Function<S>>>> {
         let mut order = graph.bottom_up().to_vec();
         order.retain(|&function| self.bodies.size(function).is_some());
-        order.sort_by_key(|&function| (graph.height(function), function));
+        order.shared_sort_by_key(|&function| (graph.height(function), function));
 
         // Nothing is made on demand: a callee is on offer once its layer is done.
         self.candidates.fill_with(|| OnceLock::from(None));

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use rayon::prelude::*;
-use ungoto_ir::Result;
+use ungoto_ir::{Result, SharedSort};
 
 /// Is told how much of the work is done, and how much there is. It is called from any thread.
 pub type Progress<'a> = &'a (dyn Fn(u64, u64) + Sync);
@@ -32,7 +32,7 @@ pub fn for_each_function<F: Send, T: Send>(
 ) -> Result<Vec<T>> {
     let task = |(place, function)| Task { place, size: size(&function) as u64, function };
     let mut queue: Vec<Task<F>> = functions.into_iter().enumerate().map(task).collect();
-    queue.sort_by_key(|task| Reverse(task.size));
+    queue.shared_sort_by_key(|task| Reverse(task.size));
 
     let total = queue.iter().map(|task| task.size).sum();
     let done = AtomicU64::new(0);
@@ -43,6 +43,6 @@ pub fn for_each_function<F: Send, T: Send>(
     };
     let mut outcomes: Vec<(usize, Result<T>)> = queue.into_iter().par_bridge().map(run).collect();
 
-    outcomes.sort_unstable_by_key(|(place, _)| *place);
+    outcomes.shared_sort_by_key(|(place, _)| *place);
     outcomes.into_iter().map(|(_, outcome)| outcome).collect()
 }

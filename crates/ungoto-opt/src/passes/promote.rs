@@ -6,7 +6,7 @@
 
 use rustc_hash::FxHashMap;
 use ungoto_ir::analysis::{Alias, alias};
-use ungoto_ir::{Access, Block, Builder, Effects, Function, Inst, InstructionSet, Variable};
+use ungoto_ir::{Access, Block, Builder, Effects, Function, Inst, InstructionSet, SharedSort, Variable};
 
 use crate::Context;
 
@@ -133,7 +133,7 @@ fn choose<S: InstructionSet>(set: &S, func: &Function<S>) -> Vec<Place> {
     }
 
     let mut ranked: Vec<_> = found.into_iter().collect();
-    ranked.sort_by_key(|&(_, (weight, load))| (std::cmp::Reverse(weight), load));
+    ranked.shared_sort_by_key(|&(_, (weight, load))| (std::cmp::Reverse(weight), load));
     ranked.into_iter().take(MAX_PLACES).map(|(access, (_, load))| Place { access, load }).collect()
 }
 

@@ -4,7 +4,7 @@
 
 use rustc_hash::FxHashMap;
 use ungoto_ir::analysis::{User, Uses};
-use ungoto_ir::{Access, Builder, Effects, Function, Inst, InstructionSet, Variable};
+use ungoto_ir::{Access, Builder, Effects, Function, Inst, InstructionSet, SharedSort, Variable};
 
 use crate::Context;
 
@@ -122,7 +122,7 @@ fn accesses<S: InstructionSet>(
         (is_plain && is_only_base).then_some((access, inst))
     };
     let mut accesses: Vec<(Access, Inst)> = uses.of(object).iter().map(access).collect::<Option<_>>()?;
-    accesses.sort_by_key(|(access, _)| place(access));
+    accesses.shared_sort_by_key(|(access, _)| place(access));
 
     let overlap = |one: Place, next: Place| {
         one != next

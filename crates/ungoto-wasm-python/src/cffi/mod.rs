@@ -10,7 +10,7 @@ mod types;
 use std::collections::BTreeMap;
 
 use rustc_hash::FxHashSet;
-use ungoto_ir::{Error, Result};
+use ungoto_ir::{Error, Result, SharedSort};
 use ungoto_wasm::Module;
 use ungoto_wasm::analysis::retention::Retention;
 use ungoto_wasm::ir::{Export, Type as WasmType};
@@ -115,7 +115,7 @@ impl<'a> Library<'a> {
         let public_units: FxHashSet<usize> = own.map(|entry| entries.all[entry].unit).collect();
         let mut order =
             Vec::from_iter((0..entries.all.len()).filter(|&id| entries.all[id].scope != Scope::Inner));
-        order.sort_by_key(|&id| !public_units.contains(&entries.all[id].unit));
+        order.shared_sort_by_key(|&id| !public_units.contains(&entries.all[id].unit));
 
         let mut library = Library::default();
         let mut types = Types::new(&entries, &order)?;
@@ -131,7 +131,7 @@ impl<'a> Library<'a> {
         library.errno_address = symbols.errno_address();
 
         let mut units = Vec::from_iter(0..entries.units.len());
-        units.sort_by_key(|unit| !public_units.contains(unit));
+        units.shared_sort_by_key(|unit| !public_units.contains(unit));
         let units = units.into_iter().map(|unit| entries.units[unit].unit_ref(&dwarf));
         let macros = macros::integers(module, units, &macros::Scope { library: &library, types: &types })?;
         for (name, value) in macros {

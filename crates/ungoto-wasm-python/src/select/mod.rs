@@ -21,7 +21,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use ungoto_ir::analysis::{Range, Ranges, UseCounts};
 use ungoto_ir::{
     Block, Branch, Builder, Edge, Effects, Error, Flow, Inst, InstructionSet, Location, Result, SecondaryMap,
-    Value, Values,
+    SharedSort, Value, Values,
 };
 use ungoto_python::Operator;
 use ungoto_wasm::Module;
@@ -363,7 +363,7 @@ impl Selector<'_> {
                     for case in cases.iter_mut() {
                         case.value = held.congruent(i128::from(case.value) - shift, 32) as u64;
                     }
-                    cases.sort_by_key(|case| case.value);
+                    cases.shared_sort_by_key(|case| case.value);
                     self.selector_bounds.insert(self.out.block(), (held.low, held.high));
                     held.raw
                 };

@@ -3,8 +3,8 @@
 //! An engine gives a function one frame, with room for its most demanding part. So a callee that is inlined
 //! on a cold path, or a value that is now kept across a call, costs stack at every level of a recursion.
 
-use ungoto_ir::Value;
 use ungoto_ir::analysis::Liveness;
+use ungoto_ir::{SharedSort, Value};
 
 use crate::encoded::Program;
 use crate::encoded::code::{self, Encoded, Space};
@@ -63,7 +63,7 @@ pub(crate) fn may_have_inlined(old: &Encoded, new: &Encoded) -> bool {
 /// Blocks may have changed places, and their calls with them.
 fn sorted_callees(code: &Encoded) -> Vec<u32> {
     let mut callees: Vec<u32> = code.named(Space::Function).collect();
-    callees.sort_unstable();
+    callees.shared_sort();
     callees
 }
 

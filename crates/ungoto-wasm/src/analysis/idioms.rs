@@ -6,7 +6,7 @@
 
 use smallvec::SmallVec;
 use ungoto_ir::analysis::{Range, as_offset, operation};
-use ungoto_ir::{Arithmetic, Block, Branch, Comparison, Inst, InstructionSet, Value};
+use ungoto_ir::{Arithmetic, Block, Branch, Comparison, Inst, InstructionSet, SharedSort, Value};
 
 use crate::ir::{Body, Code, Kind, Type, Wasm};
 
@@ -267,7 +267,7 @@ impl<'a> Matcher<'a> {
         for &inst in accesses.iter().filter(|&&inst| func.op(inst).code.info().kind == Kind::Store) {
             stores.push(Store { at: self.address(inst)?, value: func.args(inst)[1], width: width(inst) });
         }
-        stores.sort_by_key(|store| store.at.added);
+        stores.shared_sort_by_key(|store| store.at.added);
 
         let first = stores.first()?;
         let to = first.at;

@@ -6,7 +6,7 @@
 
 use rustc_hash::FxHashMap;
 use ungoto_ir::analysis::as_offset;
-use ungoto_ir::{Arithmetic, Flow, Inst, Result, Value};
+use ungoto_ir::{Arithmetic, Flow, Inst, Result, SharedSort, Value};
 use wasmparser::ExternalKind;
 
 use crate::Module;
@@ -40,11 +40,11 @@ pub fn find(module: &Module) -> Result<Vec<u32>> {
     let mut witnesses = Vec::new();
     for (global, mut writers) in (0..).zip(writers) {
         if !is_found[global as usize] && could_be_one(set, global) {
-            writers.sort_by_key(|&function| module.source(function).range.len());
+            writers.shared_sort_by_key(|&function| module.source(function).range.len());
             witnesses.extend(writers.into_iter().take(MOST_WRITERS));
         }
     }
-    witnesses.sort_unstable();
+    witnesses.shared_sort();
     witnesses.dedup();
     for function in witnesses {
         let written = &module.source(function).usage.written_globals;

@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
+use ungoto_ir::SharedSort;
 use wasmparser::ExternalKind;
 
 use super::{Listed, Plan, Role};
@@ -64,7 +65,7 @@ fn table_entries(program: &Program) -> Vec<(u32, Target)> {
     for (table, declared) in (0..).zip(&program.set.tables) {
         let mut functions: Vec<u32> =
             declared.fixed_contents.iter().flat_map(|contents| contents.values().copied()).collect();
-        functions.sort_unstable();
+        functions.shared_sort();
         entries.extend(
             functions.into_iter().map(|function| {
                 (function, Target::Entries { table, ty: program.canonical_type_of(function) })

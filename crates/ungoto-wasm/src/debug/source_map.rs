@@ -1,7 +1,7 @@
 //! Source maps, as WebAssembly uses them: one generated line, whose columns are offsets in the module.
 
 use serde_json::{Map, Value};
-use ungoto_ir::{Error, Result, without_mark};
+use ungoto_ir::{Error, Result, SharedSort, without_mark};
 
 use super::Moves;
 
@@ -49,7 +49,7 @@ impl SourceMap {
             return Err(damaged("it has no string of `mappings`"));
         };
         let mut mappings = decode(&text, sources, names)?;
-        mappings.sort_by_key(|mapping| mapping.offset);
+        mappings.shared_sort_by_key(|mapping| mapping.offset);
         Ok(SourceMap { fields, mappings })
     }
 

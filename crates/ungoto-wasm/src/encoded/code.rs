@@ -59,6 +59,14 @@ impl<F: FnMut(Space, u32) -> u32> Reencode for Mapper<F> {
     }
 }
 
+impl<F: FnMut(Space, u32) -> u32> Mapper<F> {
+    /// [`Reencode::instruction`], whose 25 kB of code would otherwise be compiled for each closure.
+    fn operator<'a>(&mut self, operator: Operator<'a>) -> Instruction<'a> {
+        let map: &mut dyn FnMut(Space, u32) -> u32 = &mut self.0;
+        Mapper(map).instruction(operator).expect(VALID)
+    }
+}
+
 /// Engines take no more in one function, with its parameters.
 pub(crate) const MAX_LOCALS: usize = 50_000;
 
@@ -283,7 +291,7 @@ impl<F: FnMut(Space, u32) -> u32> Writer<F> {
 
         self.code.work += cost * self.weight;
         let earlier_names = self.code.names.len();
-        let instruction = self.mapper().instruction(operator).expect(VALID);
+        let instruction = self.mapper().operator(operator);
         self.append(&instruction, earlier_names);
     }
 
@@ -344,7 +352,7 @@ pub(crate) fn term_instruction(
 ) -> Instruction<'static> {
     match term {
         Term::Constant(constant) => constant_instruction(constant, mapper),
-        Term::Op(op) => mapper.instruction(op.to_operator().expect(VALID)).expect(VALID),
+        Term::Op(op) => mapper.operator(op.to_operator().expect(VALID)),
     }
 }
 

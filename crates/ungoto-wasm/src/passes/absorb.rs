@@ -2,7 +2,7 @@
 //!
 //! They are only marked here. [`Program::with_parts`] splices them in.
 
-use ungoto_ir::FuncId;
+use ungoto_ir::{FuncId, SharedSort};
 
 use crate::analysis::{frames, graph_of_edges, recursive_functions};
 use crate::encoded::code::Space;
@@ -40,7 +40,7 @@ pub(crate) fn choose(program: &mut Program) {
     let mut chosen = Vec::new();
 
     // Callees first, so that each one's size is final, and the smallest of each caller first.
-    calls.sort_by_key(|&(caller, callee)| (component(caller), sizes[callee as usize]));
+    calls.shared_sort_by_key(|&(caller, callee)| (component(caller), sizes[callee as usize]));
     for (caller, callee) in calls {
         let callee_size = sizes[callee as usize];
         let combined_size = sizes[caller as usize] + callee_size;

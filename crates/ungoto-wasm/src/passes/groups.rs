@@ -3,6 +3,7 @@
 use std::hash::Hash;
 
 use rustc_hash::FxHashMap;
+use ungoto_ir::SharedSort;
 
 /// The groups that have several members. Members keep their order, and so do groups, by their first members.
 pub(super) fn by_key<K: Eq + Hash>(
@@ -26,6 +27,6 @@ pub(super) fn by_key<K: Eq + Hash>(
 pub(super) fn refined<K: Eq + Hash>(groups: &[Vec<u32>], mut key_of: impl FnMut(u32) -> K) -> Vec<Vec<u32>> {
     let mut parts: Vec<Vec<u32>> =
         groups.iter().flat_map(|group| by_key(group.iter().copied(), &mut key_of)).collect();
-    parts.sort_unstable_by_key(|group| group[0]);
+    parts.shared_sort_by_key(|group| group[0]);
     parts
 }

@@ -6,6 +6,7 @@
 
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
+use ungoto_ir::SharedSort;
 use wasmparser::{BlockType, ExternalKind, FuncType, Operator};
 
 use crate::encoded::Program;
@@ -249,7 +250,7 @@ fn edited(
 ) -> Encoded {
     let fates = change.map_or(&[][..], |change| &change.params);
     let mut order: Vec<usize> = (0..fates.len()).collect();
-    order.sort_by_key(|&param| fates[param] != Fate::Kept);
+    order.shared_sort_by_key(|&param| fates[param] != Fate::Kept);
     let mut indices = vec![0; fates.len()];
     for (index, &param) in (0..).zip(&order) {
         indices[param] = index;

@@ -6,6 +6,8 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+use ungoto_ir::SharedSort;
+
 use crate::encoded::Program;
 use crate::encoded::code::Space;
 use crate::ir::{Constant, Mode, Term};
@@ -83,7 +85,7 @@ struct Image {
 /// First the stretches that segments cover with less than `gap` between them, then their contents in the module's order.
 fn images(pieces: &[Piece<'_>], gap: usize) -> Vec<Image> {
     let mut sorted = pieces.to_vec();
-    sorted.sort_by_key(|piece| piece.start);
+    sorted.shared_sort_by_key(|piece| piece.start);
     let mut images: Vec<Image> = Vec::new();
     for Piece { index, start, contents } in sorted {
         match images.last_mut() {

@@ -1,6 +1,7 @@
 //! Chooses what gets the indices of one byte, where an entry must come after those that it names.
 
 use rustc_hash::FxHashSet;
+use ungoto_ir::SharedSort;
 
 /// How many of the most used units are considered, for each index that there is to give.
 const CANDIDATES_PER_INDEX: usize = 2;
@@ -18,7 +19,7 @@ pub(super) struct Unit {
 /// Each round takes the unit that, with all that it still needs, has most uses for its size.
 pub(super) fn order(units: &[Unit], mut room: usize) -> Vec<usize> {
     let mut candidates: Vec<usize> = (0..units.len()).collect();
-    candidates.sort_by_key(|&unit| std::cmp::Reverse(units[unit].uses / units[unit].size as u64));
+    candidates.shared_sort_by_key(|&unit| std::cmp::Reverse(units[unit].uses / units[unit].size as u64));
     candidates.truncate(CANDIDATES_PER_INDEX * room);
     let mut closures: Vec<Vec<usize>> =
         candidates.into_iter().filter_map(|unit| closure(units, unit, room)).collect();
@@ -54,7 +55,7 @@ fn closure(units: &[Unit], unit: usize, mut room: usize) -> Option<Vec<usize>> {
         work.extend(units[unit].needs.iter().filter(|&&needed| seen.insert(needed)));
     }
     let mut closure: Vec<usize> = seen.into_iter().collect();
-    closure.sort_unstable();
+    closure.shared_sort();
     Some(closure)
 }
 
@@ -62,7 +63,7 @@ impl Unit {
     /// `needs` may repeat itself, and name the unit's own `place`.
     pub fn new(place: usize, size: usize, uses: u64, needs: impl Iterator<Item = usize>) -> Self {
         let mut needs: Vec<usize> = needs.filter(|&needed| needed != place).collect();
-        needs.sort_unstable();
+        needs.shared_sort();
         needs.dedup();
         Unit { size, uses, needs }
     }

@@ -3,6 +3,8 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
+use ungoto_ir::SharedSort;
+
 use super::favourites::{self, Unit};
 use super::type_order::{self, Group};
 use crate::analysis::needs::Needs;
@@ -95,9 +97,9 @@ fn type_indices(set: &Wasm, groups: &[Group]) -> Vec<u32> {
 pub(crate) fn functions_by_use(set: &Wasm, counts: &[u32]) -> Vec<u32> {
     let mut order = needed(counts);
     let start = order.partition_point(|&index| index < set.imported.functions);
-    order[start..].sort_by_key(|&index| Reverse(counts[index as usize]));
+    order[start..].shared_sort_by_key(|&index| Reverse(counts[index as usize]));
     for class in classes(start, order.len()) {
-        order[class].sort_unstable();
+        order[class].shared_sort();
     }
     order
 }

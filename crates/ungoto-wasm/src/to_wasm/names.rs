@@ -1,6 +1,7 @@
 //! The `name` section, for what is left. The names of locals and labels go, since these are made anew.
 
 use rustc_hash::FxHashMap;
+use ungoto_ir::SharedSort;
 use wasm_encoder::{IndirectNameMap, NameMap, NameSection};
 use wasmparser::{BinaryReader, Name, NameSectionReader};
 
@@ -27,7 +28,7 @@ pub(super) fn has_data_names(module: &Module) -> bool {
 /// In the order of the new indices, with each at most once.
 fn sorted<T>(old: impl Iterator<Item = (u32, T)>, index: impl Fn(u32) -> Option<u32>) -> Vec<(u32, T)> {
     let mut kept: Vec<_> = old.filter_map(|(old, named)| Some((index(old)?, named))).collect();
-    kept.sort_by_key(|&(index, _)| index);
+    kept.shared_sort_by_key(|&(index, _)| index);
     kept.dedup_by_key(|&mut (index, _)| index);
     kept
 }

@@ -8,7 +8,7 @@ use std::time::SystemTime;
 use std::{env, fs, io};
 
 use sha2::{Digest, Sha256};
-use ungoto_ir::{Error, ErrorKind, Result};
+use ungoto_ir::{Error, ErrorKind, Result, SharedSort};
 
 use super::files;
 
@@ -103,7 +103,7 @@ fn trim(root: &Path, limit: u64) -> io::Result<()> {
         }
     }
 
-    entries.sort();
+    entries.shared_sort();
     let mut total: u64 = entries.iter().map(|&(_, size, _)| size).sum();
     for (_, size, folder) in entries {
         if total > limit {

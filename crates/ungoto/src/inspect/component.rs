@@ -1,7 +1,7 @@
 //! The report on a component. Its sections are its core modules.
 
 use ungoto_component::{Component, Entries, Entry, Plan};
-use ungoto_ir::Result;
+use ungoto_ir::{Result, SharedSort};
 use ungoto_wasm_python::component::is_built_in;
 
 use super::{Export, Import, Part, Report, largest, module};
@@ -19,7 +19,7 @@ pub(super) fn report(component: &Component) -> Result<Report> {
                 (range.len(), inner.toolchain, inner.producers);
         }
     }
-    report.features.sort_unstable();
+    report.features.shared_sort();
     report.features.dedup();
     report.largest_functions = largest(report.largest_functions);
 

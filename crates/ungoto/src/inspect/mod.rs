@@ -7,7 +7,7 @@ mod text;
 
 use serde::Serialize;
 use ungoto_ir::stored::Document;
-use ungoto_ir::{Error, ErrorKind, Result};
+use ungoto_ir::{Error, ErrorKind, Result, SharedSort};
 
 use crate::Options;
 use crate::input::{InputKind, wasm};
@@ -91,7 +91,7 @@ pub(crate) fn skeleton(input: &[u8], options: &Options) -> Result<String> {
 }
 
 fn largest(mut functions: Vec<Part>) -> Vec<Part> {
-    functions.sort_by_key(|function| std::cmp::Reverse(function.size));
+    functions.shared_sort_by_key(|function| std::cmp::Reverse(function.size));
     functions.truncate(MOST_FUNCTIONS);
     functions
 }

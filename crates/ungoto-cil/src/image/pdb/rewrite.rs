@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 use sha2::{Digest, Sha256};
-use ungoto_ir::Result;
+use ungoto_ir::{Result, SharedSort};
 
 use super::blobs::{Blobs, Content};
 use super::{Pdb, Point, points};
@@ -182,7 +182,7 @@ impl Copier<'_> {
         }
 
         // Readers search this table by halves.
-        records.sort_by_key(|cells| columns(CUSTOM_RECORD)[0].encoded(cells[0]));
+        records.shared_sort_by_key(|cells| columns(CUSTOM_RECORD)[0].encoded(cells[0]));
         for cells in records {
             self.writer.append(CUSTOM_RECORD, &cells);
         }

@@ -7,7 +7,7 @@ mod costs;
 use std::cmp::Reverse;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use ungoto_ir::{Inst, Value, edit};
+use ungoto_ir::{Inst, SharedSort, Value, edit};
 
 use self::costs::{is_short, pays, reserve, room};
 use super::edits::{Fate, sweep};
@@ -77,7 +77,7 @@ pub(crate) fn run<'a>(scope: &Scope<'_, 'a>, func: &mut Function<'a>) -> Result<
         }
     }
 
-    calls.sort_by_key(|call| {
+    calls.shared_sort_by_key(|call| {
         let block = func.block_of(call.inst);
         (Reverse(loops.depth(block)), (call.cost as f32 / likelihoods[block]) as u32)
     });

@@ -20,7 +20,7 @@ use rustc_hash::FxHashMap;
 use scalars::Scalars;
 use shape::{Form, Shape};
 use smallvec::SmallVec;
-use ungoto_ir::{Block, Builder, Edge, Inst, Value, Values};
+use ungoto_ir::{Block, Builder, Edge, Inst, SharedSort, Value, Values};
 use ungoto_wasm::ir::{Body, Type, Wasm};
 
 /// An operation becomes up to a few hundred, so a function with more would pass the limits.
@@ -253,7 +253,7 @@ impl Walk<'_> {
         }
         // What is wanted whole is made of the first shape.
         if let Some(split) = self.split.get_mut(&self.func().result(inst)) {
-            split.shapes.sort_by_key(|(shape, _)| (shape.is_float(), shape.count()));
+            split.shapes.shared_sort_by_key(|(shape, _)| (shape.is_float(), shape.count()));
         }
     }
 

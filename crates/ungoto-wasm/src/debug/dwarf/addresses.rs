@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use ungoto_ir::SharedSort;
+
 use super::Damage;
 use crate::debug::Moves;
 
@@ -21,7 +23,7 @@ impl Addresses {
         for span in moves.spans.iter().filter(|span| span.old != 0) {
             spans.push((u64::from(span.old) - old_code_start as u64, new(span.new.start)..new(span.new.end)));
         }
-        spans.sort_by_key(|(old, new)| (*old, new.start));
+        spans.shared_sort_by_key(|(old, new)| (*old, new.start));
         Addresses { budget: MAX_OVERLAP * spans.len(), spans }
     }
 

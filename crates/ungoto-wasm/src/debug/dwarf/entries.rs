@@ -2,6 +2,7 @@
 
 use gimli::write::{self, Address, ConvertUnit, ConvertUnitEntry, RangeList, UnitEntryId};
 use gimli::{Attribute, AttributeValue, Encoding, Expression, Operation};
+use ungoto_ir::SharedSort;
 
 use super::{Addresses, Damage, Reader};
 
@@ -58,7 +59,7 @@ fn convert_entry<'b>(
     while let Some(old) = old_ranges.next()? {
         pieces.extend(addresses.moved(old.begin..old.end)?);
     }
-    pieces.sort_by_key(|piece| piece.start);
+    pieces.shared_sort_by_key(|piece| piece.start);
     let runs = pieces.chunk_by(|one, next| one.end >= next.start);
     let ranges: Vec<(u64, u64)> = runs.map(|run| (run[0].start, run[run.len() - 1].end)).collect();
     set_ranges(unit.unit, id, &ranges);

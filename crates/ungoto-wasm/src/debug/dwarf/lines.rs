@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use gimli::write::{Address, ConvertLineProgram, ConvertLineRow, LineRow};
+use ungoto_ir::SharedSort;
 
 use super::{Addresses, Damage, Reader};
 
@@ -14,7 +15,7 @@ pub(super) fn convert(
     for (old, row) in read(program)? {
         placed.extend(addresses.moved(old)?.map(|new| (new, row)));
     }
-    placed.sort_by_key(|(range, _)| range.start);
+    placed.shared_sort_by_key(|(range, _)| range.start);
     placed.dedup_by_key(|(range, _)| range.start);
 
     // Each function is a sequence, since its size stands between it and the last.

@@ -2,6 +2,8 @@
 
 use std::cmp::Reverse;
 
+use ungoto_ir::SharedSort;
+
 use super::events::LocalSet;
 use super::webs::{Webs, members};
 use crate::ir::Type;
@@ -97,7 +99,7 @@ impl Frame {
         for access in &webs.accesses {
             uses[access.web as usize] += 1;
         }
-        others.sort_by_key(|&web| Reverse(uses[web] / 2));
+        others.shared_sort_by_key(|&web| Reverse(uses[web] / 2));
 
         for web in others {
             let old = webs.locals[web];

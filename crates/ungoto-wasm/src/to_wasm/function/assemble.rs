@@ -1,5 +1,6 @@
 //! Numbers the locals, turns labels into depths, and encodes.
 
+use ungoto_ir::SharedSort;
 use wasmparser::{Catch, Operator, TryTable};
 
 use super::ins::{Ins, Label};
@@ -129,10 +130,10 @@ fn number_locals(code: &[Ins], types: &[Type], param_count: usize) -> (Vec<u32>,
     }
 
     let mut order: Vec<usize> = (param_count..types.len()).filter(|&local| counts[local] > 0).collect();
-    order.sort_by_key(|&local| std::cmp::Reverse(counts[local]));
+    order.shared_sort_by_key(|&local| std::cmp::Reverse(counts[local]));
     let short = order.len().min(SHORT_INDICES.saturating_sub(param_count));
-    order[..short].sort_by_key(|&local| types[local]);
-    order[short..].sort_by_key(|&local| std::cmp::Reverse(types[local]));
+    order[..short].shared_sort_by_key(|&local| types[local]);
+    order[short..].shared_sort_by_key(|&local| std::cmp::Reverse(types[local]));
 
     let mut indices: Vec<u32> = (0..types.len() as u32).collect();
     for (&local, index) in order.iter().zip(param_count as u32..) {

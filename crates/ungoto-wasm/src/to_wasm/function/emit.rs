@@ -7,7 +7,7 @@ mod exceptions;
 use exceptions::Handlers;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use ungoto_ir::{Block, Definition, Edge, Flow, Inst, SecondaryMap, Value};
+use ungoto_ir::{Block, Definition, Edge, Flow, Inst, SecondaryMap, SharedSort, Value};
 use ungoto_lower::{Copies, Part, Schedule, Sequence, Slots, Step, Structure, edge_copies};
 use ungoto_opt::Level;
 use wasmparser::BlockType;
@@ -157,7 +157,7 @@ pub(super) fn emit(
 
 fn with_late_blocks(code: Vec<Ins>, mut blocks: Vec<LateBlock>) -> Vec<Ins> {
     // They are taken from the end. Of those with one start, the outer ones come first.
-    blocks.sort_by_key(|block| (std::cmp::Reverse(block.start), block.end));
+    blocks.shared_sort_by_key(|block| (std::cmp::Reverse(block.start), block.end));
     let mut merged = Vec::with_capacity(code.len() + blocks.len());
     for (place, ins) in code.into_iter().enumerate() {
         while let Some(block) = blocks.pop_if(|block| block.start == place) {

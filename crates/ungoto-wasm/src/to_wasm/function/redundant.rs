@@ -3,6 +3,7 @@
 //! One forward walk over the structured code follows a bounded number of locals, so the time is linear.
 
 use rustc_hash::FxHashMap;
+use ungoto_ir::SharedSort;
 
 use super::ins::{Ins, Label};
 use crate::encoded::code::target_of;
@@ -98,7 +99,7 @@ fn most_often_copied_to(code: &[Ins], local_count: usize) -> Vec<usize> {
         }
     }
     let mut locals: Vec<usize> = (0..local_count).filter(|&local| counts[local] > 0).collect();
-    locals.sort_by_key(|&local| std::cmp::Reverse(counts[local]));
+    locals.shared_sort_by_key(|&local| std::cmp::Reverse(counts[local]));
     locals.truncate(FOLLOWED);
     locals
 }

@@ -1,7 +1,7 @@
 //! Switches as `if`, `br_if` or `br_table`, whichever is shortest.
 
 use smallvec::SmallVec;
-use ungoto_ir::{Arithmetic, Block, Flow, InstructionSet};
+use ungoto_ir::{Arithmetic, Block, Flow, InstructionSet, SharedSort};
 use wasmparser::BlockType;
 
 use super::{Emitter, Ins, Label, Landing, Way};
@@ -190,7 +190,7 @@ impl Emitter<'_> {
             .map(|way| if way.is_bare() { self.label(block, way.target) } else { self.new_label() })
             .collect();
         let mut busy: Vec<usize> = (0..ways.len()).filter(|&index| !ways[index].is_bare()).collect();
-        busy.sort_by_key(|&index| self.falls(&ways[index], next));
+        busy.shared_sort_by_key(|&index| self.falls(&ways[index], next));
         let opened = busy.iter().rev().map(|&index| Ins::Block(labels[index], BlockType::Empty));
         self.code.splice(start..start, opened);
 

@@ -27,7 +27,7 @@ mod sites;
 use frame::Frame;
 use operands::Operands;
 use sites::{Kind, Sites};
-use ungoto_ir::Error;
+use ungoto_ir::{Error, SharedSort};
 use wasmparser::BlockType;
 
 use super::ins::{Ins, Label, Local};
@@ -296,7 +296,7 @@ impl Rewriter<'_> {
         let mut code = vec![self.frame.unwind_block()];
         code.extend(function.blocks.drain(..).rev());
         code.extend(entry);
-        self.tops.sort_by_key(|(place, _)| std::cmp::Reverse(*place));
+        self.tops.shared_sort_by_key(|(place, _)| std::cmp::Reverse(*place));
         for (place, ins) in self.out.code.into_iter().enumerate() {
             code.extend(self.tops.pop_if(|top| top.0 == place).into_iter().flat_map(|top| top.1));
             code.push(ins);
