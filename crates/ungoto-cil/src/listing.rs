@@ -1,13 +1,14 @@
 //! A method's body as text, for `ungoto explain`.
 
+use rustc_hash::FxHashSet;
 use ungoto_ir::stored::function_name;
-use ungoto_ir::{InstructionSet, Listing, Position};
+use ungoto_ir::{InstructionSet, Listing, Position, Value};
 
 use crate::image::Reader;
 use crate::image::body::{Body, Clause, Handles};
-use crate::ir::{Cil, Code, Op};
+use crate::ir::{Cil, Op};
 use crate::lift::decode::{Instruction, Variable, decode_renamed};
-use crate::metadata::{Kind, Local};
+use crate::metadata::{Kind, Local, Type};
 use crate::method::Method;
 use crate::to_cil::Written;
 
@@ -68,52 +69,85 @@ fn clause_text(set: &Cil<'_>, Clause { kind, protected, handler }: &Clause) -> S
     format!(".try {protected} {kind} handler {handler}")
 }
 
-/// Also gives each instruction, in the order of the listing's positions.
-fn list(
-    set: &Cil<'_>,
-    method: &Method<'_>,
-    body: &Body<'_>,
-    locals: &[Local],
-) -> (Listing, Vec<Instruction>) {
+fn type_text(set: &Cil<'_>, ty: Type) -> String {
+    let name =
+        if ty.is_nameless() { format!("{:?}", ty.kind).to_lowercase() } else { set.metadata.type_name(ty) };
+    name.escape_debug().to_string()
+}
+
+/// A function's parameters are its first values.
+fn parameter(index: u32) -> Value {
+    Value::from_u32(index)
+}
+
+/// The line of one instruction.
+struct Line {
+    /// In the listing's text.
+    start: usize,
+    /// In the code.
+    offset: u32,
+    instruction: Instruction,
+}
+
+fn list(set: &Cil<'_>, method: &Method<'_>, body: &Body<'_>, locals: &[Local]) -> (Listing, Vec<Line>) {
     let mut listing = Listing::new("CIL");
-    listing
-        .push(&format!(".method {}", function_name(&set.metadata.name(method.token))), Position::default());
+    let name = set.metadata.name(method.token);
+    listing.push(&format!(".method {}", function_name(&name)), Position::default());
+    for (index, &ty) in (0..).zip(&method.arguments) {
+        let start = listing.text.len();
+        listing.push(&format!(".argument {index}: {}", type_text(set, ty)), Position::default());
+        listing.tie_line(start, &[parameter(index)]);
+    }
     for (index, local) in locals.iter().enumerate() {
-        let name = match local.ty.is_nameless() {
-            true => format!("{:?}", local.ty.kind).to_lowercase(),
-            false => set.metadata.type_name(local.ty),
-        };
-        listing.push(&format!(".local {index}: {}", name.escape_debug()), Position::default());
+        listing.push(&format!(".local {index}: {}", type_text(set, local.ty)), Position::default());
     }
     for clause in &body.frame.clauses {
         listing.push(&clause_text(set, clause), Position::default());
     }
+
+    let mut lines = Vec::new();
     // Lifting reports code that is damaged.
-    let code = decode_renamed(set, body.code, &|_, token| Some(token)).unwrap_or_default();
-    for (offset, instruction) in &code {
+    for (offset, instruction) in decode_renamed(set, body.code, &|_, token| Some(token)).unwrap_or_default() {
+        let start = listing.text.len();
         let position = Position(body.code.offset() as u32 + offset);
-        listing.push(&format!("{}: {}", label(*offset), text_of(set, instruction)), position);
+        listing.push(&format!("{}: {}", label(offset), text_of(set, &instruction)), position);
+        lines.push(Line { start, offset, instruction });
     }
-    (listing, code.into_iter().map(|pair| pair.1).collect())
+    (listing, lines)
 }
 
 pub(crate) fn of_input(set: &Cil<'_>, method: &Method<'_>) -> Listing {
-    list(set, method, &method.body, &method.locals).0
+    let (mut listing, lines) = list(set, method, &method.body, &method.locals);
+
+    // An argument that is only ever read is its parameter, so no instruction of the IR has the position of its load.
+    let changed = |line: &Line| match line.instruction {
+        Instruction::Store(Variable::Argument(index)) | Instruction::Address(Variable::Argument(index)) => {
+            Some(index)
+        }
+        _ => None,
+    };
+    let changed: FxHashSet<_> = lines.iter().filter_map(changed).collect();
+    for line in &lines {
+        if let Instruction::Load(Variable::Argument(index)) = line.instruction
+            && !changed.contains(&index)
+        {
+            listing.tie_line(line.start, &[parameter(index as u32)]);
+        }
+    }
+    listing
 }
 
 pub(crate) fn of_output(set: &Cil<'_>, method: &Method<'_>, written: &Written) -> Listing {
     let bytes = written.frame.encode(&written.code);
     let body = Body::read(Reader::new(&bytes, "a new body")).expect("what is written can be read");
-    let (mut listing, code) = list(set, method, &body, &written.locals);
-    // A comparison may have been turned round, or joined to its branch.
-    let key = |op: Op| op.code.comparison().is_none().then_some((op.code, op.token));
-    let lines = std::mem::take(&mut listing.positions).into_iter().zip(code);
-    let lines = lines.filter_map(|((start, _), instruction)| match instruction {
-        Instruction::Operation(op) | Instruction::TailCall(op) => Some((key(op), start)),
-        Instruction::Compare(..) => Some((key(Op::new(Code::Eq)), start)),
-        _ => None,
-    });
-    let runs: Vec<_> = written.runs.iter().map(|(op, values)| (key(*op), values.clone())).collect();
-    listing.tie_in_order(lines, &runs);
+    let (mut listing, lines) = list(set, method, &body, &written.locals);
+
+    // Positions are those of the input.
+    listing.positions.clear();
+    for &(offset, value) in &written.ties {
+        if let Ok(line) = lines.binary_search_by_key(&offset, |line| line.offset) {
+            listing.tie_line(lines[line].start, &[value]);
+        }
+    }
     listing
 }

@@ -2,10 +2,7 @@
 
 use std::ops::Range;
 
-use crate::{Position, Value, Values};
-
-/// How many instructions in a row a back end may have left out.
-const REACH: usize = 3;
+use crate::{Position, Value};
 
 /// A function in any language.
 #[derive(Clone, Debug, Default)]
@@ -50,20 +47,5 @@ impl Listing {
         let line = self.text[start..].lines().next().unwrap_or_default();
         let span = start + line.len() - line.trim_start().len()..start + line.len();
         self.values.extend(values.iter().map(|&value| (span.clone(), value)));
-    }
-
-    /// Ties the lines of a stack machine's code to the values of the instructions that were written as them.
-    ///
-    /// `lines` has where each starts. Both lists are in the order of the code, and equal keys mean a match.
-    pub fn tie_in_order<Key: PartialEq>(
-        &mut self,
-        lines: impl Iterator<Item = (Key, usize)>,
-        mut written: &[(Key, Values)],
-    ) {
-        for (key, start) in lines {
-            let Some(skipped) = written.iter().take(REACH).position(|pair| pair.0 == key) else { continue };
-            self.tie_line(start, &written[skipped].1);
-            written = &written[skipped + 1..];
-        }
     }
 }

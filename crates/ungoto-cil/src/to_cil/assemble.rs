@@ -4,10 +4,11 @@ use std::ops::Range;
 
 use ungoto_ir::{Block, Region, SecondaryMap, SharedSort};
 
-use super::chunks::{Chunk, Chunks, Exit};
+use super::chunks::{Chunks, Exit};
 use super::marks::Mark;
 use super::regions::{Handlers, ends_filter, is_guard};
 use super::tails::{Tail, Tails};
+use super::ties::{Placement, Tie, Ties};
 use crate::image::body::{Clause, Handles};
 use crate::ir::{Code, Function, enclosing};
 use crate::opcodes::*;
@@ -26,8 +27,9 @@ type Labels = SecondaryMap<Block, usize>;
 
 enum Piece<'c> {
     Label(Block),
-    /// With the marks that count from its start.
-    Bytes(&'c [u8], &'c [Mark]),
+    /// Of the chunk of that block, with the marks that count from its start.
+    Bytes(Block, &'c [u8], &'c [Mark]),
+    Nop,
     /// With its short opcode.
     Branch {
         opcode: u8,
@@ -40,14 +42,15 @@ enum Piece<'c> {
 }
 
 impl<'c> Piece<'c> {
-    /// The first `size` bytes of `chunk`.
-    fn start_of(chunk: &'c Chunk, size: usize) -> Self {
+    /// The first `size` bytes of a chunk.
+    fn start_of(chunks: &'c Chunks, block: Block, size: usize) -> Self {
+        let chunk = &chunks[block];
         let count = chunk.marks.partition_point(|mark| mark.offset <= size);
-        Piece::Bytes(&chunk.bytes[..size], &chunk.marks[..count])
+        Piece::Bytes(block, &chunk.bytes[..size], &chunk.marks[..count])
     }
 
-    fn whole(chunk: &'c Chunk) -> Self {
-        Piece::Bytes(&chunk.bytes, &chunk.marks)
+    fn whole(chunks: &'c Chunks, block: Block) -> Self {
+        Piece::Bytes(block, &chunks[block].bytes, &chunks[block].marks)
     }
 
     fn branch(opcode: u8, target: Block) -> Self {
@@ -57,7 +60,8 @@ impl<'c> Piece<'c> {
     fn size(&self) -> usize {
         match *self {
             Piece::Label(_) => 0,
-            Piece::Bytes(bytes, _) => bytes.len(),
+            Piece::Bytes(_, bytes, _) => bytes.len(),
+            Piece::Nop => 1,
             Piece::Branch { is_long, .. } => {
                 if is_long {
                     LONG_SIZE
@@ -74,6 +78,7 @@ pub(super) struct Assembled {
     pub code: Vec<u8>,
     pub clauses: Vec<Clause>,
     pub marks: Vec<Mark>,
+    pub ties: Vec<Tie>,
 }
 
 pub(super) fn assemble(
@@ -82,6 +87,7 @@ pub(super) fn assemble(
     handlers: &Handlers,
     order: &[Block],
     tails: &Tails,
+    ties: Option<&Ties>,
 ) -> Result<Assembled, Kept> {
     let mut pieces = pieces(func, chunks, order, tails)?;
     let labels = relax(&mut pieces);
@@ -89,14 +95,34 @@ pub(super) fn assemble(
 
     let ends = order[1..].iter().map(|&next| labels[next]).chain([code.len()]);
     let extents = order.iter().zip(ends).map(|(&block, end)| (block, labels[block] as u32..end as u32));
-    Ok(Assembled { code, clauses: clauses(func, handlers, extents), marks: marks(&pieces) })
+    let ties = ties.map_or(Vec::new(), |ties| ties.placed(&placements(&pieces, chunks, tails, &labels)));
+    Ok(Assembled { code, clauses: clauses(func, handlers, extents), marks: marks(&pieces), ties })
+}
+
+fn placements(pieces: &[Piece<'_>], chunks: &Chunks, tails: &Tails, labels: &Labels) -> Vec<Placement> {
+    let mut all = Vec::new();
+    let mut start = 0;
+    for piece in pieces {
+        if let Piece::Bytes(block, bytes, _) = *piece {
+            let size = chunks[block].bytes.len();
+            match tails[block] {
+                Some(Tail { kept, target, skipped }) if bytes.len() < size => {
+                    all.push(Placement { block, bytes: 0..kept, start });
+                    all.push(Placement { block, bytes: kept..size, start: labels[target] + skipped });
+                }
+                _ => all.push(Placement { block, bytes: 0..size + 1, start }),
+            }
+        }
+        start += piece.size();
+    }
+    all
 }
 
 fn marks(pieces: &[Piece<'_>]) -> Vec<Mark> {
     let mut all = Vec::new();
     let mut start = 0;
     for piece in pieces {
-        if let Piece::Bytes(_, marks) = *piece {
+        if let Piece::Bytes(_, _, marks) = *piece {
             all.extend(marks.iter().map(|&mark| Mark { offset: start + mark.offset, ..mark }));
         }
         start += piece.size();
@@ -146,7 +172,8 @@ fn encode(pieces: &[Piece<'_>], labels: &Labels) -> Vec<u8> {
             |target: Block| ((labels[target] + skipped) as u32).wrapping_sub(end as u32).to_le_bytes();
         match *piece {
             Piece::Label(_) => {}
-            Piece::Bytes(bytes, _) => code.extend(bytes),
+            Piece::Bytes(_, bytes, _) => code.extend(bytes),
+            Piece::Nop => code.push(NOP),
             Piece::Branch { opcode, target, is_long: false, .. } => {
                 code.extend([opcode, distance(target)[0]])
             }
@@ -190,17 +217,17 @@ fn pieces<'c>(
         }
         // The `leave` may come from the region that starts here, which it would then not leave.
         if is_bare_landing && is_guard(func, block) {
-            pieces.push(Piece::Bytes(&[NOP], &[]));
+            pieces.push(Piece::Nop);
         }
 
         if let Some(Tail { kept, target, skipped }) = tails[block] {
-            pieces.extend([Piece::Label(block), Piece::start_of(chunk, kept)]);
+            pieces.extend([Piece::Label(block), Piece::start_of(chunks, block, kept)]);
             pieces.push(Piece::Branch { opcode: BR_S, target, skipped, is_long: false });
             is_bare_landing = false;
             continue;
         }
 
-        pieces.extend([Piece::Label(block), Piece::whole(chunk)]);
+        pieces.extend([Piece::Label(block), Piece::whole(chunks, block)]);
         let count = pieces.len();
         let last = push_exit(&chunk.exit, next, &mut pieces);
         if let Some(target) = last.filter(|&target| Some(target) != next) {
@@ -209,7 +236,7 @@ fn pieces<'c>(
                 && tail.bytes.len() <= SHORT_SIZE
                 && func.region(target) == func.region(block)
                 && !ends_filter(func, target);
-            pieces.push(if is_short { Piece::whole(tail) } else { Piece::branch(BR_S, target) });
+            pieces.push(if is_short { Piece::whole(chunks, target) } else { Piece::branch(BR_S, target) });
         }
 
         is_bare_landing = (is_bare_landing || is_left_to[block])

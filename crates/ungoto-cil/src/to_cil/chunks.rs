@@ -2,8 +2,9 @@
 
 use rustc_hash::FxHashSet;
 use ungoto_ir::analysis::UseCounts;
-use ungoto_ir::{Block, Branch, Flow, Inst, SecondaryMap, Value};
+use ungoto_ir::{Block, Branch, Flow, Inst, SecondaryMap, Value, Values};
 
+use super::Backend;
 use super::check_homes::{Access, Accesses};
 use super::encode::{self, Use};
 use super::homes::{Home, Homes};
@@ -12,6 +13,7 @@ use super::marks::{Event, Mark};
 use super::prepare::method_pointer;
 use super::regions::leaves;
 use super::statements::{Statements, last_inst};
+use super::ties::{Ties, values_of, values_of_exit};
 use crate::ir::{Code, Constant, Function, Op, is_alloca, is_zero, narrowing, source};
 use crate::metadata::Kind;
 use crate::opcodes::*;
@@ -67,24 +69,35 @@ pub(super) struct Chunk {
 
 pub(super) type Chunks = SecondaryMap<Block, Chunk>;
 
-/// Also gives the greatest depth of the stack, and what the code does with variables.
+/// All chunks, and what was learned in writing them.
+pub(super) struct Unplaced {
+    pub chunks: Chunks,
+    /// The greatest depth of the stack.
+    pub max_stack: u32,
+    /// What the code does with variables.
+    pub accesses: Accesses,
+    /// Only if the back end lists the code.
+    pub ties: Option<Ties>,
+}
+
 pub(super) fn write(
     func: &Function<'_>,
     machine: &Machine,
     homes: &Homes,
     statements: &Statements,
     zeroes_locals: bool,
-    favors_speed: bool,
-) -> Result<(Chunks, u32, Accesses), Kept> {
+    backend: &Backend<'_, '_>,
+) -> Result<Unplaced, Kept> {
     let mut writer = Writer {
         func,
         machine,
         homes,
         uses: UseCounts::compute(func),
         statements,
-        favors_speed,
+        favors_speed: backend.favors_speed,
         out: Vec::new(),
         marks: Vec::new(),
+        ties: backend.lists.then(Ties::default),
         max_depth: 0,
         top: None,
         last_store: None,
@@ -106,7 +119,7 @@ pub(super) fn write(
         chunks[block] = writer.chunk(block)?;
         accesses[block] = std::mem::take(&mut writer.accesses);
     }
-    Ok((chunks, writer.max_depth, accesses))
+    Ok(Unplaced { chunks, max_stack: writer.max_depth, accesses, ties: writer.ties })
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -124,6 +137,7 @@ struct Writer<'w, 'a> {
     favors_speed: bool,
     out: Vec<u8>,
     marks: Vec<Mark>,
+    ties: Option<Ties>,
     max_depth: u32,
     /// What the last instruction pushed, if it did nothing else.
     top: Option<Pushed>,
@@ -155,6 +169,7 @@ impl Writer<'_, '_> {
             if node.depth == 0 {
                 self.start_statement();
             }
+            self.tie(|func| values_of(func, node.item));
             is_exact = self.node(node, stored, is_exact)?;
             if self.out.len() > start {
                 self.mark_end_of(node.item.inst());
@@ -174,12 +189,26 @@ impl Writer<'_, '_> {
         if depth == 0 {
             self.start_statement();
         }
+        self.tie(|func| values_of_exit(func, block, machine.comparisons[block]));
         let exit = self.exit(block, machine.comparisons[block], depth)?;
         self.mark_end_of(last_inst(self.func, block).or(machine.comparisons[block]));
+        if !matches!(exit, Exit::Fork(..) | Exit::Switch(_)) {
+            self.tie(|_| Values::new());
+        }
+        if let Some(ties) = &mut self.ties {
+            ties.finish(block, self.out.len());
+        }
 
         let bytes = std::mem::take(&mut self.out);
         let marks = std::mem::take(&mut self.marks);
         Ok(Chunk { bytes, exit, statements, marks, depth: machine.node(machine.start(block)).depth })
+    }
+
+    /// Says what the next bytes stand for.
+    fn tie(&mut self, values: impl FnOnce(&Function<'_>) -> Values) {
+        if let Some(ties) = &mut self.ties {
+            ties.start(self.out.len(), values(self.func));
+        }
     }
 
     fn start_statement(&mut self) {
@@ -282,6 +311,9 @@ impl Writer<'_, '_> {
                 for mark in self.marks.iter_mut().rev().take_while(|mark| mark.offset > start) {
                     mark.offset += 1;
                 }
+                if let Some(ties) = &mut self.ties {
+                    ties.insert(start);
+                }
                 self.has_gone_back = true;
                 self.max_depth = self.max_depth.max(depth + 2);
             }
@@ -371,6 +403,7 @@ impl Writer<'_, '_> {
         // What overwrites a source waits on the stack until all of them have been read.
         let mut waiting = Vec::from_iter(self.take_back_store(&mut moves));
         for (home, arg) in moves {
+            self.tie(|_| Values::from_elem(arg, 1));
             self.push(arg, depth + waiting.len() as u32)?;
             if sources.contains(&home) { waiting.push((home, arg)) } else { self.assign(home, arg) }
         }
@@ -395,6 +428,7 @@ impl Writer<'_, '_> {
     }
 
     fn assign(&mut self, home: Home, value: Value) {
+        self.tie(|_| Values::from_elem(value, 1));
         self.accesses.push(Access::Copy(home, value));
         self.store(home, false);
     }

@@ -26,6 +26,7 @@ mod prepare;
 mod regions;
 mod statements;
 mod tails;
+mod ties;
 mod tokens;
 mod written;
 
@@ -33,6 +34,7 @@ use assemble::Assembled;
 pub(crate) use assembly::rewrite;
 pub use assembly::{Output, Packaging};
 pub(crate) use backend::Backend;
+use chunks::Unplaced;
 pub(crate) use encode::{constant_size, operation_size};
 pub(crate) use locals::Signatures;
 use machine::{Machine, Stack};
@@ -42,7 +44,6 @@ use statements::Statements;
 use tails::Tails;
 use ungoto_ir::{Block, Flow, edit};
 use ungoto_lower::Schedule;
-use written::Run;
 pub(crate) use written::{Written, fits, smaller};
 
 use crate::analysis::Widths;
@@ -118,17 +119,6 @@ impl<'a> Backend<'_, 'a> {
     }
 }
 
-/// The instructions of the blocks `order` that have an opcode of their own.
-fn runs(func: &Function<'_>, machine: &Machine, order: &[Block]) -> Vec<Run> {
-    let insts = order.iter().flat_map(|&block| {
-        let body = machine.body(block).filter_map(|node| node.item.inst());
-        body.chain(machine.comparisons[block]).chain(func.flow(block).inst())
-    });
-    let runs = insts
-        .map(|inst| (func.op(inst), func.results(inst).chain(func.args(inst).iter().copied()).collect()));
-    runs.filter(|(op, _)| op.code.row().opcode != 0 || op.code.comparison().is_some()).collect()
-}
-
 /// A prepared function.
 struct Graph<'g, 'a> {
     method: &'g Method<'a>,
@@ -156,8 +146,8 @@ impl Graph<'_, '_> {
             false => !has_no_locals && (old.zeroes_locals || old.locals.0 == 0),
         };
 
-        let (mut chunks, max_stack, accesses) =
-            chunks::write(func, machine, homes, &self.statements, zeroes_locals, backend.favors_speed)?;
+        let Unplaced { mut chunks, max_stack, accesses, ties } =
+            chunks::write(func, machine, homes, &self.statements, zeroes_locals, backend)?;
         let is_sound = !backend.verifies || check_homes::are_sound(func, homes, &accesses);
         assert!(is_sound, "a variable does not hold the value that is loaded from it");
         if max_stack > u16::MAX.into() {
@@ -166,14 +156,13 @@ impl Graph<'_, '_> {
 
         let assemble = |chunks: &chunks::Chunks, shares_tails: bool| {
             let (order, tails) = self.arrange(func, machine, chunks, shares_tails, backend.favors_speed);
-            let Assembled { code, clauses, marks } =
-                assemble::assemble(func, chunks, &self.handlers, &order, &tails)?;
+            let Assembled { code, clauses, marks, ties } =
+                assemble::assemble(func, chunks, &self.handlers, &order, &tails, ties.as_ref())?;
             let frame = Frame { max_stack, locals: homes.signature.token, zeroes_locals, clauses };
-            let runs = if backend.lists { runs(func, machine, &order) } else { Vec::new() };
             let locals = homes.signature.locals.clone();
             let points =
                 self.method.lines.as_ref().map_or(Vec::new(), |lines| marks::points(&marks, lines.first()));
-            Ok(Written { code, frame, locals, metadata_size: homes.signature.metadata_size, points, runs })
+            Ok(Written { code, frame, locals, metadata_size: homes.signature.metadata_size, points, ties })
         };
 
         // The verifier follows whether a constructor has called its base's, so those paths stay apart.

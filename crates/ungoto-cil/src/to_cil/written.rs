@@ -1,20 +1,15 @@
 //! A new body, in parts that can still be changed.
 
-use ungoto_ir::Values;
-
+use super::ties::Tie;
 use crate::image::body::Frame;
 use crate::image::pdb::Point;
 use crate::image::tables::{SIGNATURE, Token};
-use crate::ir::Op;
 use crate::metadata::Local;
 use crate::method::Method;
 use crate::outcome::Kept;
 
 /// Stands for a signature of locals that the metadata is yet to get.
 pub(super) const NEW_SIGNATURE: Token = Token((SIGNATURE as u32) << 24);
-
-/// An operation that was written, with its results and arguments.
-pub(crate) type Run = (Op, Values);
 
 #[derive(Clone)]
 pub(crate) struct Written {
@@ -27,8 +22,8 @@ pub(crate) struct Written {
     pub metadata_size: usize,
     /// Empty unless the method has lines.
     pub points: Vec<Point>,
-    /// In the order of the code, if the back end lists them.
-    pub runs: Vec<Run>,
+    /// Empty unless the back end lists the code.
+    pub ties: Vec<Tie>,
 }
 
 impl Written {

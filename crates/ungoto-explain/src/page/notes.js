@@ -8,7 +8,6 @@ function linkTo(number) {
 function fateNote({ step, heir }) {
   if (step === "absorb") return ["Not in the output: it was absorbed by its only caller, ", linkTo(heir), "."];
   if (heir !== null) return ["Not in the output: it was merged into ", linkTo(heir), ", which has the same code."];
-  if (step === "merge-duplicates") return ["Not in the output: it was merged into a function that has the same code."];
   return [`Not in the output: ${step} removed it, since it is never called, or since each call was inlined or removed.`];
 }
 

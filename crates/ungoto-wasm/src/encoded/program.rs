@@ -39,6 +39,8 @@ pub(crate) struct Program {
     pub kept_fields: FxHashMap<u32, Vec<bool>>,
     /// Offsets of data in the input that are to be zeros.
     pub blanks: Vec<Range<usize>>,
+    /// For each function, the one that took its place in the last [redirection](Self::redirect).
+    pub replacements: Vec<u32>,
 }
 
 /// What passes may not do to a function. Each includes those before it.
@@ -165,6 +167,7 @@ impl Program {
             }
         });
         redirect_declarations(&mut self.set, replace);
+        self.replacements = replacements.to_vec();
     }
 
     pub fn lifted(&self, function: u32) -> Result<Body> {

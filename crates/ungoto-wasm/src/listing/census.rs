@@ -31,6 +31,10 @@ impl Entry {
     }
 }
 
+fn heir(replacements: &[u32], function: u32) -> Option<FuncId> {
+    replacements.get(function as usize).filter(|&&other| other != function).copied().map(FuncId::from_u32)
+}
+
 fn measure(program: &Program, function: u32) -> Result<Entry> {
     let size = Size::of(&program.lifted(function)?);
     Ok(Entry { function, bytes: program.code_of(function).bytes.clone(), size })
@@ -56,7 +60,10 @@ impl<'a> Census<'a> {
 
         for entry in std::mem::take(&mut self.entries) {
             match &program.code[entry.function as usize] {
-                None => self.pipeline.show(&set.context(entry.function), || entry.departure(set, step, None)),
+                None => {
+                    let heir = heir(&program.replacements, entry.function);
+                    self.pipeline.show(&set.context(entry.function), || entry.departure(set, step, heir));
+                }
                 Some(code) if code.bytes != entry.bytes => changed.push(entry.function),
                 Some(_) => self.entries.push(entry),
             }
@@ -117,10 +124,10 @@ impl Module {
             if is_kept(&function) || !pipeline.is_watched(&cx) {
                 continue;
             }
-            let twin = self.twins.get(function as usize).copied().filter(|&twin| twin != function);
+            let twin = heir(&self.twins, function);
             let departure = Departure {
                 step: if twin.is_some() { "merge-duplicates" } else { "prune" },
-                heir: twin.map(FuncId::from_u32),
+                heir: twin,
                 code: self.listing(function),
                 size: Size::of(&self.lifted(function)?),
             };
