@@ -14,8 +14,8 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use rayon::prelude::*;
 use ungoto_ir::{Error, ErrorKind, FuncId, Result, SharedSort};
+use ungoto_opt::parallel_map;
 use ungoto_opt::watch::{Sight, Watcher};
 
 use crate::costs::Costs;
@@ -55,7 +55,7 @@ impl Recorder {
         let finish = |(function, record): (FuncId, Arc<Mutex<Record>>)| {
             std::mem::take(&mut *locked(&record)).into_entry(function)
         };
-        let entries: Vec<_> = records.into_par_iter().map(finish).collect();
+        let entries = parallel_map(records, finish);
         let mut costs = std::mem::take(&mut *locked(&self.module_steps));
         for entry in &entries {
             costs.add_all(&entry.costs);

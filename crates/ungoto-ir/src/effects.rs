@@ -11,6 +11,7 @@ impl Heap {
     pub const COUNT: usize = 8;
 
     /// The heap numbered `index`, which is below [`Heap::COUNT`].
+    #[inline]
     pub const fn new(index: usize) -> Self {
         assert!(index < Self::COUNT);
         Heap(index as u8)

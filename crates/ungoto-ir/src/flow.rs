@@ -114,6 +114,7 @@ impl Flow {
     }
 
     /// The condition, and the branches for not zero and for zero, if this is what [`Flow::branch_if`] makes.
+    #[inline]
     pub fn as_branch_if(&self) -> Option<(Value, &Branch, &Branch)> {
         match self {
             Flow::Switch { selector, cases, branches } => match (&cases[..], &branches[..]) {
@@ -132,6 +133,7 @@ impl Flow {
     }
 
     /// Every branch.
+    #[inline]
     pub fn branches(&self) -> &[Branch] {
         match self {
             Flow::Jump(branch) => std::slice::from_ref(branch),
@@ -142,6 +144,7 @@ impl Flow {
     }
 
     /// Every branch, to change.
+    #[inline]
     pub fn branches_mut(&mut self) -> &mut [Branch] {
         match self {
             Flow::Jump(branch) => std::slice::from_mut(branch),
@@ -160,6 +163,7 @@ impl Flow {
     }
 
     /// The selector or the returned values.
+    #[inline]
     pub fn operands(&self) -> &[Value] {
         match self {
             Flow::Switch { selector, .. } => std::slice::from_ref(selector),

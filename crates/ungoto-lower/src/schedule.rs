@@ -119,6 +119,7 @@ impl Schedule {
     }
 
     /// The steps of `block`.
+    #[inline]
     pub fn steps(&self, block: Block) -> &[Step] {
         let (start, end) = self.spans[block.index()];
         &self.steps[start as usize..end as usize]

@@ -17,7 +17,9 @@ pub mod watch;
 pub use context::{Callees, Context, Site};
 pub use level::Level;
 pub use limit::Limit;
-pub use module::{Bodies, Goal, NO_PROGRESS, Optimizer, Progress, for_each_function, optimize_module};
+pub use module::{
+    Bodies, Goal, NO_PROGRESS, Optimizer, Progress, for_each_function, optimize_module, parallel_map,
+};
 pub use named::{Levels, NamedPass, PassList};
 pub use passes::passes;
 pub use pipeline::Pipeline;

@@ -137,6 +137,9 @@ pub struct Expr {
     marks: Marks,
 }
 
+/// Room for the rest of an expression, so that its text seldom has to move.
+const USUAL_GROWTH: usize = 40;
+
 /// Expressions are equal if they are written alike, and stand for the same places.
 // Values don't count, or a function would be written differently when it is listed.
 impl PartialEq for Expr {
@@ -322,7 +325,9 @@ impl Expr {
 
     /// The start of an expression of `precedence`, in which this one must bind at least as tightly as `least`.
     fn leading(self, least: Precedence, precedence: Precedence) -> Self {
-        self.bracketed(least).retyped(precedence)
+        let mut start = self.bracketed(least).retyped(precedence);
+        start.text.reserve(USUAL_GROWTH);
+        start
     }
 
     /// Replaces a stretch of the text, in which no position starts.

@@ -3,12 +3,11 @@
 //! The declarations are the module itself with a stub for each body: in the text format in `.uir`, and in
 //! the binary format in `.uirb`.
 
-use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 use ungoto_ir::stored::{self, Document, Draft, Names, Style};
 use ungoto_ir::{Effects, Error, Flow, FuncId, Result};
 use ungoto_opt::watch::Sight;
-use ungoto_opt::{Goal, Optimizer, Pipeline, Progress};
+use ungoto_opt::{Goal, Optimizer, Pipeline, Progress, parallel_map};
 use wasm_encoder::{CodeSection, CustomSection, RawSection};
 use wasmparser::{Parser, Payload};
 use wast::core::{ItemKind, ModuleField, ModuleKind};
@@ -97,7 +96,7 @@ impl Module {
         })?;
         let escapes = module.set.escaping_functions();
         let read = |draft| module.read_function(document, draft, &escapes);
-        let functions: Vec<_> = document.functions().par_iter().map(read).collect();
+        let functions = parallel_map(document.functions(), read);
         for (outcome, draft) in functions.into_iter().zip(document.functions()) {
             let (function, source) = outcome?;
             let slot = &mut module.sources[(function - module.set.imported.functions) as usize];

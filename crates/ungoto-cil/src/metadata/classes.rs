@@ -124,10 +124,15 @@ impl Metadata<'_> {
             return true;
         }
         let is_root = |base: &Class| {
+            if !self.is_framework(base.token) {
+                return false;
+            }
+            let Some(class) = self.class_name(base.token) else { return false };
             let mut roots = ["ValueType", "Enum", "MarshalByRefObject"]
                 .into_iter()
                 .chain(types::PRIMITIVES.map(|it| it.1));
-            roots.any(|name| self.is_system(base.token, name)) || self.is_framework_exception(base)
+            class.namespace == "System" && roots.any(|name| class.name == name)
+                || self.is_framework_exception(base)
         };
         self.bases(class).find(is_root).is_some_and(|root| !self.is_system(root.token, "MarshalByRefObject"))
     }

@@ -66,6 +66,7 @@ impl Cfg {
     }
 
     /// The branches of reachable blocks that lead to `block`, in the order of those blocks.
+    #[inline]
     pub fn predecessors(&self, block: Block) -> &[Edge] {
         self.predecessors.get(block.index())
     }

@@ -5,6 +5,7 @@ use super::range::smear;
 use crate::{Arithmetic, Comparison, Function, InstructionSet, Value};
 
 /// The arithmetic of which `value` is the result, and its arguments.
+#[inline]
 pub fn operation<'f, S: InstructionSet>(
     set: &S,
     func: &'f Function<S>,

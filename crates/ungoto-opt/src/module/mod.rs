@@ -13,4 +13,4 @@ mod parallel;
 
 pub use in_memory::optimize_module;
 pub use optimizer::{Bodies, Goal, Optimizer};
-pub use parallel::{NO_PROGRESS, Progress, for_each_function};
+pub use parallel::{NO_PROGRESS, Progress, for_each_function, parallel_map};

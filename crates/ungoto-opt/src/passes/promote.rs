@@ -33,6 +33,7 @@ impl Step {
         self.touched.filter(|place| self.kills == 0 && known >> place & 1 == 1)
     }
 
+    #[inline]
     fn after(self, known: u64) -> u64 {
         known & !self.kills | self.touched.map_or(0, |place| 1 << place)
     }

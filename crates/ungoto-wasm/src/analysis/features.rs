@@ -1,6 +1,6 @@
 //! The features beyond WebAssembly 1.0 that a module needs.
 
-use rayon::prelude::*;
+use ungoto_opt::parallel_map;
 use wasmparser::{Validator, WasmFeatures};
 
 use crate::Module;
@@ -30,8 +30,8 @@ const NAMED: [(&str, WasmFeatures); 17] = [
 impl Module {
     /// The names of the features without which it would not be valid.
     pub fn features(&self) -> Vec<&'static str> {
-        let needed = NAMED.par_iter().filter(|&&(_, feature)| !is_valid_without(&self.bytes, feature));
-        needed.map(|&(name, _)| name).collect()
+        let needed = |(name, feature)| (!is_valid_without(&self.bytes, feature)).then_some(name);
+        parallel_map(NAMED.iter().copied(), needed).into_iter().flatten().collect()
     }
 }
 

@@ -7,12 +7,11 @@ mod asserts;
 mod reach;
 mod runtime;
 
-use rayon::prelude::*;
 use reach::Reach;
 pub(crate) use runtime::Runtime;
 use rustc_hash::FxHashSet;
 use ungoto_ir::{Error, ErrorKind, Result};
-use ungoto_opt::Level;
+use ungoto_opt::{Level, parallel_map};
 use wasmparser::{ExternalKind, Operator};
 
 use crate::WasmOutput;
@@ -119,10 +118,8 @@ impl<'a> Plan<'a> {
         let own: Vec<u32> = program.functions().map(|(function, _)| function).collect();
         let runtime = Runtime::add(program, self.options)?;
 
-        let rewritten: Vec<Result<_>> = own
-            .par_iter()
-            .map(|&function| self.rewrite(program, function, &reach, &runtime, level))
-            .collect();
+        let rewritten =
+            parallel_map(&own, |&function| self.rewrite(program, function, &reach, &runtime, level));
         for (function, code) in own.into_iter().zip(rewritten) {
             if let Some(code) = code? {
                 program.code[function as usize] = Some(code);
@@ -182,7 +179,7 @@ fn roles(program: &Program) -> Vec<Role> {
         });
         callees.map(|callee| of_callers[callee as usize]).max()
     };
-    program.code.par_iter().map(|code| role(code).unwrap_or_default()).collect()
+    parallel_map(&program.code, |code| role(code).unwrap_or_default())
 }
 
 fn listed(program: &Program, options: &Asyncify, warnings: &mut Vec<String>) -> Result<Vec<Listed>> {

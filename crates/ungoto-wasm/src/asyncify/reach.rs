@@ -2,9 +2,9 @@
 
 use std::fmt::Write;
 
-use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use ungoto_ir::SharedSort;
+use ungoto_opt::parallel_map;
 use wasmparser::ExternalKind;
 
 use super::{Listed, Plan, Role};
@@ -93,8 +93,7 @@ impl Reach {
         for &(function, entries) in &entries {
             dependents.entry(Target::Function(function)).or_default().push(entries);
         }
-        let calls: Vec<Vec<Target>> =
-            program.code.par_iter().map(|code| targets(&program.set, code.as_ref())).collect();
+        let calls = parallel_map(&program.code, |code| targets(&program.set, code.as_ref()));
         let mut work = vec![(Target::Unknown, Reason::IsImport)];
         work.extend(
             unwinding_imports(&program.set, plan).map(|import| (Target::Function(import), Reason::IsImport)),

@@ -1,6 +1,6 @@
 //! Adds functions and globals to a program.
 
-use rayon::prelude::*;
+use ungoto_opt::parallel_map;
 use wasmparser::{ExternalKind, FuncType, GlobalType, Parser, Payload};
 
 use super::Program;
@@ -65,7 +65,7 @@ impl Program {
     }
 
     fn renumber_globals(&mut self, renumber: impl Fn(u32) -> u32 + Sync) {
-        self.code.par_iter_mut().flatten().for_each(|code| {
+        parallel_map(self.code.iter_mut().flatten(), |code| {
             *code = code.mapped(|space, index| if space == Space::Global { renumber(index) } else { index });
         });
 

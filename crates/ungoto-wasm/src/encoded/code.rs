@@ -304,8 +304,12 @@ impl<F: FnMut(Space, u32) -> u32> Writer<F> {
 
     fn short(&mut self, opcode: u8, index: u32) {
         self.code.work += self.weight;
-        self.code.bytes.push(opcode);
-        index.encode(&mut self.code.bytes);
+        if index < 0x80 {
+            self.code.bytes.extend([opcode, index as u8]);
+        } else {
+            self.code.bytes.push(opcode);
+            index.encode(&mut self.code.bytes);
+        }
     }
 
     pub fn constant(&mut self, constant: Constant) {

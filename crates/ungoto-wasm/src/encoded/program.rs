@@ -6,10 +6,9 @@
 
 use std::ops::Range;
 
-use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use ungoto_ir::{FuncId, Result, edit};
-use ungoto_opt::{Bodies, Context};
+use ungoto_opt::{Bodies, Context, parallel_map};
 use wasmparser::{CompositeInnerType, CompositeType, ExternalKind, FuncType, SubType};
 
 use super::code::{Encoded, Space};
@@ -157,7 +156,7 @@ impl Program {
     pub fn redirect(&mut self, replacements: &[u32]) {
         let replace = |function: u32| replacements[function as usize];
         let renumber = |space, index| if space == Space::Function { replace(index) } else { index };
-        self.code.par_iter_mut().enumerate().for_each(|(function, slot)| {
+        parallel_map(self.code.iter_mut().enumerate(), |(function, slot)| {
             if replace(function as u32) != function as u32 {
                 *slot = None;
             } else if let Some(code) = slot

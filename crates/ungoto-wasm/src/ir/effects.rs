@@ -104,6 +104,7 @@ impl Wasm {
         }
     }
 
+    #[inline(never)]
     fn narrowed_effects(&self, func: &Body, inst: Inst) -> Effects {
         let op = func.op(inst);
         let info = op.code.info();

@@ -132,6 +132,7 @@ impl InstructionSet for Wasm {
         self.integer_bits(ty).and(Constant::from_bits(ty, bits))
     }
 
+    #[inline]
     fn arithmetic(&self, op: Op) -> Option<Arithmetic> {
         op.code.info().arithmetic
     }

@@ -69,6 +69,7 @@ impl Code {
         NARROW_FORMS[self as usize]
     }
 
+    #[inline]
     pub fn info(self) -> &'static Info {
         &TABLE[self as usize]
     }

@@ -1,8 +1,8 @@
 //! Reads and validates a module, its function bodies in parallel.
 
-use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use ungoto_ir::{Error, Location, Result};
+use ungoto_opt::parallel_map;
 use wasmparser::{
     ConstExpr, DataKind, ElementItems, ElementKind, ExternalKind, FuncValidator, FunctionBody, KnownCustom,
     Name, Parser, Payload, RefType, TableInit, TypeRef, ValidPayload, Validator, ValidatorResources,
@@ -82,10 +82,8 @@ fn read(bytes: &[u8]) -> wasmparser::Result<(Wasm, Vec<Source>)> {
         }
     }
 
-    let sources: Vec<_> = bodies
-        .into_par_iter()
-        .map(|(func, body)| validate(func.into_validator(Default::default()), &body))
-        .collect();
+    let sources =
+        parallel_map(bodies, |(func, body)| validate(func.into_validator(Default::default()), &body));
     Ok((set, sources.into_iter().collect::<wasmparser::Result<_>>()?))
 }
 

@@ -1,9 +1,8 @@
 //! Tells a watcher what the passes over a whole module do to each function.
 
-use rayon::prelude::*;
 use ungoto_ir::{FuncId, Result};
-use ungoto_opt::Pipeline;
 use ungoto_opt::watch::{Departure, Sight, Size};
+use ungoto_opt::{Pipeline, parallel_map};
 
 use super::of_code;
 use crate::encoded::Program;
@@ -82,8 +81,7 @@ impl<'a> Census<'a> {
     }
 
     fn record(&mut self, program: &Program, functions: Vec<u32>, step: Option<&'static str>) -> Result<()> {
-        let entries: Vec<_> = functions.into_par_iter().map(|function| measure(program, function)).collect();
-        for entry in entries {
+        for entry in parallel_map(functions, |function| measure(program, function)) {
             let entry = entry?;
             let cx = program.set.context(entry.function);
             self.pipeline.show(&cx, || Sight::Measured(step, entry.size));

@@ -3,8 +3,8 @@
 //! A field belongs to the highest type that has it, and goes from all below that one at once. Types that become
 //! alike stay distinct, since the writer puts all private ones in one recursion group.
 
-use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
+use ungoto_opt::parallel_map;
 use wasmparser::{CompositeInnerType, Operator};
 
 use crate::analysis::visibility::public_types;
@@ -24,7 +24,7 @@ pub(crate) fn remove_unread(program: &mut Program) {
     }
     let kept = kept_fields(program);
     let set = &program.set;
-    program.code.par_iter_mut().enumerate().for_each(|(function, code)| {
+    parallel_map(program.code.iter_mut().enumerate(), |(function, code)| {
         if let Some(code) = code {
             *code = edited(set, function as u32, code, &kept);
         }
@@ -51,11 +51,9 @@ fn origin(set: &Wasm, (ty, field): Field) -> Field {
 
 fn kept_fields(program: &Program) -> Kept {
     let set = &program.set;
-    let functions: Vec<(u32, &Encoded)> = program.functions().collect();
-    let read: FxHashSet<Field> = functions
-        .par_iter()
-        .flat_map_iter(|&(function, code)| needed_fields(set, function, &code.bytes))
-        .collect();
+    let read =
+        parallel_map(program.functions(), |(function, code)| needed_fields(set, function, &code.bytes));
+    let read: FxHashSet<Field> = read.into_iter().flatten().collect();
     let read: FxHashSet<Field> = read.into_iter().map(|field| origin(set, field)).collect();
 
     let is_public = public_types(set);

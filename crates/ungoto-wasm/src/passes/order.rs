@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 use ungoto_ir::analysis::Groups;
+use ungoto_opt::parallel_map;
 
 use crate::analysis::needs::{Keep, Needs};
 use crate::encoded::Program;
@@ -30,8 +31,7 @@ pub(crate) fn by_similarity(program: &mut Program) {
     let (imports, functions) =
         all.split_at(all.partition_point(|&function| function < program.set.imported.functions));
 
-    let samples: Vec<_> =
-        functions.par_iter().map(|&function| sample(&program.code_of(function).bytes)).collect();
+    let samples = parallel_map(functions, |&function| sample(&program.code_of(function).bytes));
     let mut chain = Chain::new(samples);
     let mut order = imports.to_vec();
     // Each function keeps the length of its index.

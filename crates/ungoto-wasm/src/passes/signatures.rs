@@ -4,9 +4,9 @@
 //! This works on encoded code, and not on SSA: so it also serves functions that keep their code, and no
 //! function has to be lifted twice.
 
-use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 use ungoto_ir::SharedSort;
+use ungoto_opt::parallel_map;
 use wasmparser::{BlockType, ExternalKind, FuncType, Operator};
 
 use crate::encoded::Program;
@@ -143,11 +143,11 @@ pub(crate) fn narrow(program: &mut Program) {
         Some(code) => survey(set, function as u32, &code.bytes, &is_private),
         None => Survey::default(),
     };
-    let surveys: Vec<Survey> = program.code.par_iter().enumerate().map(surveyed).collect();
+    let surveys = parallel_map(program.code.iter().enumerate(), surveyed);
     let changes = decide(set, &surveys);
     let is_read = read_globals(set, &surveys);
 
-    program.code.par_iter_mut().zip(&surveys).enumerate().for_each(|(function, (code, survey))| {
+    parallel_map(program.code.iter_mut().zip(&surveys).enumerate(), |(function, (code, survey))| {
         let Some(code) = code else { return };
         let deleted = deleted_places(survey, &changes);
         let change = changes[function].as_ref();

@@ -1,7 +1,7 @@
 //! Code for a module whose bodies came as IR.
 
-use rayon::prelude::*;
 use ungoto_ir::Result;
+use ungoto_opt::parallel_map;
 use wasmparser::FuncType;
 
 use super::function::{self, Encoding};
@@ -25,10 +25,9 @@ pub(super) fn program(module: &Module, map: impl Fn(Space, u32) -> u32 + Sync) -
             |space, index| if is_added(space, index) { index } else { map(space, index) },
         ))
     };
-    let code: Vec<Result<_>> = (0..count as u32)
-        .into_par_iter()
-        .map(|index| module.defined_functions().contains(&index).then(|| encode(index)).transpose())
-        .collect();
+    let code = parallel_map(0..count as u32, |index| {
+        module.defined_functions().contains(&index).then(|| encode(index)).transpose()
+    });
     program.code = code.into_iter().collect::<Result<_>>()?;
     Ok(program)
 }

@@ -19,8 +19,8 @@ pub use features::{FeatureLimit, feature_flags};
 pub(crate) use from_ir::add_handler_types;
 use layout::{Layout, Order};
 pub use options::{EmscriptenModule, Minify, Promises, Required, WasmOptions, WasmOutput};
-use rayon::prelude::*;
 use ungoto_ir::Result;
+use ungoto_opt::parallel_map;
 use wasm_encoder::Section;
 
 use crate::Module;
@@ -58,7 +58,7 @@ pub(crate) fn encode(module: &Module, tracing: Tracing) -> Result<Program> {
         }
         Some(code)
     };
-    let code = (0..module.set.functions.len() as u32).into_par_iter().map(encoded).collect();
+    let code = parallel_map(0..module.set.functions.len() as u32, encoded);
     let mut program = Program::new(module.set.clone(), code);
     program.set.tracing = tracing;
     Ok(program)

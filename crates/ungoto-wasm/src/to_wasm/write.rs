@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use rayon::prelude::*;
+use ungoto_opt::parallel_map;
 use wasm_encoder::reencode::Reencode;
 use wasm_encoder::{self as encoder, ConstExpr, EntityType, Section, TagKind, TagType};
 use wasmparser::{ExternalKind, RefType};
@@ -234,7 +234,7 @@ impl<'a> Sections<'a> {
         for batch in own.map(|function| function as u32).collect::<Vec<_>>().chunks(BATCH) {
             let renumbered =
                 |&function: &u32| program.code_of(function).mapped(|space, index| layout.map(space, index));
-            for (&function, code) in batch.iter().zip(batch.par_iter().map(renumbered).collect::<Vec<_>>()) {
+            for (&function, code) in batch.iter().zip(parallel_map(batch, renumbered)) {
                 section.raw(&code.bytes);
                 hints::add(&mut branch_hints, layout.map(Space::Function, function), &code);
                 bodies.push((function, section.byte_len() - code.bytes.len()..section.byte_len()));

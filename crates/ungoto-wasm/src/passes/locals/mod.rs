@@ -14,7 +14,7 @@ mod webs;
 use events::Events;
 use frame::Frame;
 use models::Models;
-use rayon::prelude::*;
+use ungoto_opt::parallel_map;
 use webs::Webs;
 
 use crate::encoded::Program;
@@ -37,7 +37,7 @@ pub(crate) fn choose(program: &mut Program) {
         runs.last_mut().expect("a run is open").push((function, code));
     }
 
-    runs.par_iter_mut().for_each(|run| {
+    parallel_map(&mut runs, |run| {
         let mut models = Models::new(run.iter().map(|(_, code)| code.bytes.len()).sum());
         for (function, code) in run {
             renumber(&program.set, *function, code, &mut models);
