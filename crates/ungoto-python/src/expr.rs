@@ -137,8 +137,8 @@ pub struct Expr {
     marks: Marks,
 }
 
-/// Room for the rest of an expression, so that its text seldom has to move.
-const USUAL_GROWTH: usize = 40;
+/// Most expressions are no longer than this.
+const USUAL_LENGTH: usize = 72;
 
 /// Expressions are equal if they are written alike, and stand for the same places.
 // Values don't count, or a function would be written differently when it is listed.
@@ -326,7 +326,10 @@ impl Expr {
     /// The start of an expression of `precedence`, in which this one must bind at least as tightly as `least`.
     fn leading(self, least: Precedence, precedence: Precedence) -> Self {
         let mut start = self.bracketed(least).retyped(precedence);
-        start.text.reserve(USUAL_GROWTH);
+        // A new allocation costs half of what growing one does.
+        if start.text.capacity() < USUAL_LENGTH {
+            start.text = String::with_capacity(USUAL_LENGTH) + &start.text;
+        }
         start
     }
 

@@ -119,10 +119,17 @@ fn opaque_length(rest: &[u8]) -> Option<usize> {
         _ => return None,
     };
     let mut at = closer.len();
-    while at < rest.len() && !rest[at..].starts_with(closer) {
+    while at < rest.len() && !(rest[at] == closer[0] && rest[at..].starts_with(closer)) {
         at += if rest[at] == b'\\' { 2 } else { 1 };
     }
     Some(rest.len().min(at + closer.len()))
+}
+
+/// How far `rest` goes without a bracket, a string, a comment or a new line.
+fn plain_length(rest: &[u8]) -> usize {
+    let is_special =
+        |byte: &u8| matches!(byte, b'(' | b'[' | b'{' | b')' | b']' | b'}' | b'#' | b'"' | b'\'' | b'\n');
+    rest.iter().position(is_special).unwrap_or(rest.len())
 }
 
 /// The names in Python source, but for attributes, and for those in comments and in strings other than f-strings.
@@ -169,11 +176,24 @@ fn top_level_statements(file: &str) -> Vec<&str> {
             }
             is_decorated = byte == b'@';
         }
-        brackets += i32::from(b"([{".contains(&byte)) - i32::from(b")]}".contains(&byte));
-        at += opaque_length(&bytes[at..]).unwrap_or(1);
-        if byte != b'#' && !byte.is_ascii_whitespace() {
-            end = at;
+
+        let length = match byte {
+            b'(' | b'[' | b'{' => {
+                brackets += 1;
+                1
+            }
+            b')' | b']' | b'}' => {
+                brackets -= 1;
+                1
+            }
+            b'\n' => 1,
+            _ => opaque_length(&bytes[at..]).unwrap_or_else(|| plain_length(&bytes[at..])),
+        };
+        let code = bytes[at..at + length].trim_ascii_end();
+        if byte != b'#' && !code.is_empty() {
+            end = at + code.len();
         }
+        at += length;
     }
     statements.push(&file[start..end]);
     statements

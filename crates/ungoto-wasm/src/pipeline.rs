@@ -15,6 +15,7 @@ use ungoto_opt::{Level, Levels, NO_PROGRESS, NamedPass, PassList, Pipeline, Prog
 use crate::asyncify::Plan;
 use crate::encoded::{Fence, Program};
 use crate::ir::Tracing;
+use crate::lift::decode::check_valid;
 use crate::listing::Census;
 use crate::passes::{
     absorb, declarations, duplicates, fields, globals, locals, order, prune, signatures, similar,
@@ -292,12 +293,5 @@ fn run_table(pipeline: &Pipeline, table: &[ModulePass], program: &mut Program) -
 }
 
 fn validate(output: &[u8]) -> Result<()> {
-    match Module::decode(output) {
-        Ok(_) => Ok(()),
-        Err(error) => Err(Error::internal(format!(
-            "the output is invalid: {} at {:?}",
-            error.message(),
-            error.location()
-        ))),
-    }
+    check_valid(output).map_err(|error| Error::internal(format!("the output is invalid: {error}")))
 }

@@ -84,8 +84,12 @@ impl Range {
 
     /// The least and the greatest member, read as signed or as unsigned numbers.
     pub fn bounds(self, signed: bool) -> (i128, i128) {
-        let least = if signed { -(1i128 << (self.bits - 1)) } else { 0 };
-        self.within(least, least + i128::from(self.mask()))
+        // Counted from the least integer of that reading, the interval either wraps or is its own bounds.
+        let bias = u64::from(signed) << (self.bits - 1);
+        let start = self.start ^ bias;
+        let wraps = self.span > self.mask() - start;
+        let (low, high) = if wraps { (0, self.mask()) } else { (start, start + self.span) };
+        (i128::from(low) - i128::from(bias), i128::from(high) - i128::from(bias))
     }
 
     /// The least and the greatest integer from `low` to `high` whose residue is in the interval.
@@ -205,5 +209,28 @@ impl Range {
         let aligned = u64::MAX.checked_shl(self.trailing_zeros().min(amount.trailing_zeros())).unwrap_or(0);
         let range = Self::between(self.bits, start, start + i128::from(self.span));
         if aligned == u64::MAX { range } else { range.with_ones(aligned) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Range;
+
+    #[test]
+    fn bounds_are_the_least_and_the_greatest_member() {
+        for bits in [1, 5, 32, 64] {
+            let modulus = 1i128 << bits;
+            // Short intervals around both places where a reading wraps.
+            for low in [0, modulus / 2].into_iter().flat_map(|edge| edge - 6..edge + 3) {
+                for high in low..low + 6 {
+                    for (signed, least) in [(false, 0), (true, -modulus / 2)] {
+                        let read = |member: i128| (member - least).rem_euclid(modulus) + least;
+                        let members = (low..=high).map(read);
+                        let expected = (members.clone().min().unwrap(), members.max().unwrap());
+                        assert_eq!(Range::between(bits, low, high).bounds(signed), expected);
+                    }
+                }
+            }
+        }
     }
 }

@@ -61,6 +61,23 @@ pub fn lexer(text: &str) -> wast::lexer::Lexer<'_> {
     lexer
 }
 
+/// Only validates, which takes half the time of decoding.
+pub(crate) fn check_valid(bytes: &[u8]) -> wasmparser::Result<()> {
+    let mut parser = Parser::new(0);
+    parser.set_features(FEATURES);
+    let mut validator = Validator::new_with_features(FEATURES);
+
+    let mut bodies = Vec::new();
+    for payload in parser.parse_all(bytes) {
+        if let ValidPayload::Func(func, body) = validator.payload(&payload?)? {
+            bodies.push((func, body));
+        }
+    }
+    parallel_map(bodies, |(func, body)| func.into_validator(Default::default()).validate(&body))
+        .into_iter()
+        .collect()
+}
+
 fn read(bytes: &[u8]) -> wasmparser::Result<(Wasm, Vec<Source>)> {
     let mut parser = Parser::new(0);
     parser.set_features(FEATURES);
