@@ -12,6 +12,37 @@ import pytest
 ROOT = Path(__file__).resolve().parents[1]
 
 
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="leave out the slow tests")
+
+
+def quick_cases(cases):
+    """Those cases of one test that run with `--quick`."""
+    if "installed" in cases[0].fixturenames:
+        return []
+    slow = cases[0].get_closest_marker("slow")
+    if slow is None:
+        return cases
+    count = min(slow.kwargs.get("quick_cases", 0), len(cases))
+    return [cases[number * len(cases) // count] for number in range(count)]
+
+
+# First, since xdist reads the groups in the same hook.
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config, items):
+    tests = {}
+    for item in items:
+        tests.setdefault((item.path, item.originalname), []).append(item)
+        # One process runs a file, so that its fixtures are made once. Two must not build the package at once.
+        group = "package" if "installed" in item.fixturenames else item.path.stem
+        item.add_marker(pytest.mark.xdist_group(group))
+
+    if config.getoption("--quick"):
+        kept = {item for cases in tests.values() for item in quick_cases(cases)}
+        config.hook.pytest_deselected(items=[item for item in items if item not in kept])
+        items[:] = [item for item in items if item in kept]
+
+
 @pytest.fixture(scope="session", autouse=True)
 def own_cache(tmp_path_factory):
     """Keeps the tests out of the user's cache, and away from their choice of engine."""
@@ -122,7 +153,8 @@ def installed(root, tmp_path_factory):
     """A folder into which the Python package has been installed from this checkout."""
     folder = tmp_path_factory.mktemp("package")
     build = [sys.executable, "-m", "maturin", "build", "--quiet", "--profile", "dev", "--out", folder]
-    subprocess.run(build, cwd=root, check=True)
+    # A folder of its own, or its lock would hold up the tests that run `cargo xtask`.
+    subprocess.run([*build, "--target-dir", "target/package"], cwd=root, check=True)
     (wheel,) = folder.glob("*-abi3-*.whl")
     subprocess.run(
         [sys.executable, "-m", "pip", "install", "--quiet", "--target", folder / "site", wheel], check=True

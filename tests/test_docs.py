@@ -106,6 +106,7 @@ def test_the_file_test_of_the_guide_is_a_real_one():
     assert real.read_text("utf-8").startswith(blocks("CONTRIBUTING.md", "text")[0])
 
 
+@pytest.mark.slow(quick_cases=2)
 @pytest.mark.parametrize(
     ("page", "printed"),
     [

@@ -142,12 +142,16 @@ def opcodes(page, title):
 def test_arguments_and_locals_are_marked_in_an_assembly(explain, squares_exe):
     page = explain(squares_exe, "--function", "Squares.Mix")
     page.locator(".ir .value", has_text="%1").first.click()
-    assert opcodes(page, "Input") == opcodes(page, "Output") == [".argument 1: i32", "ldarg 1", "xor"]
+    assert opcodes(page, "Input") == opcodes(page, "Output") == [".argument 1: Int32", "ldarg 1", "xor"]
 
     # The square is used twice, so it waits somewhere: its stores, loads and copies are marked too.
     click_result_of(page, "= mul")
     marked = opcodes(page, "Output")
-    assert [opcode for opcode in marked if not re.match("(ld|st)(arg|loc)|dup", opcode)] == ["mul", "or", "xor"]
+    assert [opcode for opcode in marked if not re.match("(ld|st)(arg|loc)|dup", opcode)] == [
+        "mul",
+        "or",
+        "xor",
+    ]
     assert len(marked) >= 5 and "ldarg 1" not in marked
 
 
@@ -232,7 +236,11 @@ def test_code_that_is_kept_as_it_came_has_saved_nothing(explain, wat):
 def test_a_function_that_is_gone_says_where_it_went(explain, wat):
     page = explain(wat(FATES), "--emit=wasm", "-Oz")
     assert texts(page, "#functions .gone span") == ["unused", "once", "copy"]
-    for name, why in [("unused", "prune removed it"), ("copy", "merged into twin"), ("once", "its only caller, main")]:
+    for name, why in [
+        ("unused", "prune removed it"),
+        ("copy", "merged into twin"),
+        ("once", "its only caller, main"),
+    ]:
         open_function(page, name)
         assert why in page.locator("#notes").text_content()
         assert texts(page, "#columns h3") == ["Input"] and "call $log" in column(page, "Input").text_content()

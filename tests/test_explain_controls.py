@@ -13,6 +13,8 @@ IS_IN_VIEW = """element => {
     && box.top >= frame.top && box.bottom <= frame.bottom;
 }"""
 
+pytestmark = pytest.mark.slow
+
 
 def nested(depth):
     """A function with a sum to fold at each depth, and a product at the deepest."""

@@ -113,6 +113,7 @@ def check(ungoto, content, status):
     return ungoto("check", "-", stdin=given, status=status).stderr.decode()
 
 
+@pytest.mark.slow(quick_cases=5)
 @pytest.mark.parametrize("name", LIMITS)
 def test_a_limit_is_where_it_is_said_to_be(ungoto, name):
     most, make, refusal = LIMITS[name]
@@ -121,6 +122,7 @@ def test_a_limit_is_where_it_is_said_to_be(ungoto, name):
     assert refusal in message and "not valid" not in message and len(message) < 1000
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", QUADRATIC)
 def test_a_function_that_is_too_large_in_ssa_form_is_refused(ungoto, name):
     assert "more than 10000000 values" in check(ungoto, QUADRATIC[name], 1)
@@ -132,6 +134,7 @@ def test_a_large_file_is_refused_unread(ungoto, tmp_path):
     assert b"larger than 1024 MiB" in ungoto("check", tmp_path / "large.wasm", status=1).stderr
 
 
+@pytest.mark.slow
 def test_an_endless_input_is_refused(executable):
     with subprocess.Popen([executable, "check", "-"], stdin=subprocess.PIPE, stderr=subprocess.PIPE) as child:
         child.stdin.writelines([bytes(1 << 20)] * 1024 + [b"\0"])
@@ -153,6 +156,7 @@ def test_binary_ir_counts_as_its_text(ungoto):
     assert "as text, is larger" in check(ungoto, b"\0uir\1\4wasm\0" + strings + one_function, 1)
 
 
+@pytest.mark.slow(quick_cases=7)
 @pytest.mark.parametrize("through", ["wat", "wasm", "uir", "uirb"])
 @pytest.mark.parametrize("name", WEBASSEMBLY)
 def test_large_webassembly_runs(ungoto, load, wat, tmp_path, name, through):
@@ -169,6 +173,7 @@ def test_large_webassembly_runs(ungoto, load, wat, tmp_path, name, through):
     assert load(path).instantiate().exports.run() == expected
 
 
+@pytest.mark.slow(quick_cases=2)
 @pytest.mark.parametrize("level", ["-O0", "-O2"])
 @pytest.mark.parametrize("name", ACTION_CODE)
 def test_large_action_code_runs(ungoto, tmp_path, name, level):

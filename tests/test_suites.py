@@ -86,6 +86,7 @@ def test_the_benchmarks_run_on_their_own_inputs(script):
     assert ended.returncode == 0 and ended.stdout.count("geomean") == 2, ended.stderr
 
 
+@pytest.mark.slow
 def test_shared_cases_pass(spec, shared):
     ended = spec("-O0", "-O2", "--verify-each", shared / "cases")
     assert ended.returncode == 0, ended.stdout + ended.stderr
@@ -97,6 +98,7 @@ def test_shared_kernels_give_their_checksums(load, shared):
         assert run(kernel["n"]) == kernel["expected"], name
 
 
+@pytest.mark.slow
 def test_shared_shapes_pass_pythons_nesting_limits(load, shared, tmp_path):
     def shapes(*args):
         return subprocess.check_output([sys.executable, shared / "shapes.py", *args], text=True)

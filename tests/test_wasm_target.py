@@ -130,11 +130,13 @@ def test_our_scripts_pass_on_wasmtime_at_each_level(root):
     assert printed.count(" 0 failed, 0 skipped") == len(levels)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flags", [[], ["--to-python"]])
 def test_random_modules_keep_their_behaviour(root, flags):
     assert " 0 failed" in xtask(root, "smith", "120", *flags)
 
 
+@pytest.mark.slow
 def test_random_modules_are_unwound_and_rewound_anywhere(root):
     assert " 0 failed" in xtask(root, "smith", "60", "--asyncify")
 
@@ -146,6 +148,7 @@ def test_the_modules_of_binaryen_keep_their_behaviour(script):
     assert ended.returncode == 0 and " 0 failed" in ended.stdout, ended.stdout + ended.stderr
 
 
+@pytest.mark.slow
 def test_the_programs_of_csmith_keep_their_behaviour(script):
     if not (shutil.which("csmith") and shutil.which("clang")):
         pytest.skip("there is no csmith with clang")

@@ -90,7 +90,7 @@ jobs:
 
       # On Linux the wheel is built in a container, which leaves files that only root may change. So this comes first.
       - name: Build the command
-        run: cargo build --release --locked --bin ungoto
+        run: cargo build --release --locked --package ungoto
       - name: Try the command
         run: target/release/ungoto run examples/hello.wat
       - uses: actions/upload-artifact@v4

@@ -50,6 +50,7 @@ def test_random_programs_on_mono(mono, optimize, random_source, tmp_path):
     compare_on_mono(mono, optimize, path, ["-O2", "-Os"], [mono.run, mono.interpret])
 
 
+@pytest.mark.slow(quick_cases=1)
 @pytest.mark.parametrize(
     "source", [it for it in PROGRAMS if it.stem != "Libraries"], ids=lambda path: path.stem
 )
@@ -58,6 +59,7 @@ def test_programs_on_dotnet(dotnet, optimize, source, tmp_path):
     assert after < before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", SEEDS[::3])
 def test_random_programs_on_dotnet(dotnet, optimize, random_source, tmp_path):
     before, after = compare_on_dotnet(dotnet, optimize, random_source, tmp_path)

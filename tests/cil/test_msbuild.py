@@ -89,6 +89,7 @@ def sdk(dotnet, project, executable):
     return run
 
 
+@pytest.mark.slow
 def test_a_release_build_is_optimized_once(dotnet, project, sdk):
     sdk("publish", "-c", "Release", "-o", "published")
     built = project / "bin/Release" / dotnet.references.name / "App.dll"
@@ -108,6 +109,7 @@ def test_a_release_build_is_optimized_once(dotnet, project, sdk):
     assert dotnet.call(built).split()[0] == COMPILED_SIZE
 
 
+@pytest.mark.slow
 def test_a_library_that_ships_is_inlined_anew_when_it_changes(dotnet, project, sdk):
     built = project / "bin/Release" / dotnet.references.name / "App.dll"
     sdk("build", "-c", "Release", "-p:UngotoShipsWith=Lib")
@@ -118,5 +120,6 @@ def test_a_library_that_ships_is_inlined_anew_when_it_changes(dotnet, project, s
     assert "names Typo" in sdk("build", "-c", "Release", "-p:UngotoShipsWith=Typo", "--no-restore", status=1)
 
 
+@pytest.mark.slow
 def test_a_debug_build_is_left_alone(sdk):
     assert "Build succeeded" in sdk("build", "-p:UngotoPath=missing")

@@ -68,6 +68,7 @@ def has_no_lines(text):
     return {tuple(line.split()[2:]) for line in text.splitlines()} == {("0", "none")}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("build", BUILDS)
 def test_lines_on_dotnet(trace, optimize, builds, dump, build, tmp_path):
     path = builds[build]

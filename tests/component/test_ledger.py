@@ -11,6 +11,9 @@ import pytest
 import wasmtime
 from wasmtime import component
 
+# The Rust guest takes minutes to build.
+pytestmark = pytest.mark.slow
+
 ENTRIES = [("pay ☃", 500, "swiss-franc"), ("rent", -700, "swiss-franc"), ("trip", 1, "euro")]
 
 

@@ -56,6 +56,7 @@ CASES = [
 ]
 
 
+@pytest.mark.slow(quick_cases=34)
 @on_main_engines
 @pytest.mark.parametrize(("body", "line", "cause"), CASES, ids=[case[0][:30] for case in CASES])
 def test_an_error_has_its_place_and_cause(ungoto, tmp_path, engine, body, line, cause):
@@ -76,6 +77,7 @@ def test_an_initializer_fails_in_the_file_that_holds_it(ungoto, tmp_path, engine
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("engine", ["O1", "O2"])
 def test_endless_recursion_is_an_error(ungoto, tmp_path, engine):
     source = "Integer function down(n : Integer):\n\treturn 1 + down(n)!\nVoid function main():\n\tdown(0)\n"
@@ -104,6 +106,7 @@ Void function main():
 """
 
 
+@pytest.mark.slow(quick_cases=2)
 @on_main_engines
 @pytest.mark.parametrize("depth", [3, 25_000])
 def test_an_error_shows_its_calls(ungoto, tmp_path, engine, depth):

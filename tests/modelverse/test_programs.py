@@ -28,6 +28,7 @@ def check(ungoto, path, engine, *flags):
     assert outcome == (expected.decode().splitlines(), errors.decode().splitlines())
 
 
+@pytest.mark.slow(quick_cases=48)
 @pytest.mark.parametrize("engine", ENGINES)
 @pytest.mark.parametrize("path", OWN_PROGRAMS + SHARED_PROGRAMS, ids=lambda path: path.stem)
 def test_a_program_gives_its_output(ungoto, path, engine):
@@ -36,6 +37,7 @@ def test_a_program_gives_its_output(ungoto, path, engine):
     check(ungoto, path, engine)
 
 
+@pytest.mark.slow(quick_cases=5)
 @on_main_engines
 @pytest.mark.parametrize("path", OWN_PROGRAMS + SHARED_PROGRAMS, ids=lambda path: path.stem)
 def test_a_program_roots_what_it_uses(ungoto, path, engine):
@@ -43,6 +45,7 @@ def test_a_program_roots_what_it_uses(ungoto, path, engine):
     check(ungoto, path, engine, "--gc-stress")
 
 
+@pytest.mark.slow(quick_cases=5)
 @pytest.mark.parametrize(
     ("stored", "before", "after"),
     [
@@ -71,6 +74,7 @@ def test_a_program_runs_on_pypy(ungoto, path):
     check(ungoto, path, "O2", "--python", "pypy3")
 
 
+@pytest.mark.slow(quick_cases=2)
 @pytest.mark.parametrize("seed", range(int(os.environ.get("RANDOM_PROGRAMS", "30"))))
 def test_engines_agree_on_a_random_program(executable, tmp_path, seed):
     path = tmp_path / "random.alc"

@@ -52,6 +52,7 @@ def measure(ungoto, path, engine, number):
     return statistics(run_program(ungoto, path, engine, "--stats", stdin=b"%d" % number)[1])
 
 
+@pytest.mark.slow(quick_cases=2)
 @pytest.mark.parametrize("engine", ["O1", "O2"])
 @pytest.mark.parametrize("source", [SUMMING, STORING, LOADING], ids=["output", "stored", "loaded"])
 def test_a_scalar_loop_sends_no_requests(ungoto, tmp_path, engine, source):
@@ -79,6 +80,7 @@ def test_the_protocol_batches_requests_and_collects(ungoto, tmp_path, engine):
     assert counts["collections"] > 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("engine", "depth"), [("O1", 1_100_000), ("O2", 10_000_000)])
 def test_tail_calls_take_no_frames(ungoto, tmp_path, engine, depth):
     # Each depth is past the limit on frames.
@@ -88,6 +90,7 @@ def test_tail_calls_take_no_frames(ungoto, tmp_path, engine, depth):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("engine", ["baseline", "O1", "O2"])
 def test_plain_recursion_goes_deep(ungoto, engine):
     path = Path(__file__).parent / "programs/depth.alc"
@@ -135,6 +138,7 @@ def test_a_compiled_file_stands_alone(ungoto, tmp_path):
     assert b"task_seconds: " in ended.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("engine", ["graph", "O0", "O2"])
 def test_long_chains_need_no_deep_stack(ungoto, tmp_path, engine):
     count = 3000

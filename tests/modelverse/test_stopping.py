@@ -101,6 +101,7 @@ def stop(process, number):
     assert process.wait() in (128 + number, -number)
 
 
+@pytest.mark.slow(quick_cases=3)
 @on_main_engines
 @pytest.mark.parametrize("body", BODIES)
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM"])
@@ -110,6 +111,7 @@ def test_a_signal_saves(start, saved_rows, engine, body, name):
     assert saved_rows() == [0]
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("pypy3"), reason="there is no PyPy")
 @pytest.mark.parametrize("body", BODIES)
 def test_a_signal_saves_on_pypy(start, saved_rows, body):
@@ -153,6 +155,7 @@ for countdown in range(1, 40):
 """
 
 
+@pytest.mark.slow
 @on_main_engines
 def test_a_primitive_is_never_saved_half_done(ungoto, tmp_path, engine):
     ungoto("compile", write_main(tmp_path, SHIFTING), "-o", tmp_path / "program.py", *ENGINES[engine])
@@ -171,6 +174,7 @@ def test_a_closed_pipe_loses_no_state(start, saved_rows):
     assert saved_rows() == [0]
 
 
+@pytest.mark.slow(quick_cases=1)
 @on_main_engines
 def test_what_was_saved_outlasts_a_kill(start, saved_rows, engine):
     body = 'list_append(rows, 1)\nsave_state()\nlist_append(rows, 2)\nlog("begun")\ninput()'
@@ -179,6 +183,7 @@ def test_what_was_saved_outlasts_a_kill(start, saved_rows, engine):
     assert saved_rows() == [0, 1]
 
 
+@pytest.mark.slow(quick_cases=1)
 @pytest.mark.parametrize("name", ["state", "link"])
 @pytest.mark.parametrize("prelude", ["", "save_state()\n"], ids=["new", "replaced"])
 def test_a_second_process_is_refused(ungoto, start, saved_rows, tmp_path, name, prelude):

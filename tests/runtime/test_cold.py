@@ -44,6 +44,7 @@ def outcome(module, name):
     return results, exports.hash.value
 
 
+@pytest.mark.slow(quick_cases=4)
 @pytest.mark.parametrize("seed", range(25))
 def test_pieces_do_what_the_whole_does(ungoto, wat, load, seed):
     path = wat(f"""(module (global $hash (export "hash") (mut i32) (i32.const {seed}))

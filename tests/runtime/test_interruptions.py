@@ -62,6 +62,7 @@ ACTIONS = {
 }
 
 
+@pytest.mark.slow(quick_cases=1)
 @on_cpython
 @pytest.mark.parametrize("resumable_guest", ["--eager"], indirect=True)
 @pytest.mark.parametrize("name", ACTIONS)

@@ -86,6 +86,7 @@ def test_a_finalizer_in_a_cycle_can_still_call(guest):
     assert results == [0]
 
 
+@pytest.mark.slow(quick_cases=1)
 def test_imports_do_not_keep_an_instance_alive(guest, load_either):
     library, importer = make(guest).exports, load_either(IMPORTER)
     instances = [importer.instantiate({"lib": library}) for _ in range(20)]
@@ -106,6 +107,7 @@ def test_a_collection_frees_even_the_first_instance(load_either):
     assert memory() is None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("pages", [256, 1])
 def test_memories_in_cycles_bring_a_collection_on(load_either, no_collections, pages):
     module, memories = load_either(f'(module (memory (export "memory") {pages}))'), []

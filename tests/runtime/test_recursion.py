@@ -181,6 +181,7 @@ for call in exports.deep, exports.deep_by_tails, exports.framed:
 """
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not (os.environ.get("PYODIDE") and shutil.which("node")), reason="PYODIDE is not set")
 def test_pyodide_survives_every_kind_of_runaway(guest_folder):
     command = ["node", "--input-type=module", "-e", ON_PYODIDE]

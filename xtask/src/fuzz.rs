@@ -23,9 +23,7 @@ pub(crate) struct Args {
 /// dependency of one that `cargo package --workspace` takes.
 pub(crate) fn run_tool(name: &str, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Result<()> {
     tools::python()?;
-    tools::run(
-        tools::cargo().args(["run", "--quiet", "-p", "ungoto-fuzz", "--example", name, "--"]).args(args),
-    )
+    tools::run(tools::cargo().args(["run", "--example", name, "--"]).args(args))
 }
 
 impl Args {

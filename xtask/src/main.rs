@@ -15,9 +15,13 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
-    /// Run the Rust tests, then the Python tests
+    /// Run the Rust tests, then the Python tests that are quick
     Test {
-        /// Arguments for pytest
+        /// Run the slow Python tests too
+        #[arg(long)]
+        slow: bool,
+
+        /// Arguments for pytest. All tests that they choose run, slow or not
         #[arg(allow_hyphen_values = true)]
         pytest: Vec<OsString>,
     },
@@ -139,9 +143,16 @@ impl PackageArgs {
     }
 }
 
-fn test(pytest: &[OsString]) -> Result<()> {
+fn test(slow: bool, pytest_args: &[OsString]) -> Result<()> {
     tools::run(tools::cargo().arg("test"))?;
-    tools::run(tools::python_module("pytest")?.args(pytest).env("UNGOTO", tools::build_ungoto("dev")?))
+
+    let mut pytest = tools::python_module("pytest")?;
+    pytest.args(["--numprocesses=auto", "--maxprocesses=8", "--dist=loadgroup"]).args(pytest_args);
+    if !slow && pytest_args.is_empty() {
+        eprintln!("The slow tests are left out: `cargo xtask test --slow` runs them too");
+        pytest.arg("--quick");
+    }
+    tools::run(pytest.env("UNGOTO", tools::build_ungoto("dev")?))
 }
 
 fn lint() -> Result<()> {
@@ -175,7 +186,7 @@ fn api(update: bool) -> Result<()> {
 
 fn main() -> ExitCode {
     let outcome = match Task::parse() {
-        Task::Test { pytest } => test(&pytest),
+        Task::Test { slow, pytest } => test(slow, &pytest),
         Task::Lint => lint(),
         Task::Api { update } => api(update),
         Task::Spec(args) => args.run(),

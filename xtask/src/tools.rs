@@ -40,9 +40,13 @@ pub(crate) fn artifact(cargo: &mut Command, find: fn(&serde_json::Value) -> Opti
 
 /// Builds the command, and returns where cargo put it.
 pub(crate) fn build_ungoto(profile: &str) -> Result<PathBuf> {
-    artifact(cargo().args(["build", "--bin", "ungoto", "--profile", profile]), |message| {
-        message["executable"].as_str()
-    })
+    let mut build = cargo();
+    build.args(["build", "--bin", "ungoto", "--profile", profile]);
+    if profile == "release" {
+        // With only the features that users get.
+        build.args(["--package", "ungoto"]);
+    }
+    artifact(&mut build, |message| message["executable"].as_str())
 }
 
 /// The Python of `.venv`, which is made, or brought in line with `requirements-dev.txt`, if need be.
@@ -52,6 +56,7 @@ pub(crate) fn python() -> Result<PathBuf> {
     let wanted = root().join("requirements-dev.txt");
     let installed = venv.join("installed.txt");
     if !python.exists() || fs::read(&installed).ok() != Some(fs::read(&wanted)?) {
+        eprintln!("Installing the Python tools into {}", venv.display());
         run(Command::new(SYSTEM_PYTHON).args(["-m", "venv"]).arg(&venv))?;
         let install = ["-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--requirement"];
         run(Command::new(&python).args(install).arg(&wanted))?;
@@ -69,6 +74,7 @@ pub(crate) fn python_module(name: &str) -> Result<Command> {
 /// That Python, with a release build of the package on its path.
 pub(crate) fn python_with_package() -> Result<Command> {
     let folder = root().join("target/python-package");
+    eprintln!("Building the Python package, which takes some minutes");
     run(python_module("pip")?.args(["install", "--quiet", "--upgrade", ".", "--target"]).arg(&folder))?;
     let mut command = Command::new(python()?);
     command.env("PYTHONPATH", folder);
