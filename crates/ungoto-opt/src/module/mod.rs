@@ -3,6 +3,7 @@
 //! | Name | For |
 //! |---|---|
 //! | [`for_each_function`] | Any job on many functions, in parallel |
+//! | [`parallel_map`] | The same for small jobs, with no progress and no errors |
 //! | [`Optimizer`] | Optimizing with inlining. It gets the functions from a [`Bodies`] |
 //! | [`optimize_module`] | The same in one call, for bodies that are all in memory |
 

@@ -3,12 +3,18 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use ungoto_component::{Entries, Entry, Kind, Plan, Type};
 
-use crate::runtime::RUNTIME;
 use crate::stubs::is_keyword;
 
-/// With the runtime's globals, these are the names that a module or its stubs have already.
-const NAMES_IN_STUBS: &str = "annotations Any Exception Generic IO Iterable Iterator Literal Mapping MutableMapping \
-    PathLike Self TypeVar bool bytes float int object property str";
+/// The names that a module or its stubs have already. Users' code depends on what gains an underscore, so this
+/// list never changes: a new global of the runtime starts with `_`, and so does the alias of a new import.
+const RESERVED: &str = "\
+    Any CodeType ContextVar CoroutineType Err Exception Exit Exports Function FunctionType Generic \
+    Global IO Instance Iterable Iterator LinkError Literal Mapping Memory MethodType ModuleType \
+    MutableMapping Ok OutOfFuel PathLike Self Some Struct TYPE_CHECKING Table Tag Timeout Trap TypeVar \
+    Wasi WasmException WeakValueDictionary a2b_base64 annotations as_index bool bytes calcsize ceil \
+    chain codecs copysign count count_from cycle deque errno float floor gc inf instantiate int io \
+    length_hint make_dataclass marshal math monotonic nan normpath object operator os partial property \
+    ref repeat select sleep sqrt stat str struct struct_error suppress sys time with_caller";
 
 fn words(name: &str) -> impl Iterator<Item = &str> {
     name.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty())
@@ -147,9 +153,7 @@ impl Naming {
     pub fn new(plan: &Plan) -> Self {
         let mut naming =
             Naming { public: Vec::new(), types: FxHashMap::default(), resources: FxHashMap::default() };
-        let taken =
-            RUNTIME.names().filter(|name| !name.starts_with('_')).chain(NAMES_IN_STUBS.split_whitespace());
-        let mut distinct = Distinct(taken.map(String::from).collect());
+        let mut distinct = Distinct(RESERVED.split(' ').map(String::from).collect());
         naming.public = naming.namespace(plan, &plan.exports, "", &mut distinct);
         let imported = naming.namespace(plan, &plan.imports, "", &mut distinct);
         naming.public.extend(imported);
@@ -222,4 +226,16 @@ fn has_classes(plan: &Plan, entries: &Entries) -> bool {
         Entry::Interface(inner) => has_classes(plan, inner),
         _ => is_class(plan, entry),
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::RESERVED;
+    use crate::runtime::RUNTIME;
+
+    #[test]
+    fn the_runtime_takes_no_name_that_wit_may_have() {
+        let is_free = |name: &&str| !name.starts_with('_') && !RESERVED.split(' ').any(|it| it == *name);
+        assert_eq!(RUNTIME.names().filter(is_free).collect::<Vec<_>>(), [""; 0]);
+    }
 }
