@@ -20,12 +20,12 @@ from statistics import geometric_mean
 from typing import TypeVar
 
 import bench_compile
-from bench_contenders import Contender, Dewasm, PlainPython, Pwasm, Ungoto, WithoutCtypes
+from bench_contenders import Contender, Dewasm, PlainPython, Pwasm, Resumable, Ungoto, WithFuel, WithoutCtypes
 from manifests import Kernel, Program, read_corpus, read_kernels
 
 OWN_INPUTS = Path(__file__).resolve().parents[2] / "benches"
 USUAL_CONTENDERS = ("ungoto", "pwasm", "dewasm", "plain")
-CONTENDERS = (*USUAL_CONTENDERS, "embedded", "noctypes")
+CONTENDERS = (*USUAL_CONTENDERS, "embedded", "noctypes", "fuel", "resumable")
 TABLES = ("kernels", "corpus", "compile")
 
 Makers = dict[str, Callable[[Path], Contender]]
@@ -88,7 +88,7 @@ def print_races(
     makers: Makers,
     repeats: int,
 ) -> None:
-    pairs = [(other, "ungoto") for other in ("pwasm", "dewasm", "other", "noctypes")]
+    pairs = [(other, "ungoto") for other in ("pwasm", "dewasm", "other", "noctypes", "fuel", "resumable")]
     pairs += ("ungoto", "plain"), ("ungoto", "embedded")
     ratios = [(over, under) for over, under in pairs if over in makers and under in makers]
 
@@ -147,6 +147,8 @@ def available_makers(options: argparse.Namespace) -> Makers:
         "ungoto": lambda module: Ungoto(module, flags),
         "embedded": lambda module: Ungoto(module, [*flags, "--embed-wasm"]),
         "noctypes": lambda module: WithoutCtypes(module, flags),
+        "fuel": lambda module: WithFuel(module, flags),
+        "resumable": lambda module: Resumable(module, flags),
         "pwasm": Pwasm,
         "dewasm": lambda module: Dewasm(module, options.dewasm),
         "plain": PlainPython,

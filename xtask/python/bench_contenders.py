@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import importlib
 import io
 import os
@@ -63,6 +64,37 @@ class WithoutCtypes(Ungoto):
     def __init__(self, module: Path, flags: list[str]) -> None:
         super().__init__(module, flags)
         self.module._strider_found.append(None)
+
+
+class WithFuel(Ungoto):
+    """Counts fuel, of which it has enough for any run."""
+
+    def __init__(self, module: Path, flags: list[str]) -> None:
+        super().__init__(module, [*flags, "--fuel"])
+        self.module.instantiate = functools.partial(self.module.instantiate, fuel=1 << 60)
+
+
+class Resumable(Ungoto):
+    """Calls a kernel through `start`, and goes on at each pause."""
+
+    def __init__(self, module: Path, flags: list[str]) -> None:
+        super().__init__(module, [*flags, "--resumable"])
+
+    def kernel(self) -> Any:
+        instance = self.module.instantiate()
+
+        def run(size: int) -> Any:
+            call = instance.start("run", size)
+            try:
+                while True:
+                    next(call)
+            except StopIteration as end:
+                return end.value
+
+        return run
+
+    def command(self, argv: list[str], stdin: bytes) -> Command:
+        raise TypeError("only kernels are run as resumable calls")
 
 
 class Pwasm:
