@@ -8,13 +8,14 @@ from __future__ import annotations
 import argparse
 import gzip
 import os
-import resource
 import shlex
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
+
+from measure import cpu_seconds
 
 COLUMNS = "wall s", "CPU s", "raw", "gzip"
 
@@ -26,11 +27,6 @@ def with_ungoto(binaryen: Path, folder: Path) -> Path:
         target = os.environ["UNGOTO"] if tool.name == "wasm-opt" else tool
         (folder / "bin" / tool.name).symlink_to(os.path.abspath(target))
     return folder
-
-
-def cpu_seconds() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
 
 
 def link(command: list[str], binaryen: Path, script: Path) -> list[float]:

@@ -61,6 +61,12 @@ enum Task {
     /// Check that Roslyn, and Mono's compiler and libraries, do the same once they are optimized
     #[command(disable_help_flag = true)]
     CilSelfCheck(ScriptArgs),
+    /// Install the last commit with cargo, with pip and as a wheel, and run the README's examples with each
+    #[command(disable_help_flag = true)]
+    Installs {
+        #[arg(allow_hyphen_values = true)]
+        rest: Vec<OsString>,
+    },
     /// Time generated code beside its peers, or time the compiler
     #[command(disable_help_flag = true)]
     Bench(ScriptArgs),
@@ -184,6 +190,10 @@ fn api(update: bool) -> Result<()> {
     )
 }
 
+fn installs(args: &[OsString]) -> Result<()> {
+    tools::run(Command::new(tools::python()?).arg(tools::script("installs.py")).args(args))
+}
+
 fn main() -> ExitCode {
     let outcome = match Task::parse() {
         Task::Test { slow, pytest } => test(slow, &pytest),
@@ -199,6 +209,7 @@ fn main() -> ExitCode {
         Task::Published(args) => args.run("published.py", "dev"),
         Task::Corpus(args) => args.run("corpus.py", "dev"),
         Task::CilSelfCheck(args) => args.run("cil_self_check.py", "dev"),
+        Task::Installs { rest } => installs(&rest),
         Task::Bench(args) => args.run("bench.py", "release"),
         Task::BenchStart(args) => args.run("bench_start.py", "release"),
         Task::BenchAsyncify(args) => args.run("bench_asyncify.py", "release"),
