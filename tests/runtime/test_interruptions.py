@@ -97,6 +97,8 @@ def test_real_interrupts_change_nothing(isolated):
     printed = isolated("""
         exports = make().exports
         signal.signal(signal.SIGALRM, signal.default_int_handler)
+        # Python drops an interrupt that lands in a finalizer, and PyPy runs those at any time.
+        sys.unraisablehook = lambda _: signal.setitimer(signal.ITIMER_REAL, 0.01)
         for count in range(300):
             try:
                 signal.setitimer(signal.ITIMER_REAL, 1e-4 + count * 1e-6)
