@@ -99,6 +99,7 @@ def test_action_code_is_followed_from_its_source_to_python(explain, root):
     assert re.fullmatch(r"v\d+ (<|>=) v\d+", texts(column(page, "Output"), ".chosen")[0])
 
 
+@pytest.mark.slow(quick_cases=1)
 @pytest.mark.parametrize("form", ["uir", "uirb"])
 @pytest.mark.parametrize("source", ["examples/crc32.wat", "benches/modelverse/bench_queens.alc"])
 def test_stored_ir_is_explained(explain, ungoto, root, tmp_path, source, form):

@@ -42,6 +42,7 @@ def total_of_ten(kind, output):
     return instance.exports(store)["total"](store, 10)
 
 
+@pytest.mark.slow(quick_cases=1)
 @pytest.mark.parametrize(("kind", "level"), [("py", "-O2"), ("wasm", "-Oz")])
 def test_every_limit_gives_a_right_module(ungoto, wat, kind, level):
     source = wat(SUMS)

@@ -38,11 +38,13 @@ def random_source(seed, tmp_path):
     return tmp_path / "random.cs"
 
 
+@pytest.mark.slow(quick_cases=2)
 @pytest.mark.parametrize("source", PROGRAMS, ids=lambda path: path.stem)
 def test_programs_on_mono(mono, optimize, source, tmp_path):
     compare_on_mono(mono, optimize, mono.build(source, tmp_path), LEVELS)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", SEEDS)
 def test_random_programs_on_mono(mono, optimize, random_source, tmp_path):
     path = mono.build(random_source, tmp_path)
@@ -103,6 +105,7 @@ def test_a_release_build_shrinks(mono, optimize, tmp_path):
     assert out.stat().st_size < path.stat().st_size
 
 
+@pytest.mark.slow
 def test_the_optimized_compiler_compiles(mono, optimized_mono, root, tmp_path):
     compiler = ("mono", optimized_mono / "mcs.exe")
     for source in [*PROGRAMS, *(root.parent / "shared/cil").glob("*.cs")]:

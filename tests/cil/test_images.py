@@ -214,6 +214,7 @@ def test_deep_and_long_methods(mono, optimize, tmp_path):
     assert mono.run(out) == mono.run(path)
 
 
+@pytest.mark.slow
 def test_a_method_past_the_limit_on_ssa_form_keeps_its_bytes(mono, optimize, tmp_path):
     # Each of the switch's branches would carry every variable.
     count = 3300

@@ -46,6 +46,7 @@ def assert_same_content(old, new):
     assert new.memory.index(data) % 8 == old.memory.index(data) % 8
 
 
+@pytest.mark.slow(quick_cases=1)
 def test_what_is_saved_leaves_the_file(optimize, built):
     runtime, path = built
     out, stats = optimize(path, "-Os")

@@ -82,6 +82,7 @@ def test_lines_on_dotnet(trace, optimize, builds, dump, build, tmp_path):
     assert out.stat().st_size <= path.stat().st_size
 
 
+@pytest.mark.slow(quick_cases=1)
 @pytest.mark.parametrize("build", ["debug", "release"])
 def test_lines_on_mono(mono, dotnet, optimize, random_cases, build, tmp_path):
     references = [f"-r:{mono.libraries}/{name}.dll" for name in ("mscorlib", "System.Core")]
@@ -180,6 +181,7 @@ def test_neither_file_is_replaced_if_one_can_not_be(ungoto, release):
     assert not list(release.parent.glob(".ungoto-*"))
 
 
+@pytest.mark.slow
 def test_damage_to_a_pdb_never_stops_the_work(ungoto, dotnet, root, tmp_path):
     path = dotnet.build(root / "tests/squares.cs", tmp_path, "-debug:portable")
     sound = path.with_suffix(".pdb").read_bytes()

@@ -72,6 +72,7 @@ def test_newer_features_keep_their_meaning(dotnet, optimize, tmp_path):
         assert dotnet.run(optimize(path, *flags)[0]) == expected
 
 
+@pytest.mark.slow
 def test_random_programs_give_each_pass_work(mono, ungoto, root, tmp_path):
     (tmp_path / "random.cs").write_text(random_csharp.program(0))
     path = mono.build(tmp_path / "random.cs", tmp_path, "-optimize+")

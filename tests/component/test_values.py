@@ -101,6 +101,7 @@ class World:
         return text, lambda m: functools.reduce(operator.or_, chance.choices(list(getattr(m, name)), k=3))
 
 
+@pytest.mark.slow(quick_cases=10)
 @pytest.mark.parametrize("seed", range(40))
 def test_a_value_comes_back_unchanged(load, seed):
     world = World(seed)
