@@ -120,13 +120,7 @@ pub(crate) fn of_input(set: &Cil<'_>, method: &Method<'_>) -> Listing {
     let (mut listing, lines) = list(set, method, &method.body, &method.locals);
 
     // An argument that is only ever read is its parameter, so no instruction of the IR has the position of its load.
-    let changed = |line: &Line| match line.instruction {
-        Instruction::Store(Variable::Argument(index)) | Instruction::Address(Variable::Argument(index)) => {
-            Some(index)
-        }
-        _ => None,
-    };
-    let changed: FxHashSet<_> = lines.iter().filter_map(changed).collect();
+    let changed: FxHashSet<_> = lines.iter().filter_map(|line| line.instruction.changed_argument()).collect();
     for line in &lines {
         if let Instruction::Load(Variable::Argument(index)) = line.instruction
             && !changed.contains(&index)

@@ -1,7 +1,7 @@
 //! One stable sort for all types, to keep the build short.
 //!
 //! The standard sorts are compiled again for each element type and each closure, at about 8 kB a time. This one
-//! sorts places, through a function pointer, and then moves the elements. It is about half as fast, so the few sorts
+//! sorts places, through a function pointer, and then moves the elements. It is slower, so the few sorts
 //! that show in a profile use the standard ones.
 
 use std::cmp::Ordering;

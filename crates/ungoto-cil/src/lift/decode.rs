@@ -37,6 +37,15 @@ pub(crate) enum Instruction {
 }
 
 impl Instruction {
+    /// The argument that it stores, or takes the address of. Any other is lifted as its parameter.
+    pub fn changed_argument(&self) -> Option<usize> {
+        match *self {
+            Instruction::Store(Variable::Argument(index))
+            | Instruction::Address(Variable::Argument(index)) => Some(index),
+            _ => None,
+        }
+    }
+
     pub fn targets(&self) -> &[u32] {
         use Instruction::*;
         match self {

@@ -153,8 +153,7 @@ impl Lifter<'_, '_> {
     fn prologue(&mut self, method: &Method<'_>, code: &[(u32, Instruction)]) -> Result<(), Failure> {
         self.arguments = self.builder.func().params(self.builder.block()).to_vec();
         for (_, instruction) in code {
-            if let Instruction::Store(Variable::Argument(index))
-            | Instruction::Address(Variable::Argument(index)) = *instruction
+            if let Some(index) = instruction.changed_argument()
                 && self
                     .arguments
                     .get(index)

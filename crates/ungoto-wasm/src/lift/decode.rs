@@ -61,7 +61,7 @@ pub fn lexer(text: &str) -> wast::lexer::Lexer<'_> {
     lexer
 }
 
-/// Only validates, which takes half the time of decoding.
+/// Only validates. Decoding also copies the bytes, and notes what each function uses.
 pub(crate) fn check_valid(bytes: &[u8]) -> wasmparser::Result<()> {
     let mut parser = Parser::new(0);
     parser.set_features(FEATURES);
